@@ -1,0 +1,9 @@
+"""The two ways skerry stops short. The CLI prints either without a traceback."""
+
+
+class UserError(ValueError):
+    """The user's mistake; the message names the cause and the remedy. Exit status 2."""
+
+
+class RunError(RuntimeError):
+    """A run that cannot go on through no fault in what was asked. Exit status 1."""

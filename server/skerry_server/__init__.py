@@ -1,0 +1,1 @@
+"""Islands, breeding, dispatch, migration and the run store."""

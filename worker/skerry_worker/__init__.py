@@ -1,0 +1,1 @@
+"""Training and scoring, the worker loop and its supervisor."""
