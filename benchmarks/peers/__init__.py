@@ -1,0 +1,1 @@
+"""The tools that skerry is measured against, each at its best settings."""
