@@ -1,0 +1,40 @@
+"""Remove what cannot affect a genome's outputs."""
+
+import numpy as np
+
+from skerry_common.arrays import Flags, Indices, Records
+from skerry_common.genome.genomes import Function, Genomes, single
+
+
+def stripped(genome: Genomes) -> Genomes:
+    """One genome, without links that carry nothing and neurons that reach no output.
+
+    What remains is summed in the same order, so the outputs keep every bit.
+    """
+    neurons, links = genome.neurons, genome.links[genome.links["weight"] != 0]
+    places = np.arange(len(neurons))
+    is_input, is_output = places < genome.inputs, places >= len(neurons) - genome.outputs
+    lit_at_rest = np.isin(neurons["function"], [Function.SIGMOID, Function.BUMP])
+    lit = _reached(
+        is_input | lit_at_rest | (neurons["bias"] != 0), links["source"], links["target"]
+    )
+    heard = _reached(is_output, links["target"], links["source"])
+    links = links[lit[links["source"]] & heard[links["target"]]]
+    kept = is_input | is_output | (lit & heard)
+    return keeping(genome, kept, links)
+
+
+def keeping(genome: Genomes, kept: Flags, links: Records) -> Genomes:
+    """One genome with only the kept neurons, and those of `links` that join them."""
+    links = links[kept[links["source"]] & kept[links["target"]]]
+    place = np.cumsum(kept) - 1
+    links["source"], links["target"] = place[links["source"]], place[links["target"]]
+    smaller = single(genome.inputs, genome.outputs, genome.neurons[kept], links)
+    return smaller._replace(ancestry=genome.ancestry.copy())
+
+
+def _reached(start: Flags, tails: Indices, heads: Indices) -> Flags:
+    reached = start.copy()
+    while (fresh := heads[reached[tails] & ~reached[heads]]).size:
+        reached[fresh] = True
+    return reached

@@ -1,0 +1,1 @@
+"""The ground that compiled code stands on: compiling, lanes, randomness."""

@@ -1,0 +1,143 @@
+"""The decorators that compile a function, and the disk cache behind them.
+
+Numba's own cache lives beside the source, misses an edit in a callee's file, and lets every
+process compile at once. Ours names each entry by all the source it can depend on, and takes a
+file lock to compile, so that one process works and the others load its result.
+"""
+
+import hashlib
+import logging
+import os
+import pickle
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.serialize import dumps
+
+from skerry_common.folders import cache_folder
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+log = logging.getLogger("skerry")
+_IMPORT = re.compile(rb"^from (skerry[\w.]*) import", re.MULTILINE)
+# Without reference counts a function cannot allocate, and passing arrays around costs nothing.
+_LEAN = {"_nrt": False}
+_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+
+
+def kernel(function: F) -> F:
+    """Callable from Python, and cached. It cannot allocate: the caller passes every array."""
+    return cached(function, source_stamp(function.__module__), no_cfunc_wrapper=True, **_LEAN)
+
+
+def allocating(function: F) -> F:
+    """A kernel that may make arrays. Keep its hot loops in routines."""
+    return cached(function, source_stamp(function.__module__), no_cfunc_wrapper=True)
+
+
+def routine(function: F) -> F:
+    """Callable only from compiled code. It cannot allocate."""
+    return cast(F, numba.njit(**_INTERNAL, **_LEAN)(function))
+
+
+def inline(function: F) -> F:
+    """A routine that is always inlined."""
+    return cast(F, numba.njit(forceinline=True, **_INTERNAL, **_LEAN)(function))
+
+
+def expanded(function: F) -> F:
+    """Pasted into its caller before typing, which lets it return a view. Slow to compile."""
+    return cast(F, numba.njit(inline="always")(function))
+
+
+def cached(function: F, stamp: str, **options: bool) -> F:
+    """Compile on first call; `stamp` must change whenever the compiled code could."""
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher._cache = _DiskCache(function.__name__, stamp, dispatcher.compile)
+    dispatcher.compile = dispatcher._cache.compile
+    return cast(F, dispatcher)
+
+
+def entry_point(function: F, *arguments: object) -> F:
+    """The kernel without its check of types: only for arguments of the very same types."""
+    return cast(F, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+
+
+@cache
+def source_stamp(module: str) -> str:
+    """A hash of the module and of every skerry module that it imports, however indirectly."""
+    seen, waiting = {module}, [module]
+    while waiting:
+        fresh = _read(waiting.pop())[1] - seen
+        seen |= fresh
+        waiting += fresh
+    return hashlib.sha256(b"".join(_read(name)[0] for name in sorted(seen))).hexdigest()
+
+
+@cache
+def _read(module: str) -> tuple[bytes, set[str]]:
+    source = Path(sys.modules[module].__file__ or "").read_bytes()
+    return hashlib.sha256(source).digest(), {name.decode() for name in _IMPORT.findall(source)}
+
+
+@cache
+def _announce() -> None:
+    log.info("Compiling kernels for this machine. This takes some seconds, and only once.")
+
+
+class _DiskCache:
+    """Stands in for a dispatcher's cache, with one file for each signature."""
+
+    cache_path = None
+
+    def __init__(self, name: str, stamp: str, compile_signature: Callable[[Any], Any]) -> None:
+        self._name, self._stamp, self._compile = name, stamp, compile_signature
+        self._held = ExitStack()
+
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock, self._held:
+            return self._compile(signature)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        path = self._path(signature, context.codegen())
+        if not path.exists():
+            _announce()
+            with suppress(OSError):  # With nowhere to write, each process compiles for itself.
+                self._held.enter_context(_locked(path))
+        try:
+            stored = pickle.loads(path.read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+        context.refresh()
+        return CompileResult._rebuild(context, *stored)
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # It holds addresses of this process.
+            return
+        path = self._path(signature, result.codegen)
+        draft = path.with_suffix(f".{os.urandom(8).hex()}")
+        with suppress(OSError):
+            draft.write_bytes(dumps(result._reduce()))
+            draft.replace(path)
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        machine = sys.version, numba.__version__, codegen.magic_tuple()
+        key = hashlib.sha256(repr((self._stamp, signature, machine)).encode()).hexdigest()
+        return cache_folder("kernels") / f"{self._name}-{key[:24]}.kernel"
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    from filelock import FileLock  # Slow to import, and needed only to compile.
+
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        yield

@@ -1,0 +1,127 @@
+"""What a task is: a brief for the breeder, and a pure function that scores genomes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct
+
+from skerry_common.arrays import Doubles
+from skerry_common.genome.genomes import Function, Genomes, bare
+from skerry_common.genome.stripping import stripped
+from skerry_common.network.interface import Interface
+from skerry_common.trials import Outcome, Trials, repeats
+
+Kind = Literal["function", "simulation", "gymnasium", "table", "sequence"]
+FRESH_EPISODES = 100  # Behind every score that is reported for a noisy task.
+
+
+class Brief(Struct, frozen=True, kw_only=True):
+    """All that breeding and the run store know of a task: no code and no data."""
+
+    name: str
+    kind: Kind
+    identity: str  # A hash of everything that scores depend on.
+    interface: Interface
+    memory: bool = True  # Whether networks may have delays and memory neurons.
+    minimize: bool = False  # Of the score; fitness is always maximised.
+    best: float | None = None  # The score that solves the task.
+    noisy: bool | None = False  # Whether repeats may differ; None until a run has found out.
+    examined: bool = False  # Whether solving means passing the task's final exam.
+    # How much work without progress ends a run that has no limit. A trial's work is its
+    # measure `work`, such as steps simulated, or else 1.
+    patience: float = 20_000
+    unit: str = "score"  # What to call the score.
+    facts: dict[str, float] = {}  # What a search may size itself by, such as training rows.
+
+    @property
+    def inputs(self) -> int:
+        return len(self.interface.inputs)
+
+    @property
+    def outputs(self) -> int:
+        return len(self.interface.outputs)
+
+    @property
+    def trained(self) -> bool:
+        """Whether the task can train genomes by gradients."""
+        return self.kind in ("table", "sequence")
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.minimize else 1
+
+    def bare_genome(self) -> Genomes:
+        """The task's inputs and outputs. Breeding never changes an output's function."""
+        return bare(self.inputs, self.outputs, Function.IDENTITY if self.trained else Function.TANH)
+
+
+class Candidate(Struct, frozen=True):
+    """One genome, and how it did."""
+
+    genome: Genomes
+    fitness: float
+    score: float
+
+    @property
+    def links(self) -> int:
+        return len(self.genome.links)
+
+    @property
+    def rank(self) -> tuple[float, int, int]:
+        """Greater is better: at equal fitness the smaller network wins."""
+        return self.fitness, -self.links, -len(self.genome.neurons)
+
+
+class Verdict(Struct):
+    """What a run hands its user."""
+
+    genome: Genomes
+    score: float
+    standard_error: float | None = None
+    front: list[Candidate] = []  # The best of each size, smallest first.
+    remarks: list[str] = []  # Lines for the closing summary.
+    exhibit: dict[str, Any] = {}  # Plain JSON values for the report, such as a confusion matrix.
+
+
+class Task(ABC):
+    """Sent whole to each worker, once. Large arrays among its attributes arrive read-only."""
+
+    brief: Brief
+
+    def prepare(self) -> None:  # noqa: B027
+        """Runs once in each process, before it scores anything."""
+
+    @abstractmethod
+    def evaluate(self, trials: Trials) -> Outcome:
+        """Each row of the outcome depends on its own trial alone.
+
+        A trial that fails gets NaN. UserError means that no trial can succeed, and ends the run.
+        """
+
+    def conclude(
+        self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
+    ) -> Generator[Trials, Outcome, Verdict]:
+        """The last word on a run. Workers score whatever this yields; resuming ignores it all."""
+        verdict = Verdict(stripped(champion.genome), champion.score, front=front)
+        if noisy:
+            fresh = yield repeats(verdict.genome, seed, FRESH_EPISODES)
+            if not np.isnan(fresh.scores).all():
+                verdict.score, verdict.standard_error = mean_and_error(fresh.scores)
+        return verdict
+
+    def outcome(self, scores: Doubles, error: str = "", **measures: Doubles) -> Outcome:
+        """For tasks whose fitness is the score itself. A score that is not finite fails."""
+        finite = np.isfinite(scores)
+        if not finite.all():
+            error = error or f"{self.brief.name} scored a network {scores[~finite][0]}."
+            scores = np.where(finite, scores, np.nan)
+        return Outcome(scores * self.brief.sign, scores, measures, error=error)
+
+
+def mean_and_error(scores: Doubles) -> tuple[float, float]:
+    """The mean of the episodes that did not fail, and its standard error."""
+    scores = scores[~np.isnan(scores)]
+    spread = scores.std(ddof=1) if len(scores) > 1 else 0.0
+    return float(scores.mean()), float(spread / np.sqrt(len(scores)))

@@ -1,0 +1,1 @@
+"""The algorithms. They only breed, so each works with every task."""
