@@ -1,0 +1,1 @@
+"""Backpropagation through time on any genome, and the task that trains on examples."""
