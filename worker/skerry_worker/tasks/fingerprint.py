@@ -1,0 +1,171 @@
+"""A hash of code and of all that it uses, which changes with every edit that could matter.
+
+It is the same in every process and folder, and ignores comments and line numbers. The user's own
+code counts by content, and installed libraries by name.
+"""
+
+import copyreg
+import dis
+import hashlib
+import os
+import random
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import PurePath
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from skerry_worker.tasks.sources import compiled, imported_by, is_own, nested_code, own_sources
+
+Parts = Iterable[Any]
+
+_PLAIN = {type(None), type(...), bool, int, float, complex, range}
+_GENERATORS = random.Random, np.random.Generator, np.random.RandomState
+# Python fills these in, some of them only once the class has been used.
+_BOOKKEEPING = {"__module__", "__dict__", "__weakref__", "__doc__", "__firstlineno__"}
+_BOOKKEEPING |= {"__slotnames__", "__annotations__", "__dataclass_fields__", "_abc_impl"}
+
+
+def fingerprint(*things: object) -> str:
+    return Survey(*things).fingerprint
+
+
+class Survey:
+    """One walk over the things and everything that they reach."""
+
+    def __init__(self, *things: object) -> None:
+        self.modules: set[str] = set()  # Those of the user's that the things need.
+        self.generators: list[Any] = []  # Their state is left out: it is never twice the same.
+        plain = [getattr(thing, "py_func", thing) for thing in things]
+        functions = [function for function in plain if isinstance(function, FunctionType)]
+        self._opened = {function.__module__ for function in functions}  # Even if installed.
+        files = [function.__globals__.get("__file__") for function in functions]
+        self._home = next((os.path.dirname(os.path.abspath(file)) for file in files if file), "")
+        self.fingerprint = self._hash(things, {})
+
+    def _hash(self, first: object, seen: dict[int, tuple[int, object]]) -> str:
+        content, waiting = hashlib.sha256(), [first]
+        while waiting:
+            thing = waiting.pop()
+            if type(thing) in _PLAIN:
+                content.update(f"{thing!r};".encode())
+            elif type(thing) is str:
+                content.update(f"{self._from_home(thing)!a};".encode())
+            elif type(thing) is bytes:
+                content.update(b"b%d:" % len(thing))
+                content.update(thing)
+            elif type(thing) is tuple:
+                content.update(b"(%d:" % len(thing))
+                waiting += thing
+            elif id(thing) in seen:
+                content.update(b"@%d;" % seen[id(thing)][0])
+            elif type(thing) in (set, frozenset):
+                waiting.append(("set", *sorted(self._hash(x, dict(seen)) for x in thing)))  # type: ignore[attr-defined]
+            else:
+                if not isinstance(thing, CodeType | np.generic | PurePath):
+                    seen[id(thing)] = len(seen), thing  # Kept alive, so that no id is reused.
+                content.update(b"<")
+                waiting.append(tuple(self._parts(thing)))
+        return content.hexdigest()[:32]
+
+    def _from_home(self, text: str) -> str:
+        inside = len(self._home) > 1 and (text + os.sep).startswith(self._home + os.sep)
+        return "~" + text[len(self._home) :] if inside else text
+
+    def _parts(self, thing: Any) -> Parts:
+        if type(thing) is list:
+            return "list", *thing
+        if type(thing) in (dict, MappingProxyType):
+            return "dict", *thing.items()
+        if type(thing) is np.ndarray or isinstance(thing, np.generic):
+            content = thing.tolist() if thing.dtype.hasobject else thing.tobytes()
+            return "array", str(thing.dtype), thing.shape, thing.flags.c_contiguous, content
+        if isinstance(thing, PurePath):
+            return "path", str(thing)
+        if isinstance(thing, CodeType):
+            arguments = thing.co_argcount, thing.co_posonlyargcount, thing.co_kwonlyargcount
+            names = thing.co_names, thing.co_varnames, thing.co_freevars
+            return thing.co_code, thing.co_exceptiontable, thing.co_consts, names, arguments
+        if isinstance(thing, ModuleType):
+            return "module", thing.__name__, self._sources([thing.__name__])
+        if isinstance(thing, FunctionType):
+            return self._function(thing)
+        if isinstance(thing, type):
+            return self._class(thing)
+        return self._instance(thing)
+
+    def _opens(self, thing: Any) -> bool:
+        if is_own(thing.__module__):
+            self.modules.add(thing.__module__ or "__main__")
+            return True
+        return thing.__module__ in self._opened or "<" in thing.__qualname__
+
+    def _sources(self, modules: Iterable[str]) -> Parts:
+        own = [name for name in modules if is_own(name)]
+        self.modules.update(own)
+        return tuple((path, compiled(source)) for path, source in own_sources(own).items())
+
+    def _function(self, function: FunctionType) -> Iterator[Any]:
+        if not self._opens(function):
+            yield function.__module__, function.__qualname__
+            return
+        code, scope = function.__code__, function.__globals__
+        names = sorted({name for part in nested_code(code) for name in part.co_names})
+        used = []
+        # A library's decorator may pose as the user's function, but has the library's globals.
+        if is_own(scope.get("__name__")) or scope.get("__name__") in self._opened:
+            used = [(name, scope[name]) for name in _globals_read(code) if name in scope]
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with suppress(ValueError):  # The cell is still empty.
+                used.append((name, cell.cell_contents))
+        yield code, function.__defaults__, function.__kwdefaults__, vars(function) or None
+        yield self._sources(imported_by(code, scope.get("__package__")))
+        # A neighbour's settings may have been loaded or changed since it was imported.
+        opened = set()
+        for name, value in used:
+            yield name, value
+            if isinstance(value, ModuleType) and value not in opened and is_own(value.__name__):
+                opened.add(value)
+                used += [(member, vars(value)[member]) for member in names if member in vars(value)]
+
+    def _class(self, kind: type) -> Parts:
+        if not self._opens(kind):
+            return kind.__module__, kind.__qualname__
+        members = [item for item in vars(kind).items() if item[0] not in _BOOKKEEPING]
+        return kind.__name__, kind.__bases__, *members
+
+    def _instance(self, thing: Any) -> Parts:
+        kind = type(thing)
+        if isinstance(thing, _GENERATORS):
+            self.generators.append(thing)
+            return (kind,)
+        if isinstance(thing, property):
+            return thing.fget, thing.fset
+        if isinstance(thing, cached_property):
+            return (thing.func,)
+        if kind.__module__.startswith("numba.") and hasattr(thing, "py_func"):
+            self._opened.add(thing.py_func.__module__)  # It is compiled into its caller.
+            return thing.py_func, repr(thing.targetoptions), repr(thing.locals)
+        wrapped = getattr(thing, "__dict__", {}).get("__wrapped__")
+        if isinstance(thing, staticmethod | classmethod):
+            return kind, thing.__func__
+        if wrapped is not None and not is_own(kind.__module__):
+            return kind, wrapped
+        try:
+            reducer: Any = copyreg.dispatch_table.get(kind)
+            recipe = reducer(thing) if reducer else thing.__reduce_ex__(4)
+        except Exception:  # Such as a lock or an open file.
+            return kind, getattr(thing, "__dict__", None)
+        if isinstance(recipe, str):
+            return kind, getattr(thing, "__module__", None), recipe
+        bound = getattr(thing, "__func__", None)
+        return bound, *(tuple(part) if isinstance(part, Iterator) else part for part in recipe)
+
+
+def _globals_read(code: CodeType) -> list[str]:
+    steps = (step for part in nested_code(code) for step in dis.get_instructions(part))
+    names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    return sorted(names - {"__name__", "__file__"})

@@ -1,0 +1,106 @@
+"""Which code is the user's own, as opposed to installed, and what it imports."""
+
+import dis
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import resolve_name
+from pathlib import Path
+from types import CodeType
+
+_SKERRY = {"skerry", "skerry_common", "skerry_server", "skerry_worker"}
+
+
+@cache
+def _library_folders() -> tuple[Path, ...]:
+    folders = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
+    return tuple(Path(folder).resolve() for folder in folders if folder != sys.prefix)
+
+
+@cache
+def _is_own_path(path: str) -> bool:
+    place = Path(path).resolve()
+    if {"site-packages", "dist-packages"} & set(place.parts):
+        return False
+    return not any(place.is_relative_to(folder) for folder in _library_folders())
+
+
+def find_module(name: str) -> ModuleSpec | None:
+    """Where a module would come from. Unlike `importlib.util.find_spec`, it runs no package."""
+    if spec := getattr(sys.modules.get(name), "__spec__", None):
+        return spec  # type: ignore[no-any-return]
+    parent, _, child = name.rpartition(".")
+    if not parent:
+        return None if name in sys.builtin_module_names else PathFinder.find_spec(name)
+    package = find_module(parent)
+    folders = list(package.submodule_search_locations or ()) if package else []
+    return PathFinder.find_spec(child, folders) if folders else None
+
+
+def is_own(module: str | None) -> bool:
+    """Whether the module is the user's: a worker cannot be expected to have it."""
+    if module is None or module == "__main__":
+        return True
+    package = module.partition(".")[0]
+    if package in _SKERRY or package in sys.builtin_module_names:
+        return False
+    spec = find_module(package)
+    if spec is None:
+        return package not in sys.modules or not hasattr(sys.modules[package], "__path__")
+    if spec.has_location:
+        return str(spec.origin).endswith(".py") and _is_own_path(str(spec.origin))
+    return any(map(_is_own_path, spec.submodule_search_locations or ()))
+
+
+def nested_code(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested_code(constant)
+
+
+def imported_by(code: CodeType, package: str | None) -> set[str]:
+    """Every module that the code may import. `from a import b` gives both a and a.b."""
+    names = set()
+    for part in nested_code(code):
+        if dis.opmap["IMPORT_NAME"] not in part.co_code[::2]:
+            continue
+        steps = [step for step in dis.get_instructions(part) if step.opname != "EXTENDED_ARG"]
+        for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
+            if step.opname == "IMPORT_NAME" and (package or not level.argval):
+                name = resolve_name("." * level.argval + step.argval, package)
+                names |= {name, *(f"{name}.{member}" for member in members.argval or ())}
+    return names
+
+
+def own_sources(modules: Iterable[str]) -> dict[str, bytes]:
+    """The user's files behind these modules and all that they import, by path from the top."""
+    sources: dict[str, bytes] = {}
+    waiting, seen = list(modules), {"", "__main__"}
+    while waiting:
+        name = waiting.pop()
+        if name in seen:
+            continue
+        seen.add(name)
+        parent = name.rpartition(".")[0]
+        waiting.append(parent)
+        spec = find_module(name) if is_own(name) else None
+        if spec is None or not str(spec.origin).endswith(".py"):
+            continue
+        is_package = spec.submodule_search_locations is not None
+        path = name.replace(".", "/") + ("/__init__.py" if is_package else ".py")
+        sources[path] = Path(str(spec.origin)).read_bytes()
+        if code := compiled(sources[path]):
+            waiting += imported_by(code, name if is_package else parent)
+    return dict(sorted(sources.items()))
+
+
+def compiled(source: bytes) -> CodeType | None:
+    """None for a broken file, which is reported if and when it is imported."""
+    try:
+        return compile(source, "", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError):
+        return None
