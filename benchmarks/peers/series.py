@@ -158,6 +158,7 @@ class Checkpoint:
     error: float
     model: Forecaster
     rates: list[float]  # The schedule that led here, for the refit to repeat.
+    stalled: bool = False  # More time would not have helped.
 
 
 def best_checkpoint(task: Task, settings: Settings, seconds: float, seed: int) -> Checkpoint:
@@ -176,6 +177,7 @@ def best_checkpoint(task: Task, settings: Settings, seconds: float, seed: int) -
         if error < best.error:
             best = Checkpoint(error, copy.deepcopy(model), rates.copy())
         elif len(rates) - len(best.rates) > max(PATIENCE, len(rates) / 2):
+            best.stalled = True
             break
     return best
 
@@ -197,8 +199,12 @@ def tuned_recurrent(task: Task, budget: float, seed: int) -> Result:
 
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=6))
     study.enqueue_trial(asdict(Settings()))
-    while clock() - start < SEARCH_SHARE * budget:
+    share = SEARCH_SHARE
+    while clock() - start < share * budget:
         study.optimize(objective, n_trials=1)
+        share = (
+            1 - 3 * TRIAL_SHARE if checkpoints[study.best_trial.number].stalled else SEARCH_SHARE
+        )
     settings = Settings(**study.best_params)
     checkpoints.append(best_checkpoint(task, settings, (budget - (clock() - start)) / 2, seed))
     best = min(checkpoints, key=lambda checkpoint: checkpoint.error)

@@ -56,6 +56,7 @@ class Task:
         )
         self.x = np.ascontiguousarray(encoder.fit_transform(train), float)
         self.x_test = np.ascontiguousarray(encoder.transform(test), float)
+        self.numbers = encoder.output_indices_["simpleimputer"]
         self.classify = table.classify
         self.mlp = MLPClassifier if self.classify else MLPRegressor
         if self.classify:
@@ -66,6 +67,11 @@ class Task:
             self.unit = float(y.std())
             self.y, self.y_test = (y - y.mean()) / self.unit, (y_test - y.mean()) / self.unit
             self.fit_options = {}
+
+    def standardiser(self) -> Any:
+        """One-hot columns stay 0 and 1: standardised, a rare category would swamp the rest."""
+        scaler = make_column_transformer((StandardScaler(), self.numbers), remainder="passthrough")
+        return scaler.fit(self.x)
 
     def error(self, model: Any, x: np.ndarray, y: np.ndarray) -> float:
         """The share of wrong labels, or the RMSE."""
@@ -83,7 +89,7 @@ class Task:
 
 def default_mlp(task: Task, seed: int) -> Result:
     start = clock()
-    scaler = StandardScaler().fit(task.x)
+    scaler = task.standardiser()
     model = task.mlp(random_state=seed).fit(scaler.transform(task.x), task.y)
     seconds = clock() - start
     return task.report(model, scaler.transform(task.x_test), seconds)
@@ -102,7 +108,7 @@ def tuned_mlp(task: Task, budget: float, seed: int) -> Result:
     The winner is refitted on all training rows where the budget allows.
     """
     start = clock()
-    scalers = {"standard": StandardScaler().fit(task.x), "minmax": MinMaxScaler().fit(task.x)}
+    scalers = {"standard": task.standardiser(), "minmax": MinMaxScaler().fit(task.x)}
     scaled = {k: s.transform(task.x).astype(np.float32) for k, s in scalers.items()}
     y = task.y if task.classify else task.y.astype(np.float32)
     rows, split = np.arange(len(y)), {"test_size": VALIDATION_SHARE, "random_state": seed}
