@@ -88,6 +88,8 @@ def from_json(data: bytes) -> tuple[Genomes, Interface]:
 
 def _check_interface(interface: Interface) -> None:
     require(interface.inputs and interface.outputs, "it needs an input and an output")
+    for name, places in interface.targets().items():
+        require(len(interface.labels(name)) in (0, len(places)), "a class has no label")
     action = (interface.action,) if interface.action else ()
     for spaces, ends in (interface.observation, interface.inputs), (action, interface.outputs):
         require(not spaces or sum(map(neurons_for, spaces)) == len(ends), "a space does not fit")

@@ -10,22 +10,40 @@ from skerry_common.kernels.compiling import inline
 from skerry_common.network.functions import MAX_VALUE
 
 Count = Annotated[int, Meta(ge=1, le=100_000)]
+Label = str | bool | int | float
 
 
 class Input(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """One input neuron. It holds (raw - center) * scale, or 0 where the value is missing."""
+    """One input neuron. With u = (raw - center) * scale, it holds u / (1 + squash * |u|).
+
+    It holds 0 where the raw value is missing (NaN). In a table, `name` is the column's,
+    several neurons may share it, and the raw value follows from the cell by `kind`:
+
+    | number   | the cell                                         |
+    | date     | days since 1970 began, in UTC                    |
+    | category | 1 if the cell is `category`, else 0              |
+    | missing  | 1 if the cell is missing, else 0                 |
+    """
 
     name: str
     center: float = 0.0
     scale: float = 1.0
+    squash: Annotated[float, Meta(ge=0)] = 0.0  # Draws in a long tail, and any outlier.
+    kind: Literal["number", "date", "category", "missing"] = "number"
+    category: str = ""
 
 
 class Output(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """One output neuron. The user gets center + scale * its value."""
+    """One output neuron. The user gets center + scale * its value.
+
+    Outputs with labels and one name are the classes of one target. The first of the largest
+    wins, and their softmax gives the probabilities.
+    """
 
     name: str
     center: float = 0.0
     scale: float = 1.0
+    label: Label | None = None
 
 
 class Space(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -47,17 +65,35 @@ class Interface(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
     outputs: tuple[Output, ...]
     observation: tuple[Space, ...] = ()
     action: Space | None = None
+    columns: tuple[str, ...] = ()  # All the training table's, to match rows that have no names.
 
     def scaling(self) -> Doubles:
-        """Center and scale, a row for each input and then for each output."""
-        ends: tuple[Input | Output, ...] = (*self.inputs, *self.outputs)
-        return np.array([(end.center, end.scale) for end in ends], np.float64)
+        """Center, scale and squash, a row for each input and then for each output."""
+        rows = [(each.center, each.scale, each.squash) for each in self.inputs]
+        return np.array(rows + [(each.center, each.scale, 0) for each in self.outputs], np.float64)
+
+    def input_columns(self) -> dict[str, str]:
+        """The columns that the network reads, each with its kind: number, date or category."""
+        kinds = {each.name: each.kind for each in self.inputs if each.kind != "missing"}
+        return {each.name: kinds.get(each.name, "number") for each in self.inputs}
+
+    def targets(self) -> dict[str, list[int]]:
+        """Each target's places among the outputs, which need not be adjacent."""
+        places: dict[str, list[int]] = {}
+        for place, output in enumerate(self.outputs):
+            places.setdefault(output.name, []).append(place)
+        return places
+
+    def labels(self, target: str) -> list[Label]:
+        """The target's classes; none if it is a number."""
+        return [o.label for o in self.outputs if o.name == target and o.label is not None]
 
 
 @inline
-def scale_input(raw: float, center: float, scale: float) -> float:
+def scale_input(raw: float, center: float, scale: float, squash: float = 0.0) -> float:
     scaled = (raw - center) * scale
-    return min(max(scaled, -MAX_VALUE), MAX_VALUE) if scaled == scaled else 0.0
+    scaled = min(max(scaled, -MAX_VALUE), MAX_VALUE) if scaled == scaled else 0.0
+    return scaled / (1.0 + squash * abs(scaled)) if squash else scaled
 
 
 @inline

@@ -15,7 +15,9 @@ from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import entry_point, kernel
 from skerry_common.network.file import write_network
 from skerry_common.network.forward import Wiring, forward, ring_length, wire
-from skerry_common.network.interface import Interface, scale_input, scale_output
+from skerry_common.network.interface import Interface, Label, scale_input, scale_output
+from skerry_common.network.predict import Predictor, side_by_side
+from skerry_common.network.rows import Column
 from skerry_common.network.spaces import flatten, to_action
 
 
@@ -26,7 +28,7 @@ def _step(
     wrap = len(tape) - 1
     now = clock[0] = (clock[0] + wiring.neurons) & wrap
     for k in range(wiring.inputs):
-        tape[(now + k) & wrap] = scale_input(raw[k], scaling[k, 0], scaling[k, 1])
+        tape[(now + k) & wrap] = scale_input(raw[k], scaling[k, 0], scaling[k, 1], scaling[k, 2])
     forward(wiring, tape, now, wrap, None)
     for k in range(len(outputs)):
         value, row = tape[(now + wiring.neurons - len(outputs) + k) & wrap], wiring.inputs + k
@@ -96,6 +98,28 @@ class Network:
         """The same step, from a Gymnasium observation to a valid action."""
         outputs = self.step(flatten(self.interface.observation, observation))
         return to_action(self.interface.action, outputs)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.genome, self.interface)
+
+    @property
+    def labels(self) -> list[Label] | list[list[Label]]:
+        """The classes, in the order of `probabilities`; a list of them for several targets."""
+        labels = [*filter(None, map(self.interface.labels, self.interface.targets()))]
+        return labels[0] if len(labels) == 1 else labels
+
+    def predict(self, rows: Any) -> Column:
+        """A label or number for each of independent rows, and a column each for several targets.
+
+        The rows hold raw values: a data frame, an array, a dict of columns, or a list of rows.
+        """
+        return side_by_side(self.predictor.predict(rows))
+
+    def probabilities(self, rows: Any) -> Doubles | list[Doubles]:
+        """For each row, a probability for each of `labels`; a list of them for several targets."""
+        shares = list(self.predictor.probabilities(rows).values())
+        return shares[0] if len(shares) == 1 else shares
 
     def save(self, path: str | PathLike[str]) -> None:
         write_network(Path(path), self.genome, self.interface)

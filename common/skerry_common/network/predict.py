@@ -1,0 +1,137 @@
+"""Independent rows through a network, 64 at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from skerry_common.arrays import Doubles, Floats, Indices
+from skerry_common.errors import UserError
+from skerry_common.genome.genomes import Genomes, offsets
+from skerry_common.kernels.compiling import kernel
+from skerry_common.kernels.lanes import WIDTH, if_above, lane_array, load, maximum, store
+from skerry_common.network.encoding import match_columns, raw_inputs
+from skerry_common.network.forward import Wiring, forward, wire
+from skerry_common.network.interface import Interface, scale_input
+from skerry_common.network.rows import Column, as_array, columns_of
+
+CHUNK_VALUES = 1 << 20  # Raw values prepared at once.
+
+
+@kernel
+def _run(
+    wiring: Wiring,
+    tape: Floats,
+    scaling: Doubles,
+    raw: Column,
+    neurons: Indices,
+    start: Indices,
+    results: Floats,
+) -> None:
+    """For each group of neurons and each row: the one neuron's value, or the winner's place."""
+    now, groups = wiring.neurons, len(start) - 1
+    for tile in range(len(results) // groups):
+        first = tile * WIDTH
+        for k in range(wiring.inputs):
+            center, scale, squash = scaling[k, 0], scaling[k, 1], scaling[k, 2]
+            for lane in range(min(WIDTH, len(raw) - first)):
+                value = raw[first + lane, k]  # In a table, infinity counts as missing.
+                scaled = scale_input(value, center, scale, squash)
+                tape[now + k, lane] = scaled if abs(value) < np.inf else 0.0
+        forward(wiring, tape, now, -1, None)
+        for group in range(groups):
+            best = load(tape, now + neurons[start[group]])
+            winner = best if start[group + 1] - start[group] == 1 else best * 0.0
+            for at in range(start[group] + 1, start[group + 1]):
+                rival = load(tape, now + neurons[at])
+                winner = if_above(rival, best, at - start[group], winner)
+                best = maximum(rival, best)
+            store(results, tile * groups + group, winner)
+
+
+class Predictor:
+    """A network laid out for rows. It keeps no state, so threads may share one."""
+
+    def __init__(self, genome: Genomes, interface: Interface) -> None:
+        wiring = wire(genome)
+        # A row has no past: every delayed link reads the frame of zeros before this one.
+        self._wiring = wiring._replace(reach=np.maximum(wiring.reach, -1))
+        self._interface, self._scaling = interface, interface.scaling()
+        self._targets = interface.targets()
+        self._plain = all(each.kind == "number" for each in interface.inputs)
+
+    def predict(self, rows: Any) -> dict[str, Column]:
+        """Each target's labels or numbers."""
+        results = self._results(rows, list(self._targets.values()))
+        predictions = {}
+        for (name, places), values in zip(self._targets.items(), results, strict=True):
+            first = self._interface.outputs[places[0]]
+            if first.label is None:
+                predictions[name] = first.center + first.scale * values.astype(np.float64)
+            else:
+                labels = np.array(self._interface.labels(name))
+                predictions[name] = labels[values.astype(np.intp) * (len(labels) > 1)]
+        return predictions
+
+    def probabilities(self, rows: Any) -> dict[str, Doubles]:
+        """For each target that has classes, a row for each row and a column for each class."""
+        classified = {
+            name: self._targets[name] for name in self._targets if self._interface.labels(name)
+        }
+        if not classified:
+            raise UserError("This network predicts numbers, so it has no probabilities to give.")
+        places = [[place] for group in classified.values() for place in group]
+        ends = np.cumsum([len(group) for group in classified.values()])[:-1]
+        shares = {}
+        for name, sums in zip(classified, np.split(self._results(rows, places), ends), strict=True):
+            odds = np.exp(sums - sums.max(axis=0)).astype(np.float64)
+            odds /= odds.sum(axis=0)
+            shares[name] = odds.T
+        return shares
+
+    def _results(self, rows: Any, groups: Sequence[Sequence[int]]) -> Floats:
+        first_output = self._wiring.neurons - len(self._interface.outputs)
+        neurons = np.array([first_output + place for group in groups for place in group])
+        start = offsets(np.array([len(group) for group in groups]))
+        tape, parts = lane_array(2 * self._wiring.neurons), [np.zeros((len(groups), 0), np.float32)]
+        for raw in self._raw_chunks(rows):
+            results = np.empty((-(-len(raw) // WIDTH), len(groups), WIDTH), np.float32)
+            _run(self._wiring, tape, self._scaling, raw, neurons, start, results.reshape(-1, WIDTH))
+            parts.append(results.transpose(1, 0, 2).reshape(len(groups), -1)[:, : len(raw)])
+        return np.concatenate(parts, axis=1)
+
+    def _raw_chunks(self, rows: Any) -> Iterator[Column]:
+        inputs = self._interface.inputs
+        size = max(1, CHUNK_VALUES // len(inputs) // WIDTH) * WIDTH
+        if (
+            self._plain
+            and type(rows) is np.ndarray
+            and rows.shape[1:] == (len(inputs),)
+            and rows.dtype.kind in "biuf"
+        ):
+            dtype = np.float32 if rows.dtype == np.float32 else np.float64
+            for first in range(0, len(rows), size):
+                yield np.require(rows[first : first + size], dtype, ["C", "W", "A"])
+            return
+        columns = self._columns(rows)
+        for first in range(0, len(columns[inputs[0].name]), size):
+            part = {name: column[first : first + size] for name, column in columns.items()}
+            yield np.array(list(raw_inputs(inputs, part))).T.copy()
+
+    def _columns(self, rows: Any) -> Mapping[str, Column]:
+        names, columns = columns_of(rows)
+        needed = self._interface.input_columns()
+        if names is None and len(columns) == 1 and len(needed) > 1 and as_array(rows).ndim == 1:
+            if not len(columns[0]):
+                return dict.fromkeys(needed, columns[0])
+            columns = list(columns[0][:, None])  # A flat list is one row.
+        places = match_columns(self._interface, names, len(columns), "The data")
+        return {name: columns[places[name]] for name in needed}
+
+
+def side_by_side(predictions: Mapping[str, Column]) -> Column:
+    """One target as it is, and several as the columns of one array."""
+    columns = list(predictions.values())
+    if len({column.dtype.kind for column in columns}) > 1:
+        columns = [column.astype(object) for column in columns]
+    return columns[0] if len(columns) == 1 else np.column_stack(columns)

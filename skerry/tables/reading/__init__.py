@@ -1,0 +1,1 @@
+"""Files, arrays and data frames, read into one kind of table."""

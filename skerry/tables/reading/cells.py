@@ -1,0 +1,119 @@
+"""The spellings of numbers, dates and missing values in a column of text."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+import polars as pl
+
+from skerry.tables.reading.options import DateOrder, DecimalMark
+from skerry_common.network.rows import MISSING
+
+# Among words these can be real categories: "none" is a diagnosis and "-" a charge.
+_MISSING_NUMBER = {*map(str.lower, MISSING), "-", "--", "–", "—", ".", "..", "none", "n.a.", "nil"}
+_MISSING_NUMBER |= {"missing", "unknown"}
+
+_BOOKKEEPING_MINUS = r"^\((.*\d.*)\)$|^(.*\d)-$"
+_UNIT = r"^[-+]?[\d.,]*\d( [\pL°/]{1,6}|[kmc]?[gm]|°[CF]?)$"
+_CURRENCY = r"^([-+]?)[$€£¥] ?| ?[$€£¥%]$"
+_NUMBER = re.compile(
+    r"[-+−]?[$€£¥]? ?(\d{1,3}([ ,.'\xa0]\d{3})+|\d*)[.,]?\d+\.?(e[-+]?\d+)? ?[€%]?", re.I
+)
+_DATE = re.compile(r"\d{1,4}[-/. ](\d{1,2}|[a-z]{3,9})\b|[a-z]{3,9}[- ]\d{1,4}\b", re.I)
+
+_TIMES = ["", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S%.f%#z", " %H:%M%#z"]
+_PLAIN_DAYS = ["%Y-%m-%d", "%d-%B-%y", "%d-%B-%Y", "%d %B %Y", "%B %d, %Y", "%B %d %Y"]
+_DAYS: dict[DateOrder | None, list[str]] = {
+    None: _PLAIN_DAYS,
+    "day-first": ["%d-%m-%y", "%d-%m-%Y"],
+    "month-first": ["%m-%d-%y", "%m-%d-%Y"],
+}
+
+
+def looks_numeric(cell: str) -> bool:
+    return _NUMBER.fullmatch(unicodedata.normalize("NFKC", cell)) is not None
+
+
+def looks_like_data(cell: str) -> bool:
+    """Is this a number or a date, and so unlikely to be a column's name?"""
+    return looks_numeric(cell) or (cell[:1].isdigit() and _DATE.match(cell) is not None)
+
+
+def looks_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING_NUMBER
+
+
+def tidy(cells: pl.Series) -> pl.Series:
+    """Trim the cells, and turn the spellings of "no value" into nulls."""
+    cells = cells.str.strip_chars()
+    return cells.set(cells.is_in(MISSING).fill_null(False), None)
+
+
+def parse_numbers(cells: pl.Series, mark: DecimalMark) -> tuple[pl.Series, pl.Series]:
+    """The cells as numbers, and a mask of those that hold something else."""
+    plain = cells.cast(pl.Float64, strict=False)
+    if mark == "point" and plain.null_count() == cells.null_count():
+        return plain, pl.repeat(False, len(cells), eager=True)
+    decimal, thousands = (r"\.", "[, '’]") if mark == "point" else (",", "[. '’]")  # noqa: RUF001
+    grouped = rf"^[-+]?[1-9]\d{{0,2}}({thousands}\d{{3}})+({decimal}\d*)?$"
+    text = cells.str.normalize("NFKC")
+    bare = text.str.replace("−", "-", literal=True).str.replace(_BOOKKEEPING_MINUS, "-${1}${2}")
+    bare = bare.str.replace_all(_CURRENCY, "${1}")
+    units = bare.str.extract(_UNIT).drop_nulls().unique()
+    if len(units) == 1:  # Two units would need converting.
+        bare = bare.str.strip_suffix(units[0])
+    bare = bare.zip_with(~bare.str.contains(grouped), bare.str.replace_all(thousands, ""))
+    numbers = bare.str.replace(decimal, ".").cast(pl.Float64, strict=False)
+    numbers = numbers.zip_with(~text.str.ends_with("%"), numbers / 100)
+    blank = cells.is_null() | cells.str.to_lowercase().is_in(sorted(_MISSING_NUMBER))
+    return numbers, numbers.is_null() & ~blank
+
+
+def decimal_mark(cells: pl.Series) -> DecimalMark | None:
+    """The decimal mark that most of the cells show. `1,234` and `1.234` suit either."""
+    either = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
+    telling = cells.filter(
+        cells.str.contains(r"^\PL*\d\PL*([eE].?\d+)?$") & ~cells.str.contains(either)
+    )
+    # The last mark in a number is the decimal one, unless it comes twice, as in 1,234,567.
+    points = telling.str.contains(r"^[^.]*\.[^.,]*$|^\D*\d{1,3}(,\d{3}){2,}$").sum()
+    commas = telling.str.contains(r"^[^,]*,[^.,]*$|^\D*\d{1,3}(\.\d{3}){2,}$").sum()
+    return None if points == commas else "point" if points > commas else "comma"
+
+
+def parse_dates(cells: pl.Series, order: DateOrder | None) -> pl.Series | None:
+    """The cells as times in UTC, null where they are not; None unless they begin with a date."""
+    first = cells.drop_nulls().head(20)
+    if not any(_DATE.match(cell) for cell in first):
+        return None
+    first = _in_one_style(first)
+    layouts = [layout for layout in _layouts(order) if _parse(first, layout).count()]
+    if not layouts:
+        return None
+    # A later cell may add or drop the time of day: exports often leave out midnight.
+    day = layouts[0].removesuffix(max((t for t in _TIMES if layouts[0].endswith(t)), key=len))
+    text = _in_one_style(cells)
+    times = _parse(text, layouts[0])
+    for layout in [*layouts[1:], *(day + time for time in _TIMES)]:
+        if times.null_count() > cells.null_count():
+            times = times.fill_null(_parse(text, layout))
+    return times
+
+
+def _layouts(order: DateOrder | None) -> Iterator[str]:
+    return (day + time for day in _DAYS[order] for time in _TIMES)
+
+
+def _in_one_style(cells: pl.Series) -> pl.Series:
+    """Dashes between the parts of a date, a space before the time, and a day for a bare month."""
+    cells = cells.str.replace(r"^(\d{1,4})[/.](\d{1,2})[/.](\d{1,4})", "${1}-${2}-${3}")
+    cells = cells.str.replace(r"^(\d{4})[-/](\d{1,2})$", "${1}-${2}-01")
+    cells = cells.str.replace(r"^(\d{1,2})[-/](\d{4})$", "${2}-${1}-01")
+    cells = cells.str.replace(r"^([A-Za-z]{3,9})[- ](\d{4})$", "1 ${1} ${2}")
+    return cells.str.replace(r"(\d)T(\d)", "${1} ${2}")
+
+
+def _parse(cells: pl.Series, layout: str) -> pl.Series:
+    times = cells.str.to_datetime(layout, time_unit="us", strict=False).dt.replace_time_zone(None)
+    # %Y also takes "31" as a year, which would read 31-01-24 as a day in the first century.
+    return times.set((times.dt.year() < 1000).fill_null(False), None)

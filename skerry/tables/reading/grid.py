@@ -1,0 +1,119 @@
+"""From rows of text cells, as a text file or a spreadsheet gives them, to a table."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from skerry.tables.reading.cells import decimal_mark, parse_numbers, tidy
+from skerry.tables.reading.layout import Row, find_layout
+from skerry.tables.reading.options import DecimalMark, ReadOptions
+from skerry.tables.reading.table import Table, distinct_names, finite
+from skerry_common.errors import UserError
+
+MAX_COLUMNS = 20_000
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.I)
+
+
+class Grid:
+    """Gathers a table block by block. Numbers leave text at once, since text takes more room."""
+
+    def __init__(
+        self, name: str, head: list[Row], expected: Collection[str], options: ReadOptions
+    ) -> None:
+        if not head:
+            raise UserError(f"{name} is empty. Check that it was saved in full.")
+        self.name, self.options = name, options
+        self.layout = find_layout(head, expected, options.header)
+        if self.layout.width > MAX_COLUMNS:
+            raise UserError(
+                f"{name} has {self.layout.width:,} columns; the limit is {MAX_COLUMNS:,}."
+            )
+        self.names = distinct_names(self.layout.header or [""] * self.layout.width)
+        self.blocks: list[pl.DataFrame] = []
+        self.row_numbers: list[NDArray[np.int64]] = []
+        self.last: Row | None = None
+        body = head[self.layout.start :]
+        cells = self._as_frame(body)
+        shown = {column.name: decimal_mark(column.head(2000)) for column in cells}
+        votes = Counter(filter(None, shown.values())).most_common(1)
+        self.decimal = options.decimal or (votes[0][0] if votes else None)
+        self.marks: dict[str, DecimalMark | None] = {
+            name: options.decimal or mark or self.decimal for name, mark in shown.items()
+        }
+        self.add(cells, np.array([number for number, _ in body], np.int64))
+
+    def add_rows(self, rows: list[Row]) -> None:
+        self.add(self._as_frame(rows), np.array([number for number, _ in rows], np.int64))
+
+    def add(self, cells: pl.DataFrame, row_numbers: NDArray[np.int64]) -> None:
+        self.blocks.append(pl.DataFrame([self._compact(column) for column in cells]))
+        self.row_numbers.append(row_numbers)
+
+    def table(self) -> Table:
+        frame = pl.DataFrame([self._joined(name) for name in self.names])
+        rows, notes = np.concatenate(self.row_numbers), list(self.layout.notes)
+        if self.last and len(rows) > 2 and self.last[0] == rows[-1] and _is_total(self.last, frame):
+            notes.append(f"Skipped row {rows[-1]}, which holds totals.")
+            frame, rows = frame.head(-1), rows[:-1]
+        if not len(rows):
+            raise UserError(
+                f"{self.name} has a header but no rows. Check that it was saved in full."
+            )
+        header = self.layout.header
+        # Trailing separators and a spreadsheet's margins make columns with no name and no value.
+        unnamed = [name for at, name in enumerate(self.names) if not (header and header[at])]
+        void = [name for name in unnamed if not frame[name].count()]
+        if header is None:  # Here an empty column keeps its place, unless it is the last.
+            void = [name for name in void if name == self.names[-1]]
+        frame = frame.drop(void)
+        return Table(self.name, frame, rows, bool(header), self.options, tuple(notes), self.decimal)
+
+    def _as_frame(self, rows: list[Row]) -> pl.DataFrame:
+        width = self.layout.width
+        for number, cells in rows:
+            if len(cells) < width or any(cells[width:]):
+                usual = "the header has" if self.layout.header else "the other rows have"
+                raise UserError(
+                    f"{self.name} is ragged: row {number} has {len(cells)} "
+                    f"field{'s' * (len(cells) > 1)}, but {usual} {width}. "
+                    "Look there for a missing or extra separator or quote."
+                )
+        self.last = rows[-1] if rows else self.last
+        columns = zip(*(cells[:width] for _, cells in rows), strict=True) if rows else [()] * width
+        return pl.DataFrame(
+            [
+                tidy(pl.Series(name, cells, pl.String))
+                for name, cells in zip(self.names, columns, strict=True)
+            ]
+        )
+
+    def _compact(self, cells: pl.Series) -> pl.Series:
+        if cells.dtype != pl.String:
+            return finite(cells)
+        mark = self.marks[cells.name]
+        if mark is None and cells.str.contains(",").any():
+            return cells
+        if parse_numbers(cells.head(10), mark or "point")[1].any():
+            return cells
+        numbers, others = parse_numbers(cells, mark or "point")
+        # Dashes alone could be a category's name; more rows may tell.
+        return cells if others.any() or numbers.count() == 0 < cells.count() else finite(numbers)
+
+    def _joined(self, name: str) -> pl.Series:
+        parts = [block[name] for block in self.blocks]
+        if any(part.dtype == pl.String for part in parts):
+            parts = [part if part.dtype == pl.String else self._spelled(part) for part in parts]
+        return pl.concat(parts, rechunk=False)
+
+    def _spelled(self, numbers: pl.Series) -> pl.Series:
+        text = numbers.cast(pl.String).str.strip_suffix(".0")
+        return text.str.replace(r"\.", ",") if self.marks[numbers.name] == "comma" else text
+
+
+def _is_total(row: Row, frame: pl.DataFrame) -> bool:
+    at, word = next((at, cell) for at, cell in enumerate(row[1]) if cell)
+    return bool(_TOTAL.fullmatch(word)) and (frame.to_series(at) == word).sum() == 1

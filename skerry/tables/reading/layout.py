@@ -1,0 +1,95 @@
+"""Finding the table among the first rows of a file: titles above it, a header, a row of units."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from skerry.tables.reading.cells import looks_like_data, looks_missing
+from skerry_common.network.spelling import fold_name
+
+Row = tuple[int, list[str]]  # Its number in the file, and its trimmed cells.
+SAMPLE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Layout:
+    width: int
+    header: list[str] | None
+    start: int  # How many of the rows come before the data.
+    notes: list[str]
+
+
+def usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(cells) for _, cells in rows[:SAMPLE_ROWS])
+    return max(widths, key=lambda width: (widths[width], width))
+
+
+def names_found(cells: list[str], expected: Collection[str]) -> int:
+    return len({fold_name(cell) for cell in cells} & {fold_name(name) for name in expected})
+
+
+def find_layout(rows: list[Row], expected: Collection[str], header: bool | None) -> Layout:
+    """Lay out rows that are not blank. Column names in `expected` give the header away."""
+    sample = [cells for _, cells in rows[:SAMPLE_ROWS]]
+    filled = sorted(sum(map(bool, cells)) for cells in sample)[len(sample) // 2]
+    found = [
+        names_found(cells, expected) * (2 * sum(map(bool, cells)) > filled) for cells in sample
+    ]
+    if max(found) and header is not False:
+        top, header = found.index(max(found)), True
+        # A name that is also a value further down does not move the header there.
+        if any(sum(map(looks_like_data, cells)) > max(1, filled / 2) for cells in sample[:top]):
+            return find_layout(rows, (), None)
+    else:
+        top = next((at for at, cells in enumerate(sample) if not _is_title(cells, filled)), 0)
+    first, below = sample[top], sample[top + 1 :]
+    if header is None:
+        header = _is_header(first, below)
+    notes = [f"Skipped the text above row {rows[top][0]}."] if top else []
+    start = top + header
+    if header and len(below) > 2 and _is_units(below[0], below[1:]):
+        notes.append(f"Skipped row {rows[start][0]}, which holds units or a second header.")
+        start += 1
+    width = usual_width(rows[top:])
+    if not header:
+        return Layout(width, None, start, notes)
+    if first[0] == "#" and len(first) > width:  # As NumPy and gnuplot write a header.
+        first = first[1:]
+    names = [first[0].removeprefix("# "), *first[1:]]
+    while len(names) > width and not names[-1]:
+        names.pop()
+    return Layout(len(names), names, start, notes)
+
+
+def _is_title(cells: list[str], usually_filled: int) -> bool:
+    filled = [cell for cell in cells if cell]
+    comment = cells[0].startswith("#") and len(filled) < usually_filled
+    return comment or (2 * len(filled) <= usually_filled and not looks_like_data(filled[0]))
+
+
+def _over_numbers(cells: list[str], below: list[list[str]]) -> list[str]:
+    """Those of a row's cells that stand above a column of numbers or dates."""
+    above = []
+    for at, cell in enumerate(cells):
+        column = [row[at] for row in below[:30] if at < len(row) and not looks_missing(row[at])]
+        if not looks_missing(cell) and 2 * sum(map(looks_like_data, column)) > len(column):
+            above.append(cell)
+    return above
+
+
+def _is_header(cells: list[str], below: list[list[str]]) -> bool:
+    if not below:
+        return not any(map(looks_like_data, cells))
+    if above := _over_numbers(cells, below):
+        # pandas names the columns of a bare array 0, 1, 2 and so on.
+        counting = len(above) > 3 and above == [str(at) for at in range(len(above))]
+        return counting or not all(map(looks_like_data, above))
+    # Only words: a name does not come again in its own column, and a category does.
+    return not any(
+        cell and cell == value for row in below for cell, value in zip(cells, row, strict=False)
+    )
+
+
+def _is_units(cells: list[str], below: list[list[str]]) -> bool:
+    dashes = not "".join(cells).strip("-–=()[] ")
+    return dashes or (bool(_over_numbers(cells, below)) and not any(map(looks_like_data, cells)))

@@ -1,0 +1,152 @@
+"""Reading a table from wherever the user has it."""
+
+from collections.abc import Collection
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from skerry.tables.reading.cells import tidy
+from skerry.tables.reading.grid import Grid
+from skerry.tables.reading.layout import names_found
+from skerry.tables.reading.options import ReadOptions
+from skerry.tables.reading.table import Table, distinct_names, finite
+from skerry.tables.reading.text import read_text
+from skerry_common.errors import UserError
+from skerry_common.network.rows import Column, columns_of, spell
+from skerry_common.network.spelling import find_name
+
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+COMPRESSED_STARTS = (b"\x1f\x8b", b"\xfd7zX", b"\x28\xb5\x2f\xfd")
+
+
+def read_table(
+    source: object, expected: Collection[str] = (), options: ReadOptions | None = None
+) -> Table:
+    """Read a path, a data frame, an array, or a list of rows.
+
+    Column names that the caller expects, such as the target's, help to find a file's header.
+    """
+    if not isinstance(source, str | PathLike):
+        return _read_object(source, options or ReadOptions())
+    path = Path(source).expanduser()
+    names = [name for name in expected if not name.isdecimal()]
+    try:
+        return _read_file(path, names, options or ReadOptions())
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
+
+
+def _read_file(path: Path, expected: Collection[str], options: ReadOptions) -> Table:
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise UserError(f"{path} is a pipe or a device. Save the table to a file first.")
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start in WORKBOOK_STARTS:
+        return _read_workbook(path, expected, options)
+    if start.startswith(COMPRESSED_STARTS):
+        raise UserError(f"{path.name} is compressed. Unpack it first.")
+    if start != b"PAR1":
+        return read_text(path, expected, options)
+    try:
+        return _from_frame(path.name, pl.read_parquet(path, glob=False), True, options)
+    except pl.exceptions.PolarsError as error:
+        raise UserError(
+            f"{path.name} is a damaged Parquet file ({error}). Save it again."
+        ) from None
+
+
+def _read_workbook(path: Path, expected: Collection[str], options: ReadOptions) -> Table:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(path.read_bytes())
+        sheets = book.sheet_names
+        if options.sheet is not None:
+            sheets = [_find_sheet(path, sheets, str(options.sheet))]
+        grids = {
+            sheet: book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
+            for sheet in sheets
+        }
+        used = {sheet: grid.to_polars() for sheet, grid in grids.items() if grid.height}
+    except fastexcel.FastExcelError:
+        raise UserError(
+            f"{path.name} is not a workbook that can be read. Save it as .xlsx or CSV."
+        ) from None
+    rows = {
+        sheet: [
+            (number, cells)
+            for number, row in enumerate(frame.iter_rows(), start=1)
+            if any(cells := [(cell or "").strip() for cell in row])
+        ]
+        for sheet, frame in used.items()
+    }
+    found = {
+        sheet: max((names_found(cells, expected) for _, cells in rows[sheet][:50]), default=0)
+        for sheet in rows
+    }
+    fitting = [sheet for sheet in rows if found[sheet] == max(found.values())]
+    if len(fitting) > 1:
+        raise UserError(
+            f"{path.name} has several sheets. Set task.sheet to one of: {', '.join(fitting)}."
+        )
+    # A number in a workbook has no spelling of its own, and arrives with a decimal point.
+    return Grid(path.name, rows[fitting[0]] if fitting else [], expected, options).table()
+
+
+def _find_sheet(path: Path, sheets: list[str], wanted: str) -> str:
+    if (at := find_name(wanted, sheets)) is not None:
+        return sheets[at]
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
+        return sheets[int(wanted) - 1]
+    raise UserError(
+        f"{path.name} has no sheet {wanted!r}. Set task.sheet to one of: {', '.join(sheets)}."
+    )
+
+
+def _read_object(source: object, options: ReadOptions) -> Table:
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    if isinstance(source, pl.DataFrame):
+        return _from_frame("The table", source, True, options)
+    header, columns = columns_of(source)
+    names = distinct_names(header or [""] * len(columns))
+    frame = pl.DataFrame(
+        [_series(name, values) for name, values in zip(names, columns, strict=True)]
+    )
+    return _from_frame("The table", frame, header is not None, options)
+
+
+def _series(name: str, values: Column) -> pl.Series:
+    if values.dtype.kind in "biuf":
+        return pl.Series(name, values)
+    if values.dtype.kind == "M":
+        return pl.Series(name, values.astype("datetime64[us]"))
+    return pl.Series(name, [spell(each) for each in values], pl.String)
+
+
+def _from_frame(name: str, frame: pl.DataFrame, has_header: bool, options: ReadOptions) -> Table:
+    if frame.is_empty():
+        raise UserError(f"{name} is empty. Give it at least a row and a column.")
+    frame = pl.DataFrame([_plain(column) for column in frame])
+    return Table(name, frame, np.arange(1, len(frame) + 1), has_header, options)
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    """The column in one of the types that a table holds."""
+    dtype = column.dtype
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        # Every row gets its own value, so the column is left out like any identifier.
+        return (
+            pl.int_range(len(column), eager=True).cast(pl.String).alias(column.name) + f" {dtype}"
+        )
+    if dtype == pl.Boolean:
+        return column.replace_strict({False: "False", True: "True"}, return_dtype=pl.String)
+    if dtype in (pl.Date, pl.Datetime):
+        return column.cast(pl.Datetime("us"))
+    if dtype == pl.Duration:
+        return column.dt.total_microseconds() / 1e6
+    if dtype.is_numeric():
+        return finite(column.cast(pl.Float64))
+    return tidy(column.cast(pl.String))

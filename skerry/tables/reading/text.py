@@ -1,0 +1,150 @@
+"""Reading delimited text, a block at a time so that a file may be larger than memory allows."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+import polars as pl
+from charset_normalizer import from_bytes
+
+from skerry.tables.reading.cells import looks_numeric, tidy
+from skerry.tables.reading.grid import Grid
+from skerry.tables.reading.layout import SAMPLE_ROWS, Row, names_found, usual_width
+from skerry.tables.reading.options import ReadOptions
+from skerry.tables.reading.table import Table
+from skerry_common.errors import UserError
+from skerry_common.network.rows import MISSING
+
+HEAD_SIZE = 1 << 18  # Characters from which the layout is worked out.
+BLOCK_SIZE = 1 << 23
+SEPARATORS = "\t;|, "  # The first wins a tie, since commas and spaces also occur inside cells.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_DECORATION = re.compile(r"```\w*|sep=.")
+
+
+def read_text(path: Path, expected: Collection[str], options: ReadOptions) -> Table:
+    try:
+        with path.open(encoding=_encoding(path)) as file:
+            blocks = _blocks(file)
+            head = next(blocks, "").removeprefix("\ufeff")
+            separator = max(SEPARATORS, key=lambda mark: _merit(head, mark, expected))
+            grid = Grid(path.name, list(_rows(head, separator, 1)), expected, options)
+            line = 1 + head.count("\n")
+            for block in blocks:
+                lines = block.count("\n")
+                if (cells := _read_regular(block, lines, separator, grid)) is None:
+                    grid.add_rows(list(_rows(block, separator, line)))
+                else:
+                    grid.add(cells, np.arange(line, line + lines))
+                    grid.last = next(
+                        _rows(block[block.rfind("\n", 0, -1) + 1 :], separator, line + lines - 1),
+                        None,
+                    )
+                line += lines
+    except UnicodeError:
+        raise UserError(f"{path.name} is not text in a known encoding. Save it as UTF-8.") from None
+    except csv.Error as error:
+        raise UserError(
+            f"{path.name} has a quote that is never closed, {error}. Close it."
+        ) from None
+    return grid.table()
+
+
+def _encoding(path: Path) -> str:
+    with path.open("rb") as file:
+        # ASCII says nothing about an encoding, and half a character at the end would mislead.
+        pieces = iter(lambda: file.read(BLOCK_SIZE), b"")
+        sample = next((piece for piece in pieces if not piece.isascii()), b"")
+    if len(sample) == BLOCK_SIZE:
+        sample = sample.rstrip(bytes(range(128, 256)))
+    if (match := from_bytes(sample, cp_isolation=ENCODINGS, threshold=1).best()) is None:
+        raise UnicodeError
+    return match.encoding
+
+
+def _blocks(file: TextIO) -> Iterator[str]:
+    """Runs of whole lines that do not end inside a quoted cell."""
+    lines = [file.read(HEAD_SIZE), *islice(file, SAMPLE_ROWS)]
+    while lines[0]:
+        inside = sum(line.count('"') for line in lines if '"' in line) % 2
+        # An inch mark never closes, so do not wait long.
+        for line in islice(file, 1000 * inside):
+            lines.append(line)
+            if line.count('"') % 2:
+                break
+        yield "".join(lines) + "\n" * (not "".join(lines[-2:]).endswith("\n"))
+        lines = [file.read(BLOCK_SIZE), file.readline()]
+
+
+def _rows(text: str, separator: str, first_line: int) -> Iterator[Row]:
+    """Each row that is not blank, with the number of the line on which it begins."""
+    lines: Iterator[str] = io.StringIO(text)
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    number, last_line = first_line, first_line + text.count("\n")
+    try:
+        for cells in reader:
+            following = first_line + reader.line_num
+            if following == last_line > number + 1 and cells[-1].endswith("\n"):
+                raise csv.Error
+            cells = [cell.strip() for cell in cells]
+            if any(cells) and not (len(cells) < 3 and _DECORATION.fullmatch(separator.join(cells))):
+                yield number, cells
+            number = following
+    except csv.Error:
+        raise csv.Error(f"in row {number}") from None
+
+
+def _merit(head: str, separator: str, expected: Collection[str]) -> float:
+    """How much like a table the text looks when split at this separator."""
+    try:
+        rows = list(islice(_rows(head, separator, 1), 50))
+    except csv.Error:
+        return 1.0 if separator in head[: head.find("\n")] and separator != " " else 0.0
+    if not rows:
+        return 0.0
+    width = usual_width(rows)
+    regular = [cells for _, cells in rows if len(cells) == width]
+    cells = [cell for row in regular for cell in row[:100]]
+    named = any(names_found(row, expected) for row in regular[:10])
+    numeric = sum(map(looks_numeric, cells)) / len(cells)
+    return len(regular) / len(rows) * (1 if width > 1 else 0.5) + numeric / 4 + named
+
+
+def _read_regular(block: str, lines: int, separator: str, grid: Grid) -> pl.DataFrame | None:
+    """A block of one full row a line, read by polars at ten times the speed; None for any other."""
+    if separator == " ":
+        spaced = pl.Series([block]).str.replace_all(r"[ \t]{2,}|\t", " ")
+        block = spaced.str.replace_all(r"(?m)^ | $", "")[0]
+    data, comma = block.encode(), grid.decimal == "comma"
+    unquoted = pl.Series([block]).str.replace_all(r'"[^"\n]*"', "")[0] if '"' in block else block
+    if f'{separator} "' in block or unquoted.count(separator) != lines * (len(grid.names) - 1):
+        return None
+    numeric = {
+        name: dtype if (grid.marks[name] == "comma") == comma else pl.String()
+        for name, dtype in grid.blocks[-1].schema.items()
+    }
+    # polars would take the 1.234 of a decimal-comma file for a fraction.
+    as_text: dict[str, pl.DataType] = dict.fromkeys(grid.names, pl.String())
+    for schema in [as_text] if comma and "." in block else [numeric, as_text]:
+        try:
+            cells = pl.read_csv(
+                data,
+                has_header=False,
+                separator=separator,
+                schema=schema,
+                null_values=MISSING,
+                decimal_comma=comma,
+            )
+        except pl.exceptions.PolarsError:
+            continue
+        if len(cells) != lines or cells.select(pl.all_horizontal(pl.all().is_null()).any()).item():
+            return None
+        return pl.DataFrame([tidy(each) if each.dtype == pl.String else each for each in cells])
+    return None
