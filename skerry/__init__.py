@@ -1,1 +1,43 @@
 """Evolve small neural networks, wiring and weights together."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from skerry_common import __version__
+from skerry_common.errors import RunError, UserError
+
+if TYPE_CHECKING:
+    from skerry.api import evolve, load
+    from skerry.running.result import Result
+    from skerry.tasks.simulation import simulation
+    from skerry_common.network.network import Network
+
+__all__ = [
+    "Network",
+    "Result",
+    "RunError",
+    "UserError",
+    "__version__",
+    "evolve",
+    "load",
+    "simulation",
+]
+
+# Imported on first use, so that `skerry --help` does not wait for Numba.
+_HOMES = {
+    "Network": "skerry_common.network.network",
+    "Result": "skerry.running.result",
+    "evolve": "skerry.api",
+    "load": "skerry.api",
+    "simulation": "skerry.tasks.simulation",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'skerry' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from time import perf_counter
 from typing import Any, TypeVar, cast
 
 import numba
@@ -71,6 +72,11 @@ def entry_point(function: F, *arguments: object) -> F:
     return cast(F, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
 
 
+def seconds_compiling() -> float:
+    """How long this process has spent compiling kernels and loading them."""
+    return _DiskCache.seconds
+
+
 @cache
 def source_stamp(module: str) -> str:
     """A hash of the module and of every skerry module that it imports, however indirectly."""
@@ -97,14 +103,19 @@ class _DiskCache:
     """Stands in for a dispatcher's cache, with one file for each signature."""
 
     cache_path = None
+    seconds = 0.0
 
     def __init__(self, name: str, stamp: str, compile_signature: Callable[[Any], Any]) -> None:
         self._name, self._stamp, self._compile = name, stamp, compile_signature
         self._held = ExitStack()
 
     def compile(self, signature: Any) -> Any:
-        with global_compiler_lock, self._held:
-            return self._compile(signature)
+        began, before = perf_counter(), _DiskCache.seconds
+        try:
+            with global_compiler_lock, self._held:
+                return self._compile(signature)
+        finally:
+            _DiskCache.seconds = before + perf_counter() - began
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         path = self._path(signature, context.codegen())

@@ -1,0 +1,40 @@
+"""A brood that is out being scored, with the pieces that are back."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from skerry_common.trials import Outcome, Trials, failed, join_outcomes
+
+
+class Brood(Struct):
+    """Its trials are the search's, then the guests, then the judge's."""
+
+    generation: int
+    trials: Trials
+    bred: int
+    guests: int
+    pieces: dict[int, Outcome] = {}  # By their first trial.
+    back: int = 0  # Trials in all pieces.
+
+    def receive(self, first: int, outcome: Outcome) -> None:
+        self.pieces[first] = outcome
+        self.back += len(outcome)
+
+    def gaps(self, count: int) -> Iterator[tuple[int, int]]:
+        """The ranges among the first `count` trials that are not back."""
+        reached = 0
+        for first in [*sorted(self.pieces), count]:
+            if reached < min(first, count):
+                yield reached, min(first, count)
+            if first >= count:
+                return
+            reached = first + len(self.pieces[first])
+
+    def outcome(self, count: int) -> Outcome:
+        """Of the first `count` trials, with those that are not back standing as failures."""
+        pieces = self.pieces
+        if self.back < len(self.trials):
+            gaps = self.gaps(len(self.trials))
+            pieces = pieces | {first: failed(last - first, "") for first, last in gaps}
+        return join_outcomes(self.trials, [pieces[k] for k in sorted(pieces)]).part(0, count)

@@ -1,0 +1,131 @@
+"""One population: broods out with `ask`, and back in, strictly in order, with `tell`."""
+
+import copy
+import math
+
+import numpy as np
+from msgspec import Struct, field
+
+from skerry_common.arrays import Doubles, Indices
+from skerry_common.genome.genomes import Genomes, join
+from skerry_common.kernels.compiling import kernel
+from skerry_common.kernels.random import derive
+from skerry_common.task import Candidate
+from skerry_common.trials import Outcome, alike, join_trials, scored_genomes
+from skerry_server.evolution.brood import Brood
+from skerry_server.evolution.front import Front, candidate
+from skerry_server.evolution.judge import Judge
+from skerry_server.search.algorithms import AnySearch
+from skerry_server.search.base import Event
+
+
+class Report(Struct, kw_only=True):
+    """All that the rest of a run learns from one brood."""
+
+    island: int
+    generation: int
+    evaluations: int
+    failures: int
+    work: float
+    best: float  # Of this brood, as the median is. NaN if all failed.
+    median: float
+    error: str
+    champion: Candidate | None
+    assured: float
+    passed: bool
+    noisy: bool
+    front: list[Candidate]
+    events: list[Event] = []
+
+
+@kernel
+def _best(fitness: Doubles, link_start: Indices) -> int:
+    """The fittest, then the smallest, then the first; -1 if all failed."""
+    best, highest, fewest = -1, -math.inf, 0
+    for genome in range(len(fitness)):
+        links = link_start[genome + 1] - link_start[genome]
+        if fitness[genome] > highest or (fitness[genome] == highest and links < fewest):
+            best, highest, fewest = genome, fitness[genome], links
+    return best
+
+
+class Island(Struct):
+    index: int
+    seed: int
+    search: AnySearch
+    judge: Judge
+    front: Front = field(default_factory=Front)
+    generation: int = 0  # Broods folded in.
+    broods: list[Brood] = []  # Out being scored, oldest first.
+    guests: list[Genomes] = []  # To be scored with the next brood, and then adopted.
+
+    @property
+    def has_room(self) -> bool:
+        return len(self.broods) <= self.search.overlap
+
+    def ask(self, goal: float) -> Brood:
+        generation = self.generation + len(self.broods)
+        seed = derive(self.seed, self.index, generation)
+        parts = [self.search.ask(seed)]
+        guests = sum(genomes.size for genomes in self.guests)
+        if guests:
+            parts.append(alike(join(self.guests), int(parts[0].seeds[0])))
+            self.guests = []
+        favourite = self.search.favourite() if self.judge.noisy else None
+        if retests := self.judge.ask(seed ^ 1 << 62, goal, favourite):
+            parts.append(retests)
+        self.broods.append(Brood(generation, join_trials(parts), len(parts[0]), guests))
+        return self.broods[-1]
+
+    def tell(self) -> Report:
+        """Fold in the oldest brood, which must be all back."""
+        brood = self.broods.pop(0)
+        trials, outcome = brood.trials, brood.outcome(len(brood.trials))
+        newcomers = brood.bred + brood.guests
+        events = self.search.tell(trials.part(0, brood.bred), outcome.part(0, brood.bred))
+        if brood.guests:
+            guests = scored_genomes(trials, outcome).part(brood.bred, newcomers)
+            self.search.adopt(guests, outcome.part(brood.bred, newcomers))
+        if newcomers < len(trials):
+            self.judge.tell(outcome.part(newcomers, len(trials)))
+        self.generation += 1
+        report = self._report(brood, outcome, absent=0)
+        report.events = events
+        return report
+
+    def glimpse(self, count: int) -> Report:
+        """What is back of the oldest brood's first `count` trials. The island stays as it is."""
+        brood = self.broods[0]
+        twin = copy.copy(self)
+        twin.judge, twin.front = copy.deepcopy((self.judge, self.front))
+        absent = sum(last - first for first, last in brood.gaps(count))
+        return twin._report(brood, brood.outcome(count), absent)
+
+    def _report(self, brood: Brood, outcome: Outcome, absent: int) -> Report:
+        newcomers = outcome.part(0, min(brood.bred + brood.guests, len(outcome)))
+        genomes = scored_genomes(brood.trials, newcomers)
+        best = _best(newcomers.fitness, genomes.link_start)
+        top = median = math.nan
+        if best >= 0:
+            links = int(genomes.link_start[best + 1] - genomes.link_start[best])
+            if self.judge.wants(newcomers.fitness[best], links):
+                self.judge.consider(candidate(genomes, newcomers, best))
+            self.front.consider(genomes, newcomers)
+            scores = np.sort(newcomers.scores)  # Failures go last.
+            top, median = newcomers.scores[best], scores[scores.searchsorted(np.nan) // 2]
+        work = outcome.measures.get("work")
+        return Report(
+            island=self.index,
+            generation=brood.generation,
+            evaluations=len(outcome) - absent,
+            failures=int(np.count_nonzero(np.isnan(outcome.fitness))) - absent,
+            work=len(outcome) if work is None else float(work.sum()),
+            best=float(top),
+            median=float(median),
+            error=outcome.error,
+            champion=self.judge.champion,
+            assured=self.judge.assured,
+            passed=self.judge.passed,
+            noisy=self.judge.noisy,
+            front=self.front.members,
+        )

@@ -1,0 +1,103 @@
+"""The totals of a run, from its islands' reports in (generation, island) order."""
+
+import math
+from typing import Literal
+
+from msgspec import Struct
+
+from skerry_common.task import Brief, Candidate
+from skerry_server.evolution.front import undominated
+from skerry_server.evolution.island import Report
+from skerry_server.settings import Limits
+
+Ending = Literal[
+    "solved", "target", "generations", "evaluations", "time", "stalled", "stopped", "interrupted"
+]
+_WORTHWHILE = 1e-3  # The least gain that counts as progress, as a share of all gains so far.
+
+
+class Ledger(Struct):
+    brief: Brief
+    evaluations: int = 0
+    generations: int = 0
+    failures: int = 0
+    immigrants: int = 0
+    seconds: float = 0.0
+    work: float = 0.0
+    latest: dict[int, Report] = {}  # By island.
+    leader: int | None = None  # The island that has the champion.
+    first_fitness: float | None = None
+    last_gain: tuple[float, float] = (-math.inf, 0.0)  # The fitness then, and the work.
+
+    @property
+    def champion(self) -> Candidate | None:
+        return None if self.leader is None else self.latest[self.leader].champion
+
+    @property
+    def front(self) -> list[Candidate]:
+        return undominated(member for report in self.latest.values() for member in report.front)
+
+    @property
+    def noisy(self) -> bool:
+        return any(report.noisy for report in self.latest.values())
+
+    def record(self, report: Report) -> None:
+        self.evaluations += report.evaluations
+        self.failures += report.failures
+        self.work += report.work
+        self.generations = max(self.generations, report.generation + 1)
+        self.latest[report.island] = report
+        standings = [
+            (r.passed, self._solves(r), r.champion.rank, -r.island)
+            for r in self.latest.values()
+            if r.champion
+        ]
+        if standings:
+            _, _, (fitness, *_), island = max(standings)
+            self.leader = -island
+            self._note_progress(fitness)
+
+    def goal(self, limits: Limits) -> float:
+        """The easier of the task's best score and the user's target, times `brief.sign`."""
+        scores = [score for score in (self.brief.best, limits.target_score) if score is not None]
+        return min((self.brief.sign * score for score in scores), default=math.inf)
+
+    def solved(self, limits: Limits) -> bool:
+        """A task that names no solution is solved by the user's target."""
+        if self.leader is None:
+            return False
+        if self.brief.best is None and not self.brief.examined:
+            return self._on_target(limits)
+        return self._solves(self.latest[self.leader])
+
+    def ending(self, limits: Limits) -> Ending | None:
+        """Why the run ends here, apart from its generations, which end with the last island's."""
+        if self.solved(limits):
+            return "solved"
+        if self._on_target(limits):
+            return "target"
+        if limits.evaluations and self.evaluations >= limits.evaluations:
+            return "evaluations"
+        if limits.time and self.seconds >= limits.time:
+            return "time"
+        unlimited = not (limits.generations or limits.evaluations or limits.time)
+        since = self.last_gain[1]
+        if unlimited and self.work - since > max(self.brief.patience, since):
+            return "stalled"
+        return None
+
+    def _on_target(self, limits: Limits) -> bool:
+        if self.leader is None or limits.target_score is None:
+            return False
+        return self.latest[self.leader].assured >= self.brief.sign * limits.target_score
+
+    def _solves(self, report: Report) -> bool:
+        if self.brief.examined:
+            return report.passed
+        return self.brief.best is not None and report.assured >= self.brief.sign * self.brief.best
+
+    def _note_progress(self, fitness: float) -> None:
+        if self.first_fitness is None:
+            self.first_fitness = fitness
+        if fitness - self.last_gain[0] > _WORTHWHILE * abs(fitness - self.first_fitness):
+            self.last_gain = fitness, self.work

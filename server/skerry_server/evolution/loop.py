@@ -1,0 +1,193 @@
+"""The one run loop: ask, submit, collect, tell, until the run ends."""
+
+import copy
+import logging
+from collections.abc import Generator
+from time import perf_counter
+from typing import NamedTuple, Protocol
+
+from skerry_common.errors import RunError
+from skerry_common.kernels.compiling import seconds_compiling
+from skerry_common.kernels.random import derive
+from skerry_common.task import Task, Verdict
+from skerry_common.trials import Outcome, Trials
+from skerry_server.crews.crew import Crew
+from skerry_server.evolution.brood import Brood
+from skerry_server.evolution.island import Island, Report
+from skerry_server.evolution.ledger import Ending, Ledger
+from skerry_server.evolution.state import RunState
+from skerry_server.settings import Limits
+
+log = logging.getLogger("skerry")
+_TURN_SECONDS = 0.1  # The longest wait between looks at the clock.
+_HOPELESS = 200  # Trials that may all fail, from the start, before the run gives up.
+
+
+class Watcher(Protocol):
+    """The store, the progress display, a user's callback."""
+
+    def folded(self, run: "Run", report: Report) -> None:
+        """After each brood."""
+
+    def tick(self, run: "Run") -> None:
+        """At least every few tenths of a second, unless a trial in this thread takes longer."""
+
+
+class Finish(NamedTuple):
+    ending: Ending
+    ledger: Ledger  # With what was back of a brood that the ending cut short.
+    solved: bool
+
+
+class Run:
+    def __init__(
+        self, state: RunState, limits: Limits, crew: Crew, watchers: list[Watcher]
+    ) -> None:
+        self.state, self.limits, self.crew, self.watchers = state, limits, crew, watchers
+        self.interrupted = False  # Set from anywhere to end the run promptly.
+        self.stopped = False  # Set to end the search, but still conclude it.
+        self._out: dict[int, tuple[Brood, int]] = {}  # By key: the brood, and where it was cut.
+        self._unanswered: dict[int, int] = {}
+        self._keys = 0
+        self._clock: float | None = None
+        self._goal = state.ledger.goal(limits)
+
+    def search(self) -> Finish:
+        state = self.state
+        for island in state.islands:
+            for brood in island.broods:
+                self._submit(island, brood)
+        while not (ending := self._turn(state.next_island)):
+            for watcher in self.watchers:
+                watcher.tick(self)
+        self.crew.withdraw()
+        self._out.clear()
+        ledger, island = state.ledger, state.next_island
+        if ending in ("evaluations", "time", "interrupted") and island.broods:
+            report = island.glimpse(self._allowance(island.broods[0]))
+            if report.evaluations:
+                ledger = copy.deepcopy(ledger)
+                ledger.record(report)
+                self._show_first_failure(report)
+        solved = ledger.solved(self.limits)
+        return Finish("solved" if solved else ending, ledger, solved)
+
+    def conclude(self, task: Task, ledger: Ledger) -> Verdict:
+        """Have the task's last trials scored. If interrupted, settle for the champion as it is."""
+        champion = ledger.champion
+        if champion is None:
+            errors = [report.error for report in ledger.latest.values() if report.error]
+            raise RunError(_nothing_scored(ledger, errors[0] if errors else ""))
+        seed = derive(self.state.settings.seed, -1)
+        steps = task.conclude(champion, ledger.front, ledger.noisy, seed)
+        return self._follow(steps) or Verdict(
+            champion.genome,
+            champion.score,
+            front=ledger.front,
+            remarks=["The final check was cut short, so this is the score from the search."],
+        )
+
+    def _turn(self, island: Island) -> Ending | None:
+        ledger, limits = self.state.ledger, self.limits
+        self._read_clock()
+        if ending := ledger.ending(limits):
+            return ending
+        if limits.generations and island.generation >= limits.generations:
+            return "generations"
+        if self.interrupted:
+            return "interrupted"
+        if self.stopped:
+            return "stopped"
+        self._ask()
+        brood = island.broods[0]
+        if brood.back < len(brood.trials):
+            if not any(brood.gaps(self._allowance(brood))):
+                return "evaluations"
+            self._collect()
+        if brood.back == len(brood.trials):
+            if self._allowance(brood) < len(brood.trials):
+                return "evaluations"
+            self._fold(island)
+        return None
+
+    def _ask(self) -> None:
+        while ready := [island for island in self.state.islands if island.has_room]:
+            island = min(ready, key=lambda island: island.generation + len(island.broods))
+            self._submit(island, island.ask(self._goal))
+
+    def _fold(self, island: Island) -> None:
+        ledger, report = self.state.ledger, island.tell()
+        self._show_first_failure(report)
+        self._read_clock()
+        ledger.record(report)
+        for watcher in self.watchers:
+            watcher.folded(self, report)
+        if ledger.failures == ledger.evaluations >= _HOPELESS:
+            raise RunError(_nothing_scored(ledger, report.error))
+
+    def _show_first_failure(self, report: Report) -> None:
+        if report.failures and not self.state.ledger.failures:
+            log.warning("A network failed and is out of the running:\n%s", report.error.rstrip())
+
+    def _allowance(self, brood: Brood, ahead: int = 0) -> int:
+        """How much of the brood fits within the limits, with that many trials ahead of it."""
+        if self.limits.generations and brood.generation >= self.limits.generations:
+            return 0
+        if self.limits.evaluations is None:
+            return len(brood.trials)
+        left = self.limits.evaluations - self.state.ledger.evaluations - ahead
+        return max(0, min(len(brood.trials), left))
+
+    def _submit(self, island: Island, brood: Brood) -> None:
+        ahead = sum(
+            len(other.trials)
+            for neighbour in self.state.islands
+            for other in neighbour.broods
+            if (other.generation, neighbour.index) < (brood.generation, island.index)
+        )
+        self._send(brood, self._allowance(brood, ahead))
+
+    def _send(self, brood: Brood, count: int) -> None:
+        for first, last in brood.gaps(count):
+            self._keys += 1
+            self._out[self._keys], self._unanswered[self._keys] = (brood, first), last - first
+            self.crew.submit(self._keys, brood.trials.part(first, last))
+
+    def _collect(self) -> None:
+        for key, first, outcome in self.crew.collect(_TURN_SECONDS):
+            brood, cut = self._out[key]
+            brood.receive(cut + first, outcome)
+            self._unanswered[key] -= len(outcome)
+            if not self._unanswered[key]:
+                del self._out[key], self._unanswered[key]
+
+    def _read_clock(self) -> None:
+        """The run's time starts with the first worker, and stands still for compiling."""
+        now = perf_counter() - seconds_compiling()
+        if self._clock is not None:
+            self.state.ledger.seconds += max(0.0, now - self._clock)
+        if self._clock is not None or self.crew.workers():
+            self._clock = now
+
+    def _follow(self, steps: Generator[Trials, Outcome, Verdict]) -> Verdict | None:
+        try:
+            trials = next(steps)
+            while True:
+                brood = Brood(0, trials, len(trials), 0)
+                self._send(brood, len(trials))
+                while brood.back < len(trials):
+                    if self.interrupted:
+                        self.crew.withdraw()
+                        return None
+                    self._collect()
+                trials = steps.send(brood.outcome(len(trials)))
+        except StopIteration as stop:
+            verdict: Verdict = stop.value
+            return verdict
+
+
+def _nothing_scored(ledger: Ledger, error: str) -> str:
+    if not ledger.failures:
+        return "The run ended before any network was scored. Resume it, or allow it more time."
+    cause = error.strip().splitlines()[-1] if error.strip() else "no reason was given"
+    return f"All {ledger.failures} networks failed: {cause}"

@@ -1,0 +1,23 @@
+"""From settings to a search."""
+
+from typing import Any
+
+from skerry_common.task import Brief
+from skerry_server.search.gnarl import Gnarl
+from skerry_server.search.swarm import Swarm
+from skerry_server.settings import Settings
+
+# A checkpoint can hold any of these.
+AnySearch = Gnarl | Swarm
+
+
+def new_search(brief: Brief, settings: Settings) -> AnySearch:
+    shared: dict[str, Any] = {
+        "brief": brief,
+        "population": settings.population,
+        "parallel": settings.parallel,
+        "max_links": settings.max_links,
+    }
+    if settings.algorithm == "gnarl":
+        return Gnarl(settings=settings.gnarl, **shared)
+    return Swarm(**shared)

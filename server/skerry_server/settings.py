@@ -1,0 +1,33 @@
+"""Everything a user can set about a search, and the limits that end it."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from skerry_common.genome.genomes import MAX_LINKS
+from skerry_server.search.gnarl import GnarlSettings
+
+Size = Annotated[int, Meta(ge=1, le=1_000_000)]
+Seconds = Annotated[float, Meta(gt=0, le=1e9)]
+Total = Annotated[int, Meta(ge=1)]
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """With the task, these decide the course of a run."""
+
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
+    algorithm: Literal["auto", "gnarl"] = "auto"
+    population: Annotated[int, Meta(ge=2, le=1_000_000)] | None = None
+    parallel: Size | None = None
+    max_links: Annotated[int, Meta(ge=1, le=MAX_LINKS)] = MAX_LINKS
+    timeout: Seconds = 3600.0
+    gnarl: GnarlSettings = field(default_factory=GnarlSettings)
+
+
+class Limits(Struct, frozen=True, forbid_unknown_fields=True):
+    """Totals for the whole run. They decide only where it ends."""
+
+    generations: Total | None = None
+    evaluations: Total | None = None
+    time: Seconds | None = None
+    target_score: Annotated[float, Meta(ge=-1e300, le=1e300)] | None = None

@@ -1,0 +1,62 @@
+"""The Python interface."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from skerry.configuring import merged
+from skerry.running.options import parse_options
+from skerry.running.progress import Progress
+from skerry.running.result import Result
+from skerry.running.runner import start
+from skerry.tasks.catalog import resolve_task
+from skerry_common.network.file import read_network
+from skerry_common.network.network import Network
+from skerry_server.evolution.island import Report
+from skerry_server.evolution.loop import Run, Watcher
+from skerry_server.store.store import Generation, generation_of
+
+
+def load(path: str | PathLike[str]) -> Network:
+    """A network file, or the best network of a run folder."""
+    return Network(*read_network(Path(path)))
+
+
+def evolve(
+    task: object,
+    *,
+    from_: Network | str | PathLike[str] | None = None,
+    callback: Callable[[Generation], bool | None] | None = None,
+    progress: bool = False,
+    config: str | PathLike[str] | None = None,
+    set: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Result:
+    """Evolve a network for a task, or for anything that `skerry run` takes as one.
+
+    Options are those of the command line, as in `seed=1, max_links=50, out="runs/first"`; without
+    `out` nothing is written. `set={"task.steps": 400}` is `--set`. `callback` is called after
+    every generation, and ends the run by returning True.
+    """
+    parsed = parse_options(merged(set or {}, options), fspath(config) if config else None)
+    origin = from_ if from_ is None or isinstance(from_, Network) else load(from_)
+    resolved = resolve_task(task, parsed.task)
+    with ExitStack() as stack:
+        watchers: list[Watcher] = [_Callback(callback)] if callback else []
+        if progress:
+            watchers.append(stack.enter_context(closing(Progress())))
+        return start(resolved, parsed, origin, watchers, keep=False)
+
+
+class _Callback:
+    def __init__(self, callback: Callable[[Generation], bool | None]) -> None:
+        self._callback = callback
+
+    def folded(self, run: Run, report: Report) -> None:
+        if self._callback(generation_of(run, report)):
+            run.stopped = True
+
+    def tick(self, run: Run) -> None:
+        pass

@@ -1,0 +1,54 @@
+"""The commands that evolve."""
+
+from contextlib import closing
+from typing import Annotated, Any
+
+import typer
+
+from skerry.cli.flags import LIMITS, SCORING, SEARCH, TABLE, Json, with_flags
+
+DEFAULT_ADDRESS = "127.0.0.1:5577"
+TaskName = Annotated[
+    str,
+    typer.Argument(
+        metavar="TASK",
+        help="tracker, xor, double-pole, tomita:N, gym:ID, file.py:name, or a data file.",
+    ),
+]
+
+
+@with_flags(TABLE, LIMITS, SEARCH, SCORING)
+def run(task: TaskName, as_json: Json = False, **flags: Any) -> None:
+    """Evolve a network on this machine."""
+    _evolve(task, as_json, flags)
+
+
+@with_flags(TABLE, LIMITS, SEARCH, SCORING)
+def server(
+    task: TaskName,
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Where workers connect.")
+    ] = DEFAULT_ADDRESS,
+    as_json: Json = False,
+    **flags: Any,
+) -> None:
+    """Evolve a network with workers on other machines."""
+    _evolve(task, as_json, {"listen": listen, **flags})
+
+
+def _evolve(task_name: str, as_json: bool, flags: dict[str, Any]) -> None:
+    from skerry.api import load
+    from skerry.cli.summary import show_result
+    from skerry.configuring import assignments, merged
+    from skerry.running.options import parse_options
+    from skerry.running.progress import Progress
+    from skerry.running.runner import start
+    from skerry.tasks.catalog import resolve_task
+
+    settings, config, origin = flags.pop("set"), flags.pop("config"), flags.pop("from_")
+    options = parse_options(merged(assignments(settings or []), flags), config)
+    network = load(origin) if origin else None
+    task = resolve_task(task_name, options.task)
+    with closing(Progress()) as progress:
+        result = start(task, options, network, [progress], keep=True)
+    show_result(result, as_json)

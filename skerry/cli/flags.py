@@ -1,0 +1,61 @@
+"""The options that several commands share, each declared once."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+
+Flags = dict[str, tuple[Any, str, str]]  # By name: type, placeholder and help.
+
+TABLE: Flags = {
+    "target": (list[str], "COLUMN", "The column to predict: a name, or a position from 1."),
+    "ignore": (list[str], "COLUMN", "A column to leave out."),
+}
+LIMITS: Flags = {
+    "generations": (int, "N", "End after this many generations in all."),
+    "evaluations": (int, "N", "End after this many trials of a network in all."),
+    "time": (float, "SECONDS", "End after this much searching in all."),
+    "target_score": (float, "SCORE", "End at this score."),
+}
+SEARCH: Flags = {
+    "algorithm": (str, "NAME", "auto (the default), gnarl or gannag."),
+    "seed": (int, "N", "One seed gives one result on any cluster. Default: random."),
+    "population": (int, "N", "Networks in a population. Default: the algorithm's choice."),
+    "max_links": (int, "N", "A hard limit on a network's links."),
+    "from_": (str, "NETWORK", "Start from a run folder or a network file."),
+    "out": (str, "RUN", "The run's folder. Default: a new one in runs/."),
+    "config": (str, "FILE.toml", "Read settings from a file; flags win over it."),
+    "set": (list[str], "KEY=VALUE", "Any setting, such as task.steps=400."),
+}
+SCORING: Flags = {
+    "workers": (int, "N", "Worker processes on this machine; 0 scores in this process."),
+    "parallel": (int, "N", "Keep at least this many trials in flight."),
+    "timeout": (float, "SECONDS", "The longest that one trial may take. Default: an hour."),
+}
+
+
+def with_flags(*groups: Flags) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these options. They reach its `**flags`, as None where not given."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        *own, _ = inspect.signature(command).parameters.values()
+        added = [_parameter(name, *flag) for group in groups for name, flag in group.items()]
+        wrapper: Any = functools.wraps(command)(lambda **given: command(**given))
+        wrapper.__signature__ = inspect.Signature([*own, *added])
+        wrapper.__annotations__ = {p.name: p.annotation for p in (*own, *added)}
+        return wrapper  # type: ignore[no-any-return]
+
+    return decorate
+
+
+def _parameter(name: str, kind: Any, placeholder: str, help_text: str) -> inspect.Parameter:
+    flag = "--" + name.rstrip("_").replace("_", "-")
+    option = typer.Option(flag, metavar=placeholder, help=help_text, show_default=False)
+    annotation = Annotated[kind | None, option]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )

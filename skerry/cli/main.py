@@ -1,0 +1,58 @@
+"""The commands, and what becomes of errors."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from skerry.cli.evolving import run, server
+from skerry_common import __version__
+from skerry_common.errors import RunError, UserError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    run,
+    server,
+):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"skerry {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def skerry(
+    _: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version and exit."
+    ),
+) -> None:
+    """Evolve small neural networks, wiring and weights together. Try: skerry run tracker"""
+
+
+class _ToStderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr)  # Looked up anew: a live display swaps it.
+
+
+def main() -> None:
+    # skerry uses no BLAS, and its idle threads would slow the start and take workers' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    log = logging.getLogger("skerry")
+    log.addHandler(_ToStderr())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app(prog_name="skerry")
+    except (UserError, RunError) as error:
+        log.error("skerry: %s", error)
+        sys.exit(2 if isinstance(error, UserError) else 1)

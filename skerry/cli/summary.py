@@ -1,0 +1,78 @@
+"""The closing summary: what came out, where it is, and what to do next."""
+
+import json
+import shlex
+import sys
+from typing import Any
+
+import typer
+
+from skerry.running.progress import duration, number
+from skerry.running.result import Result
+
+_ENDINGS = {
+    "solved": "Solved",
+    "target": "Reached the target score",
+    "generations": "Reached the limit on generations",
+    "evaluations": "Reached the limit on evaluations",
+    "time": "Reached the time limit",
+    "stalled": "Stopped improving",
+    "stopped": "Stopped",
+    "interrupted": "Interrupted and saved",
+}
+_INTERRUPTED = 130
+
+
+def show_result(result: Result, as_json: bool) -> None:
+    typer.echo("\n".join(_lines(result, drawing=not as_json)), err=as_json)
+    if as_json:
+        print(json.dumps(result.summary()))
+    if result.ending == "interrupted":
+        sys.exit(_INTERRUPTED)
+
+
+def _lines(result: Result, drawing: bool) -> list[str]:
+    score = number(result.score)
+    if result.standard_error is not None:
+        score += f" ± {result.standard_error:.2g} (standard error)"
+    folder = str(result.folder)
+    lines = _trail(result.exhibit) if drawing and "trail" in result.exhibit else []
+    lines += [
+        f"{_ENDINGS[result.ending]} after {result.evaluations:,} evaluations "
+        f"in {duration(result.seconds)} (seed {result.seed}).",
+        typer.style(f"{result.unit[0].upper()}{result.unit[1:]} {score}", bold=True)
+        + f", with {result.neurons:,} hidden neurons and {result.links:,} links.",
+        *result.remarks,
+    ]
+    if result.failures:
+        lines.append(f"{result.failures:,} trials failed; the first reason is shown above.")
+    lines += [
+        f"The network is in {folder}/best.json. Next:",
+        f"  use it from Python    skerry.load({folder!r})",
+    ]
+    if not result.solved:
+        lines.append(f"  search for longer     skerry resume {shlex.quote(folder)} --time SECONDS")
+    return lines
+
+
+def _trail(exhibit: dict[str, Any]) -> list[str]:
+    """Two characters to a cell, so that the grid looks square."""
+    entered = {
+        (row, column)
+        for (row, column, _), before in zip(exhibit["path"][1:], exhibit["path"], strict=False)
+        if (row, column) != tuple(before[:2])
+    }
+    marks = {
+        (True, True): typer.style("o", fg="green", bold=True),
+        (True, False): typer.style("#", fg="red", bold=True),
+        (False, True): typer.style("+", fg="yellow"),
+        (False, False): typer.style(".", dim=True),
+    }
+    grid = [
+        [marks[cell == "#", (row, column) in entered] for column, cell in enumerate(line)]
+        for row, line in enumerate(exhibit["trail"])
+    ]
+    row, column, heading = exhibit["path"][-1]
+    grid[row][column] = typer.style(">v<^"[heading], fg="cyan", bold=True)
+    key = f"{marks[True, True]} eaten  {marks[True, False]} missed  {marks[False, True]} walked"
+    return [*(" ".join(line) for line in grid), f"{key}  {grid[row][column]} the ant", ""]

@@ -1,0 +1,1 @@
+"""One run, from what the user asked for to the result."""

@@ -1,0 +1,48 @@
+"""What the user asked of a run, sorted by what it affects."""
+
+import secrets
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, to_builtins
+
+from skerry.configuring import Tree, check_names, configure, merged, read_config
+from skerry_common.errors import UserError
+from skerry_server.settings import Limits, Settings
+
+# These have flags of their own, but are settings of the task.
+_TASK_FLAGS = "target", "ignore", "forecast"
+
+
+class Placement(Struct, frozen=True, forbid_unknown_fields=True):
+    """Where the work is done and kept. None of it changes the result."""
+
+    workers: Annotated[int, Meta(ge=0, le=4096)] | None = None  # None: as many as pay.
+    listen: str | None = None
+    out: str | None = None
+
+
+class Options(Struct, frozen=True):
+    settings: Settings
+    limits: Limits
+    placement: Placement
+    task: dict[str, Any]
+
+
+def parse_options(given: Tree, config: str | None = None) -> Options:
+    tree = merged(read_config(config) if config else {}, given)
+    tree.setdefault("seed", secrets.randbelow(10**6))
+    task = tree.pop("task", {})
+    if not isinstance(task, dict):
+        raise UserError("`task` holds the task's settings. Name one, as in task.steps=400.")
+    task |= {flag: tree.pop(flag) for flag in _TASK_FLAGS if flag in tree}
+    check_names(tree, to_builtins(Settings()) | to_builtins(Limits()) | to_builtins(Placement()))
+    return Options(
+        configure(Settings, _share(tree, Settings)),
+        configure(Limits, _share(tree, Limits)),
+        configure(Placement, _share(tree, Placement)),
+        task,
+    )
+
+
+def _share(tree: Tree, kind: type[Struct]) -> Tree:
+    return {name: value for name, value in tree.items() if name in kind.__struct_fields__}

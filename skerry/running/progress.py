@@ -1,0 +1,119 @@
+"""Progress on standard error: one live panel on a terminal, plain lines anywhere else."""
+
+import sys
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from skerry_server.evolution.island import Report
+from skerry_server.evolution.loop import Run
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+    from rich.live import Live
+
+_LIVE_SECONDS = 0.2
+_LINE_SECONDS = 1.0, 60.0  # Between plain lines, at first and at most.
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._began = self._shown = monotonic()
+        self._evaluations: int | None = None
+        self._seconds = self._rate = 0.0
+        self._latest: Report | None = None
+        self._live = _live_panel() if sys.stderr.isatty() else None
+
+    def folded(self, run: Run, report: Report) -> None:
+        self._latest = report
+
+    def tick(self, run: Run) -> None:
+        now = monotonic()
+        if self._evaluations is None:
+            self._evaluations, self._seconds = (
+                run.state.ledger.evaluations,
+                run.state.ledger.seconds,
+            )
+        gap = min(max(_LINE_SECONDS[0], (now - self._began) / 10), _LINE_SECONDS[1])
+        if now - self._shown < (_LIVE_SECONDS if self._live else gap):
+            return
+        self._shown, fields = now, self._fields(run)
+        if self._live:
+            self._live.update(_table(fields), refresh=True)
+        else:
+            print("  ".join(f"{name} {text}" for name, text in fields.items()), file=sys.stderr)
+
+    def close(self) -> None:
+        if self._live:
+            self._live.stop()
+
+    def _fields(self, run: Run) -> dict[str, str]:
+        ledger, workers = run.state.ledger, run.crew.workers()
+        if not workers and not ledger.evaluations:
+            return {"waiting": "for a first worker"}
+        fresh, seconds = (
+            ledger.evaluations - (self._evaluations or 0),
+            ledger.seconds - self._seconds,
+        )
+        if fresh and seconds > (1.0 if self._rate else 0.0):
+            self._rate = fresh / seconds
+            self._evaluations, self._seconds = ledger.evaluations, ledger.seconds
+        fields = {"generation": f"{ledger.generations:,}"}
+        if (champion := ledger.champion) and self._latest:
+            fields["best"] = number(champion.score)
+            fields["median"] = number(self._latest.median)
+            fields["neurons"] = str(champion.genome.hidden_counts[0])
+            fields["links"] = f"{champion.links:,}"
+        fields["evaluations/s"] = f"{self._rate:,.{0 if self._rate >= 100 else 2}f}"
+        fields["workers"] = str(len(workers))
+        fields["time"] = duration(ledger.seconds)
+        if (left := self._seconds_left(run)) is not None:
+            fields["left"] = duration(left)
+        if ledger.failures:
+            fields["failures"] = f"{ledger.failures:,}"
+        if overdue := max((worker.overdue_seconds for worker in workers), default=0):
+            fields["overdue"] = duration(overdue)
+        return fields
+
+    def _seconds_left(self, run: Run) -> float | None:
+        """Until the nearest limit, at the pace so far."""
+        ledger, limits = run.state.ledger, run.limits
+        shares = [
+            done / limit
+            for done, limit in (
+                (ledger.seconds, limits.time),
+                (ledger.evaluations, limits.evaluations),
+                (ledger.generations, limits.generations),
+            )
+            if done and limit
+        ]
+        return max(0.0, ledger.seconds * (1 / max(shares) - 1)) if shares else None
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e12 else f"{value:,.5g}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.{2 if seconds < 1 else 1}f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+
+
+def _live_panel() -> "Live":
+    from rich.console import Console
+    from rich.live import Live
+
+    live = Live(
+        console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
+    )
+    live.start()
+    return live
+
+
+def _table(fields: dict[str, str]) -> "RenderableType":
+    from rich.columns import Columns
+
+    return Columns(
+        [f"[dim]{name}[/]\n[bold]{text}[/]" for name, text in fields.items()], padding=(0, 2)
+    )

@@ -1,0 +1,1 @@
+"""The ways to define a task, and the built-in ones."""

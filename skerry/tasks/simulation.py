@@ -1,0 +1,85 @@
+"""`skerry.simulation`: a task from two scalar functions that Numba can compile."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from skerry_common.errors import UserError
+from skerry_common.network.network import Network
+from skerry_common.task import Brief
+from skerry_worker.simulation.binding import takes_rng
+from skerry_worker.simulation.task import Simulation
+from skerry_worker.tasks.ends import Ends, interface_for
+from skerry_worker.tasks.fingerprint import fingerprint
+
+MAX_STATE_BYTES = 2**22
+_PATIENCE_STEPS = 4e9
+_PATIENCE_EPISODES = 2e7
+
+
+def simulation(
+    reset: Callable[..., Any],
+    step: Callable[..., Any],
+    *,
+    state: Mapping[str, Any],
+    inputs: Ends,
+    outputs: Ends,
+    steps: int,
+    discrete: bool = False,
+    best: float | None = None,
+    minimize: bool = False,
+    memory: bool = True,
+    exam: Callable[[Network], bool] | None = None,
+    name: str = "simulation",
+    exhibit: Callable[[Network], dict[str, Any]] | None = None,
+) -> Simulation:
+    """The score is the sum of an episode's rewards.
+
+    `reset(state)` returns the first observation, a tuple of numbers. `step(state, action)`
+    returns (observation, reward, done). Either may take `rng` last. `state` maps the name of each
+    field to a type, or to (type, shape); all start at zero. The action is a tuple of the outputs,
+    or with `discrete` the place of the greatest. `exhibit(net)` gives JSON values for the report.
+    """
+    record = _record(state)
+    if not isinstance(steps, int) or not 1 <= steps <= 2**62:
+        raise UserError(f"steps is {steps!r}. Give the most actions in an episode, 1 or more.")
+    interface = interface_for(inputs, outputs)
+    code = fingerprint(reset, step, str(record.descr), interface.scaling(), discrete)
+    brief = Brief(
+        name=name,
+        kind="simulation",
+        identity=fingerprint(code, steps, best, minimize, memory, exam),
+        interface=interface,
+        memory=memory,
+        minimize=minimize,
+        best=None if best is None else float(best),
+        noisy=takes_rng(reset, 1) or takes_rng(step, 2),
+        examined=exam is not None,
+        patience=min(_PATIENCE_STEPS, _PATIENCE_EPISODES * steps),
+    )
+    return Simulation(brief, reset, step, record, steps, discrete, code, exam, exhibit)
+
+
+def _record(state: Mapping[str, Any]) -> np.dtype[Any]:
+    try:
+        fields = [(name, _storable(np.dtype(kind))) for name, kind in state.items()]
+        record = np.dtype(fields or [("unused", bool)], align=True)
+        if record.hasobject:
+            raise TypeError("a field holds Python objects")
+    except (AttributeError, TypeError, ValueError) as error:
+        raise UserError(
+            f"state is not usable: {error}. Give something like "
+            "{'speed': float, 'visited': (bool, 100)}."
+        ) from None
+    if record.itemsize > MAX_STATE_BYTES:
+        raise UserError(
+            f"state takes {record.itemsize:,} bytes, and the limit is {MAX_STATE_BYTES:,}. "
+            "Keep what never changes in a global array."
+        )
+    return record
+
+
+def _storable(kind: np.dtype[Any]) -> np.dtype[Any]:
+    """Numba's records cannot hold an array of booleans; bytes do the same job."""
+    return np.dtype((np.uint8, kind.shape)) if kind.shape and kind.base == np.bool_ else kind

@@ -1,0 +1,84 @@
+"""The Tracker ant (Jefferson and others, 1991), written on the public `simulation`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from skerry.tasks.simulation import simulation
+from skerry.tasks.trail import JOHN_MUIR, parse_trail, read_trail
+from skerry_common.arrays import Flags, Records
+from skerry_common.network.network import Network
+from skerry_worker.simulation.task import Simulation
+
+MOVE = 0
+HEADINGS = (0, 1), (1, 0), (0, -1), (-1, 0)  # East, south, west, north.
+
+
+class TrackerSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    trail: str | None = None
+    steps: Annotated[int, Meta(ge=1, le=10_000_000)] = 200
+
+
+def tracker(settings: TrackerSettings) -> Simulation:
+    food = read_trail(Path(settings.trail)) if settings.trail else parse_trail(JOHN_MUIR, "")
+    after, piece_ahead = _tables(food)
+
+    def look(ant: Any) -> tuple[bool, bool]:
+        ant.sees_food = sees_food = not ant.gone[piece_ahead[ant.pose]]
+        return sees_food, not sees_food
+
+    def reset(ant: Any) -> tuple[bool, bool]:
+        ant.gone[0] = True
+        return look(ant)
+
+    def step(ant: Any, action: int) -> tuple[tuple[bool, bool], int, bool]:
+        eats = ant.sees_food & (action == MOVE)
+        ant.gone[piece_ahead[ant.pose] * eats] = True
+        ant.pose = after[ant.pose, action]
+        return look(ant), eats, False
+
+    def describe(network: Network) -> dict[str, Any]:
+        rows = ["".join("#" if cell else "." for cell in row) for row in food]
+        return {"trail": rows, "path": walk(network, food, settings.steps)}
+
+    return simulation(
+        reset,
+        step,
+        state={"pose": np.uint32, "sees_food": bool, "gone": (bool, int(food.sum()) + 1)},
+        inputs=dict.fromkeys(["food ahead", "no food ahead"], (-1, 1)),
+        outputs=dict.fromkeys(["move", "left", "right", "no-op"], (-1, 1)),
+        discrete=True,
+        steps=settings.steps,
+        best=int(food.sum()),
+        name="tracker",
+        exhibit=describe,
+    )
+
+
+def walk(network: Network, food: Flags, steps: int) -> list[tuple[int, int, int]]:
+    """The ant's (row, column, heading) at the start and after each action."""
+    after, piece_ahead = _tables(food)
+    poses, gone, width = [0], {0}, food.shape[1]
+    network.reset()
+    while len(poses) <= steps and (len(gone) <= food.sum() or not food.any()):
+        piece = int(piece_ahead[poses[-1]])
+        action = network.step([piece not in gone, piece in gone]).argmax()
+        gone.add(piece if action == MOVE else 0)
+        poses.append(int(after[poses[-1], action]))
+    return [(pose // 4 // width, pose // 4 % width, pose % 4) for pose in poses]
+
+
+def _tables(food: Flags) -> tuple[Records, Records]:
+    """A pose is cell * 4 + heading. By pose: the pose after each action, and the number of the
+    piece of food ahead, where 0 is none."""
+    height, width = food.shape
+    row, column, heading = np.indices((height, width, 4)).reshape(3, -1)
+    down, right = np.array(HEADINGS)[heading].T
+    here, ahead = row * width + column, (row + down) % height * width + (column + right) % width
+    turned = [here * 4 + (heading + turn) % 4 for turn in (-1, 1, 0)]
+    after = np.stack([ahead * 4 + heading, *turned], axis=1)
+    pieces = (food.cumsum() * food.ravel())[ahead]
+    small = np.min_scalar_type(len(after))
+    return after.astype(small), pieces.astype(small)

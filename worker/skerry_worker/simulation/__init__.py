@@ -1,0 +1,1 @@
+"""Compiled simulations, played by packs of networks in lock-step."""

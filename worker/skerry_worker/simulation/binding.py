@@ -1,0 +1,186 @@
+"""Compile a user's scalar `reset` and `step` into the loops over lanes that the engine calls."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba import carray, types
+from numba.core import cgutils
+from numba.core.errors import TypingError
+from numba.cpython.unsafe.tuple import tuple_setitem
+from numba.extending import intrinsic, register_jitable
+
+from skerry_common.arrays import Doubles, Floats
+from skerry_common.kernels.compiling import cached, inline, source_stamp
+from skerry_common.kernels.lanes import WIDTH
+from skerry_common.kernels.memory import rows
+from skerry_common.kernels.random import reseed
+from skerry_common.network.interface import Interface, scale_input, scale_output
+from skerry_worker.simulation.episodes import Stage
+from skerry_worker.simulation.rng import Random
+
+# An index out of bounds would reach another network's episode, so users' code is checked.
+_USER_CODE = {"forceinline": True, "boundscheck": True, "error_model": "numpy"}
+_KNOWN_TO_NUMBA = {"numpy", "numba", *sys.stdlib_module_names}
+_SIGNATURE = types.int64(*[types.voidptr] * len(Stage._fields), types.int64)
+
+
+class Binding:
+    """Holds the compiled code, and so keeps its addresses valid."""
+
+    def __init__(
+        self,
+        reset: Callable[..., Any],
+        step: Callable[..., Any],
+        state: np.dtype[Any],
+        interface: Interface,
+        discrete: bool,
+        identity: str,
+    ) -> None:
+        self._compiled = []
+        for loop in _loops(reset, step, state, interface, discrete):
+            # Numba links by name, and one process may hold several simulations.
+            loop.__qualname__ += identity
+            dispatcher: Any = cached(loop, identity + source_stamp(__name__))
+            self._compiled.append(dispatcher.get_compile_result(_SIGNATURE))
+
+    @property
+    def addresses(self) -> list[int]:
+        return [
+            result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name)
+            for result in self._compiled
+        ]
+
+
+def takes_rng(function: Callable[..., Any], plain_arguments: int) -> bool:
+    return len(inspect.signature(function).parameters) > plain_arguments
+
+
+def _loops(
+    reset: Callable[..., Any],
+    step: Callable[..., Any],
+    state: np.dtype[Any],
+    interface: Interface,
+    discrete: bool,
+) -> tuple[Callable[..., int], Callable[..., int]]:
+    inputs, outputs, scaling = len(interface.inputs), len(interface.outputs), interface.scaling()
+    do_reset, do_step = _with_rng(reset, 1), _with_rng(step, 2)
+    action_of, as_floats = _action_reader(outputs, discrete, scaling[inputs:]), _as_floats(inputs)
+
+    @inline
+    def observe(observations: Floats, lane: int, values: Any) -> None:
+        numbers = as_floats(values)
+        for k in range(inputs):
+            observations[k, lane] = scale_input(numbers[k], scaling[k, 0], scaling[k, 1])
+
+    def begin(
+        _states: Any, _seen: Any, _: Any, _scores: Any, __: Any, _rngs: Any, ___: Any, count: int
+    ) -> int:
+        states, seen = carray(_states, WIDTH, state), carray(_seen, (inputs, WIDTH), np.float32)
+        scores, rngs = carray(_scores, WIDTH, np.float64), carray(_rngs, WIDTH, np.uint64)
+        for lane in range(count):
+            rng = rows(rngs, lane, lane + 1)
+            reseed(rng, rng[0], 0)
+            try:
+                observe(seen, lane, do_reset(states[lane], Random(rng)))
+            except Exception:
+                scores[lane] = np.nan
+        return count
+
+    def advance(
+        _states: Any,
+        _seen: Any,
+        _actions: Any,
+        _scores: Any,
+        _: Any,
+        _rngs: Any,
+        _live: Any,
+        count: int,
+    ) -> int:
+        states, seen = carray(_states, WIDTH, state), carray(_seen, (inputs, WIDTH), np.float32)
+        scores, rngs = carray(_scores, WIDTH, np.float64), carray(_rngs, WIDTH, np.uint64)
+        actions, live = (
+            carray(_actions, (outputs, WIDTH), np.float32),
+            carray(_live, WIDTH, np.uint32),
+        )
+        for k in range(count - 1, -1, -1):
+            lane = live[np.uint32(k)]
+            try:
+                rng = Random(rows(rngs, lane, lane + 1))
+                values, reward, done = do_step(states[lane], action_of(actions, lane), rng)
+                observe(seen, lane, values)
+                scores[lane] += reward
+            except Exception:
+                scores[lane], done = np.nan, True
+            if done:
+                count -= 1
+                live[k], live[count] = live[count], lane
+        return count
+
+    return begin, advance
+
+
+def _with_rng(function: Callable[..., Any], plain_arguments: int) -> Callable[..., Any]:
+    """The function, compiled, taking `rng` last whether it uses it or not."""
+    function = getattr(function, "py_func", function)
+    _allow_calls_from(function, set())
+    compiled = numba.njit(**_USER_CODE)(function)
+    if takes_rng(function, plain_arguments):
+        return compiled  # type: ignore[no-any-return]
+    adapter: Callable[..., Any] = (
+        (lambda state, _: compiled(state))
+        if plain_arguments == 1
+        else (lambda state, action, _: compiled(state, action))
+    )
+    return numba.njit(**_USER_CODE)(adapter)  # type: ignore[no-any-return]
+
+
+def _allow_calls_from(function: Callable[..., Any], seen: set[object]) -> None:
+    """Let the plain Python functions that it calls be compiled too, with no decorator."""
+    found = inspect.getclosurevars(function)
+    values = [*found.globals.values(), *found.nonlocals.values()]
+    for module in [value for value in values if isinstance(value, ModuleType)]:
+        values += [vars(module).get(name) for name in function.__code__.co_names]
+    for helper in values:
+        if isinstance(helper, FunctionType) and helper not in seen:
+            seen.add(helper)
+            if (helper.__module__ or "").partition(".")[0] not in _KNOWN_TO_NUMBA:
+                register_jitable(**_USER_CODE)(helper)
+                _allow_calls_from(helper, seen)
+
+
+def _action_reader(outputs: int, discrete: bool, scaling: Doubles) -> Callable[..., Any]:
+    """The place of the greatest output, or all the outputs as a tuple."""
+    if discrete:
+        return inline(lambda actions, lane: np.uint32(actions[0, lane]) + 0)
+    blank = (0.0,) * outputs
+
+    @inline
+    def read(actions: Floats, lane: int) -> Any:
+        action = blank
+        for k in range(outputs):
+            value = scale_output(actions[k, lane], scaling[k, 0], scaling[k, 1])
+            action = tuple_setitem(action, k, value)
+        return action
+
+    return read
+
+
+def _as_floats(inputs: int) -> Callable[..., Any]:
+    """An observation as something that can be indexed: a tuple may mix kinds of number."""
+
+    def convert(_: object, values: Any) -> Any:
+        def emit(context: Any, builder: Any, _: object, arguments: list[Any]) -> Any:
+            items = zip(cgutils.unpack_tuple(builder, arguments[0]), values, strict=True)
+            floats = [context.cast(builder, item, kind, types.float64) for item, kind in items]
+            return cgutils.pack_array(builder, floats)
+
+        if not isinstance(values, types.BaseTuple) or len(values) != inputs:
+            raise TypingError(f"the observation must be a tuple of {inputs} numbers, not {values}")
+        return types.UniTuple(types.float64, inputs)(values), emit
+
+    return intrinsic(convert)  # type: ignore[no-any-return]
