@@ -64,7 +64,7 @@ def simulation(
 def _record(state: Mapping[str, Any]) -> np.dtype[Any]:
     try:
         fields = [(name, _storable(np.dtype(kind))) for name, kind in state.items()]
-        record = np.dtype(fields or [("unused", bool)], align=True)
+        record = np.dtype(fields or [("unused", np.dtype(bool))], align=True)
         if record.hasobject:
             raise TypeError("a field holds Python objects")
     except (AttributeError, TypeError, ValueError) as error:

@@ -46,14 +46,16 @@ def add_random_link(
 
 @inline
 def remove_random_link(brood: Genomes, child: int, rng: Rng) -> None:
-    if count := link_count(brood, child):
+    count = link_count(brood, child)
+    if count:
         remove_link(brood, child, below(rng, count))
         credit(brood, child, Operator.REMOVE_LINK)
 
 
 @inline
 def remove_random_neuron(brood: Genomes, child: int, rng: Rng) -> None:
-    if count := hidden_count(brood, child):
+    count = hidden_count(brood, child)
+    if count:
         remove_neuron(brood, child, brood.inputs + below(rng, count))
         credit(brood, child, Operator.REMOVE_NEURON)
 
