@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from skerry_common.arrays import Doubles, Indices
+from skerry_common.arrays import Doubles, Floats, Indices
 from skerry_common.errors import UserError
-from skerry_common.network.interface import Input, Interface
+from skerry_common.kernels.compiling import inline, kernel
+from skerry_common.network.interface import Input, Interface, scale_input
 from skerry_common.network.rows import Column, spell
 from skerry_common.network.spelling import find_name, fold_category
 
@@ -66,7 +67,26 @@ def raw_inputs(inputs: Sequence[Input], columns: Mapping[str, Column]) -> Iterat
             missing = values == MISSING_CODE if name in categories else ~np.isfinite(values)
             yield missing.astype(np.float64)
         else:
-            yield values
+            yield values.astype(np.float64, copy=False)
+
+
+def scale_column(neuron: Input, raw: Doubles) -> Floats:
+    """What the neuron holds for each of its raw values."""
+    held = np.empty(len(raw), np.float32)
+    _scale(np.require(raw, None, ["C", "W"]), neuron.center, neuron.scale, neuron.squash, held)
+    return held
+
+
+@kernel
+def _scale(raw: Doubles, center: float, scale: float, squash: float, held: Floats) -> None:
+    for row in range(len(raw)):
+        held[row] = scale_cell(raw[row], center, scale, squash)
+
+
+@inline
+def scale_cell(raw: float, center: float, scale: float, squash: float) -> float:
+    """In a table, infinity counts as missing."""
+    return scale_input(raw, center, scale, squash) if abs(raw) < np.inf else 0.0
 
 
 def category_codes(column: Column, categories: Sequence[str]) -> Indices:

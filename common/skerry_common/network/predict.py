@@ -10,9 +10,9 @@ from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes, offsets
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.lanes import WIDTH, if_above, lane_array, load, maximum, store
-from skerry_common.network.encoding import match_columns, raw_inputs
+from skerry_common.network.encoding import match_columns, raw_inputs, scale_cell
 from skerry_common.network.forward import Wiring, forward, wire
-from skerry_common.network.interface import Interface, scale_input
+from skerry_common.network.interface import Interface
 from skerry_common.network.rows import Column, as_array, columns_of
 
 CHUNK_VALUES = 1 << 20  # Raw values prepared at once.
@@ -35,9 +35,7 @@ def _run(
         for k in range(wiring.inputs):
             center, scale, squash = scaling[k, 0], scaling[k, 1], scaling[k, 2]
             for lane in range(min(WIDTH, len(raw) - first)):
-                value = raw[first + lane, k]  # In a table, infinity counts as missing.
-                scaled = scale_input(value, center, scale, squash)
-                tape[now + k, lane] = scaled if abs(value) < np.inf else 0.0
+                tape[now + k, lane] = scale_cell(raw[first + lane, k], center, scale, squash)
         forward(wiring, tape, now, -1, None)
         for group in range(groups):
             best = load(tape, now + neurons[start[group]])

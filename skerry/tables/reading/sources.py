@@ -1,6 +1,7 @@
 """Reading a table from wherever the user has it."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -36,6 +37,29 @@ def read_table(
         return _read_file(path, names, options or ReadOptions())
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
+
+
+def read_labelled(inputs: object, targets: object, options: ReadOptions) -> tuple[Table, list[str]]:
+    """The `X` and `y` of scikit-learn as one table, and the names of its targets."""
+    table = read_table(inputs, (), options)
+    if isinstance(name := getattr(targets, "name", None), str) and name:
+        targets = {name: targets}
+    elif hasattr(targets, "iloc") and np.ndim(targets) == 1:  # type: ignore[arg-type]
+        targets = np.asarray(targets)
+    labels = read_table(targets, (), options)
+    if len(labels.frame) != len(table.frame):
+        raise UserError(
+            f"There are {len(table.frame):,} rows of inputs but {len(labels.frame):,} targets. "
+            "Give one target for each row."
+        )
+    names = labels.frame.columns
+    if not labels.has_header:
+        names = ["target"] if len(names) == 1 else [f"target {name}" for name in names]
+    frame = table.frame.drop(names, strict=False)
+    frame = frame.hstack(
+        [column.alias(name) for name, column in zip(names, labels.frame, strict=True)]
+    )
+    return replace(table, frame=frame), names
 
 
 def _read_file(path: Path, expected: Collection[str], options: ReadOptions) -> Table:

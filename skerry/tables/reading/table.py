@@ -29,24 +29,43 @@ class Table:
     notes: tuple[str, ...] = ()  # What was skipped while reading.
     decimal: DecimalMark | None = "point"  # What most columns use; None if none shows it.
 
-    def find(self, wanted: str | int, option: str = "--target") -> str:
+    def find(self, wanted: str, option: str) -> str:
         """The column with this name, in any letter case, or at this position from 1."""
-        names, wanted = self.frame.columns, str(wanted)
+        names = self.frame.columns
         if (at := find_name(wanted, names)) is not None:
             return names[at]
         if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
             return names[int(wanted) - 1]
-        if not self.has_header or wanted.isdecimal():
-            remedy = f"Set {option} to a position from 1 to {len(names)}."
-        elif close := difflib.get_close_matches(wanted, names, n=1):
-            remedy = f"Did you mean {option} {shlex.quote(close[0])}?"
-        else:
-            remedy = f"Set {option} to one of: {', '.join(names[:30])}."
+        remedy = self.choices(option)
+        if close := difflib.get_close_matches(wanted, names * self.has_header, n=1):
+            joint = " " if option.startswith("--") else "="
+            remedy = f"Did you mean {option}{joint}{shlex.quote(close[0])}?"
         lack = "has" if self.has_header else "has no header, and so"
         raise UserError(f"{self.name} {lack} no column named {wanted!r}. {remedy}")
 
+    def find_all(self, wanted: list[str], option: str) -> list[str]:
+        """Likewise for several, where "a,b" means two columns unless one has that name."""
+        whole = [
+            [w] if find_name(w, self.frame.columns) is not None else w.split(",") for w in wanted
+        ]
+        return [self.find(name.strip(), option) for names in whole for name in names]
+
+    def choices(self, option: str) -> str:
+        names = self.frame.columns
+        if not self.has_header:
+            return f"Set {option} to a position from 1 to {len(names)}."
+        return f"Set {option} to one of: {', '.join(names[:30])}{', ...' if names[30:] else '.'}"
+
     def filter(self, keep: NDArray[np.bool_]) -> "Table":
         return replace(self, frame=self.frame.filter(keep), rows=self.rows[keep])
+
+    def typed(self, name: str, kind: str | None) -> pl.Series:
+        """The column as a "number", a "date" or a "category", or as whichever it seems to be."""
+        if kind == "number":
+            return self.numbers(name)
+        if kind == "date":
+            return self.dates(name)
+        return self.frame[name] if kind else self.column(name)
 
     def column(self, name: str) -> pl.Series:
         """The column as Float64, Datetime or String, whichever its cells are; missing is null."""

@@ -1,0 +1,21 @@
+"""The categories in a column of text, with stray spellings of one taken together."""
+
+from collections import Counter
+
+import polars as pl
+
+from skerry_common.network.spelling import fold_category
+
+
+def count_categories(cells: pl.Series) -> dict[str, int]:
+    """Each category under its commonest spelling, in an order that letter case does not change."""
+    spellings: dict[str, Counter[str]] = {}
+    for text, count in sorted(cells.drop_nulls().rename("").value_counts().iter_rows()):
+        spellings.setdefault(fold_category(text), Counter())[text] = count
+    counts: dict[str, int] = {}
+    for key, variants in sorted(spellings.items()):
+        (usual, most), *others = variants.most_common()
+        # Case can mean something in short codes: the letters a and A, the genotypes Aa and AA.
+        apart = {text: n for text, n in others if len(key) <= 2 and key.isalpha() and 4 * n >= most}
+        counts |= {usual: variants.total() - sum(apart.values()), **apart}
+    return counts

@@ -1,0 +1,69 @@
+"""A table as examples for the trainer, through the same code that `net.predict` uses."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from skerry.tables.reading.table import Table
+from skerry.tables.targets import Target
+from skerry_common.arrays import Indices
+from skerry_common.network.encoding import match_columns, raw_inputs, scale_column
+from skerry_common.network.interface import Interface
+from skerry_common.network.rows import Column
+from skerry_worker.training.examples import Examples, Head, blank_table
+
+
+class Arrays(Mapping[str, Column]):
+    """Columns as NumPy arrays, each made only when it is needed."""
+
+    def __init__(self, columns: Mapping[str, pl.Series]) -> None:
+        self._columns = columns
+
+    def __getitem__(self, name: str) -> Column:
+        return self._columns[name].to_numpy()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+
+def locate_columns(table: Table, interface: Interface) -> dict[str, str]:
+    """The table's name for each input column of a network, and for each target that it holds."""
+    names = table.frame.columns
+    places = match_columns(interface, names if table.has_header else None, len(names), table.name)
+    return {name: names[at] for name, at in places.items()}
+
+
+def input_columns(table: Table, interface: Interface) -> dict[str, pl.Series]:
+    """The columns that a network reads, each typed as it was in training."""
+    found = locate_columns(table, interface)
+    kinds = interface.input_columns()
+    return {name: table.typed(found[name], kind) for name, kind in kinds.items()}
+
+
+def heads_of(interface: Interface) -> tuple[Head, ...]:
+    return tuple(
+        Head(name, tuple(places), tuple(map(str, interface.labels(name))))
+        for name, places in interface.targets().items()
+    )
+
+
+def encode_examples(
+    interface: Interface,
+    inputs: Mapping[str, pl.Series],
+    targets: Sequence[Target],
+    splits: Indices,
+) -> Examples:
+    """`targets` are in the order of the interface's."""
+    examples, places = blank_table(splits, len(interface.inputs), heads_of(interface))
+    order = np.argsort(places)  # Writing in order is several times as fast as scattering.
+    places = places[order]
+    for neuron, raw in enumerate(raw_inputs(interface.inputs, Arrays(inputs))):
+        examples.put_input(places, neuron, scale_column(interface.inputs[neuron], raw)[order])
+    for at, (head, target) in enumerate(zip(examples.heads, targets, strict=True)):
+        output = interface.outputs[head.outputs[0]]
+        examples.put_target(places, at, (target.values[order] - output.center) / output.scale)
+    return examples

@@ -1,0 +1,28 @@
+"""The `task.` settings of a table."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from skerry.tables.reading.options import ReadOptions
+
+Names = str | int | list[str | int] | None  # Columns, by name or by position from 1.
+Share = Annotated[float, Meta(ge=0, le=0.45)]
+TargetKind = Literal["classify", "regress"]
+
+
+class TableSettings(ReadOptions, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    target: Names = None
+    ignore: Names = None
+    keep: Names = None  # Inputs to use although they look like identifiers or free text.
+    group: Names = None  # Rows that share a value here stay on one side of the split.
+    kind: TargetKind | None = None
+    validation: Share | None = None
+    test: Share | None = None
+    split_seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
+
+
+def listed(names: Names) -> list[str]:
+    if names is None:
+        return []
+    return [str(name) for name in names] if isinstance(names, list) else [str(names)]

@@ -1,0 +1,101 @@
+"""From a file, a data frame or arrays to a task."""
+
+import logging
+from dataclasses import dataclass
+from hashlib import sha256
+from os import PathLike
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from skerry.tables.columns import choose_inputs, note_left_out
+from skerry.tables.encoding import encode_examples
+from skerry.tables.inputs import learn_inputs
+from skerry.tables.reading.sources import read_labelled, read_table
+from skerry.tables.reading.table import Table
+from skerry.tables.settings import TableSettings, listed
+from skerry.tables.splitting import split_rows
+from skerry.tables.targets import learn_target
+from skerry_common.errors import UserError
+from skerry_common.network.interface import Interface
+from skerry_worker.tasks.ends import MAX_ENDS
+from skerry_worker.training.examples import Examples, Split
+from skerry_worker.training.task import TrainedTask
+
+log = logging.getLogger("skerry")
+LARGE_FILE = 50 * 2**20
+
+
+@dataclass(frozen=True)
+class Prepared:
+    interface: Interface
+    examples: Examples
+    notes: list[str]  # Every choice made on the user's behalf.
+
+
+def table_task(source: object, settings: TableSettings) -> TrainedTask:
+    """`source` is a path, a table in memory, or a pair of inputs and targets."""
+    path = Path(source) if isinstance(source, str | PathLike) else None
+    if path and path.is_file() and path.stat().st_size > LARGE_FILE:
+        log.info("Reading %s (%s MB).", path.name, f"{path.stat().st_size >> 20:,}")
+    if isinstance(source, tuple) and len(source) == 2 and settings.target is None:
+        table, targets = read_labelled(*source, settings)
+        settings = msgspec.structs.replace(settings, target=[*targets])
+    else:
+        named = settings.target, settings.ignore, settings.group, settings.keep
+        table = read_table(source, [name for names in named for name in listed(names)], settings)
+    prepared = prepare(table, settings)
+    for note in prepared.notes:
+        log.info("%s", note)
+    name = path.stem if path else "table"
+    return TrainedTask(name, identity_of(prepared.examples), prepared.interface, prepared.examples)
+
+
+def prepare(table: Table, settings: TableSettings) -> Prepared:
+    """Choose the columns, split the rows, and learn an encoding from those that train."""
+    names = list(dict.fromkeys(table.find_all(listed(settings.target), "--target")))
+    if not names:
+        raise UserError(f"Say which column of {table.name} to predict. {table.choices('--target')}")
+    ignored = table.find_all(listed(settings.ignore), "--ignore")
+    groups = table.find_all(listed(settings.group), "task.group")
+    keep = table.find_all(listed(settings.keep), "task.keep")
+    notes = list(table.notes)
+    targets = [learn_target(table, name, settings.kind) for name in names]
+    labelled = ~np.all([np.isnan(target.values) for target in targets], axis=0)
+    if not labelled.all():
+        first = table.rows[labelled.argmin()]
+        notes.append(f"Left out rows that have no target: {(~labelled).sum():,}, from row {first}.")
+        table = table.filter(labelled)
+        targets = [learn_target(table, name, settings.kind) for name in names]
+    columns, left_out = choose_inputs(table, {*names, *ignored, *({*groups} - {*keep})}, keep)
+    grouping = [table.frame[name] for name in groups]
+    splits, division = split_rows([*columns.values()], grouping, targets[0], settings)
+    training = splits == Split.TRAIN
+    neurons = learn_inputs(columns, training)
+    if constant := [name for name in neurons if not neurons[name]]:
+        left_out.append(note_left_out("constant", constant))
+    interface = Interface(
+        tuple(each for column in neurons.values() for each in column),
+        tuple(each for target in targets for each in target.outputs(training)),
+        columns=tuple(table.frame.columns),
+    )
+    if not interface.inputs:
+        raise UserError(f"No input column of {table.name} varies. Add a column to learn from.")
+    if (ends := len(interface.inputs) + len(interface.outputs)) > 2 * MAX_ENDS:
+        raise UserError(
+            f"{table.name} needs {ends:,} input and output neurons, and the limit is "
+            f"{2 * MAX_ENDS:,}. Leave out columns with --ignore."
+        )
+    used = len(columns) - len(constant)
+    size = f"{table.name}: {len(splits):,} rows, {used:,} input column{'s' * (used > 1)}."
+    notes = [size, *notes, *(target.describe() for target in targets), *left_out, division]
+    return Prepared(interface, encode_examples(interface, columns, targets, splits), notes)
+
+
+def identity_of(examples: Examples) -> str:
+    """A hash of what is trained on, however the file spelled it."""
+    digest = sha256(repr([head.outputs for head in examples.heads]).encode())
+    for array in examples.inputs, examples.targets, examples.weights, examples.splits:
+        digest.update(array.data)
+    return digest.hexdigest()
