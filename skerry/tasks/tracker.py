@@ -25,19 +25,20 @@ def tracker(settings: TrackerSettings) -> Simulation:
     food = read_trail(Path(settings.trail)) if settings.trail else parse_trail(JOHN_MUIR, "")
     after, piece_ahead = _tables(food)
 
-    def look(ant: Any) -> tuple[bool, bool]:
-        ant.sees_food = sees_food = not ant.gone[piece_ahead[ant.pose]]
-        return sees_food, not sees_food
+    def look(ant: Any) -> tuple[float, float]:
+        ant.piece = piece_ahead[ant.pose]
+        empty = float(ant.gone[ant.piece])
+        return 1 - empty, empty
 
-    def reset(ant: Any) -> tuple[bool, bool]:
+    def reset(ant: Any) -> tuple[float, float]:
         ant.gone[0] = True
         return look(ant)
 
-    def step(ant: Any, action: int) -> tuple[tuple[bool, bool], int, bool]:
-        eats = ant.sees_food & (action == MOVE)
-        ant.gone[piece_ahead[ant.pose] * eats] = True
+    def step(ant: Any, action: int) -> tuple[tuple[float, float], int, bool]:
+        was_gone = ant.gone[ant.piece]
+        ant.gone[ant.piece] = is_gone = was_gone | (action == MOVE)
         ant.pose = after[ant.pose, action]
-        return look(ant), eats, False
+        return look(ant), is_gone - was_gone, False
 
     def describe(network: Network) -> dict[str, Any]:
         rows = ["".join("#" if cell else "." for cell in row) for row in food]
@@ -46,7 +47,7 @@ def tracker(settings: TrackerSettings) -> Simulation:
     return simulation(
         reset,
         step,
-        state={"pose": np.uint32, "sees_food": bool, "gone": (bool, int(food.sum()) + 1)},
+        state={"pose": np.uint32, "piece": np.uint32, "gone": (bool, int(food.sum()) + 1)},
         inputs=dict.fromkeys(["food ahead", "no food ahead"], (-1, 1)),
         outputs=dict.fromkeys(["move", "left", "right", "no-op"], (-1, 1)),
         discrete=True,

@@ -62,13 +62,14 @@ def forward(wiring: Wiring, tape: Floats, now: int, wrap: int, sums: Floats | No
     `sums`, if given, is a tape too, and gets each neuron's sum for backpropagation.
     """
     for neuron in range(wiring.inputs, wiring.neurons):
-        total = load(wiring.bias, neuron)
-        for link in range(wiring.start[neuron], wiring.start[neuron + 1]):
+        total, place = load(wiring.bias, neuron), np.uint32(neuron)
+        # Unsigned, or Numba would check each index for being negative.
+        for link in range(np.uint32(wiring.start[place]), np.uint32(wiring.start[place + 1])):
             source = load(tape, (now + wiring.reach[link]) & wrap)
             total = fma(load(wiring.weight, link), source, total)
         if sums is not None:
             store(sums, (now + neuron) & wrap, total)
-        used, value, previous = wiring.functions_used[neuron], total, total
+        used, value, previous = wiring.functions_used[place], total, total
         if used >> Function.MEMORY.value & 1:
             previous = load(tape, (now + neuron - wiring.neurons) & wrap)
         mixed = used & (used - 1)

@@ -17,16 +17,13 @@ from numba.extending import intrinsic, register_jitable
 from skerry_common.arrays import Doubles, Floats
 from skerry_common.kernels.compiling import cached, inline, source_stamp
 from skerry_common.kernels.lanes import WIDTH
-from skerry_common.kernels.memory import rows
-from skerry_common.kernels.random import reseed
-from skerry_common.network.interface import Interface, scale_input, scale_output
-from skerry_worker.simulation.episodes import Stage
+from skerry_common.network.interface import Interface, scale_output
 from skerry_worker.simulation.rng import Random
+from skerry_worker.simulation.stage import LOOP, SEAT
 
 # An index out of bounds would reach another network's episode, so users' code is checked.
 _USER_CODE = {"forceinline": True, "boundscheck": True, "error_model": "numpy"}
 _KNOWN_TO_NUMBA = {"numpy", "numba", *sys.stdlib_module_names}
-_SIGNATURE = types.int64(*[types.voidptr] * len(Stage._fields), types.int64)
 
 
 class Binding:
@@ -46,7 +43,7 @@ class Binding:
             # Numba links by name, and one process may hold several simulations.
             loop.__qualname__ += identity
             dispatcher: Any = cached(loop, identity + source_stamp(__name__))
-            self._compiled.append(dispatcher.get_compile_result(_SIGNATURE))
+            self._compiled.append(dispatcher.get_compile_result(LOOP))
 
     @property
     def addresses(self) -> list[int]:
@@ -72,54 +69,38 @@ def _loops(
     action_of, as_floats = _action_reader(outputs, discrete, scaling[inputs:]), _as_floats(inputs)
 
     @inline
-    def observe(observations: Floats, lane: int, values: Any) -> None:
+    def observe(observations: Doubles, lane: int, values: Any) -> None:
         numbers = as_floats(values)
         for k in range(inputs):
-            observations[k, lane] = scale_input(numbers[k], scaling[k, 0], scaling[k, 1])
+            observations[k, lane] = numbers[k]
 
-    def begin(
-        _states: Any, _seen: Any, _: Any, _scores: Any, __: Any, _rngs: Any, ___: Any, count: int
-    ) -> int:
-        states, seen = carray(_states, WIDTH, state), carray(_seen, (inputs, WIDTH), np.float32)
-        scores, rngs = carray(_scores, WIDTH, np.float64), carray(_rngs, WIDTH, np.uint64)
-        for lane in range(count):
-            rng = rows(rngs, lane, lane + 1)
-            reseed(rng, rng[0], 0)
+    def begin(states: Any, seen: Any, _: Any, seats: Any, live: Any, first: int, last: int) -> int:
+        observations = carray(seen, (inputs, WIDTH), np.float64)
+        for k in range(first, last):
+            lane = carray(live, WIDTH, np.uint32)[k]
+            own, seat = carray(states, WIDTH, state)[lane], carray(seats, WIDTH, SEAT)[lane]
             try:
-                observe(seen, lane, do_reset(states[lane], Random(rng)))
+                observe(observations, lane, do_reset(own, Random(seat.rng)))
             except Exception:
-                scores[lane] = np.nan
-        return count
+                seat.score = np.nan
+        return last
 
-    def advance(
-        _states: Any,
-        _seen: Any,
-        _actions: Any,
-        _scores: Any,
-        _: Any,
-        _rngs: Any,
-        _live: Any,
-        count: int,
-    ) -> int:
-        states, seen = carray(_states, WIDTH, state), carray(_seen, (inputs, WIDTH), np.float32)
-        scores, rngs = carray(_scores, WIDTH, np.float64), carray(_rngs, WIDTH, np.uint64)
-        actions, live = (
-            carray(_actions, (outputs, WIDTH), np.float32),
-            carray(_live, WIDTH, np.uint32),
-        )
-        for k in range(count - 1, -1, -1):
-            lane = live[np.uint32(k)]
+    def advance(states: Any, seen: Any, acts: Any, seats: Any, live: Any, _: int, last: int) -> int:
+        actions, lanes = carray(acts, (outputs, WIDTH), np.float32), carray(live, WIDTH, np.uint32)
+        observations = carray(seen, (inputs, WIDTH), np.float64)
+        for k in range(last - 1, -1, -1):
+            lane = lanes[np.uint64(k)]
+            own, seat = carray(states, WIDTH, state)[lane], carray(seats, WIDTH, SEAT)[lane]
             try:
-                rng = Random(rows(rngs, lane, lane + 1))
-                values, reward, done = do_step(states[lane], action_of(actions, lane), rng)
-                observe(seen, lane, values)
-                scores[lane] += reward
+                values, reward, done = do_step(own, action_of(actions, lane), Random(seat.rng))
+                observe(observations, lane, values)
+                seat.score += reward
             except Exception:
-                scores[lane], done = np.nan, True
+                seat.score, done = np.nan, True
             if done:
-                count -= 1
-                live[k], live[count] = live[count], lane
-        return count
+                last -= 1
+                lanes[k], lanes[last] = lanes[last], lane
+        return last
 
     return begin, advance
 

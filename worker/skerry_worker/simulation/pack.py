@@ -1,22 +1,23 @@
-"""Up to 64 genomes as one network whose weights are vectors.
+"""Many genomes as one network whose weights are vectors, with a genome in each lane.
 
 A pack has the union of its genomes' links, and a lane weighs 0 where its genome lacks one. Each
-genome's own links keep their order, so its sums do not depend on its pack mates.
+genome's own links keep their order, so its sums do not depend on its pack mates. A pack may have
+more genomes than lanes: each takes a lane when an earlier one is done with it.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from skerry_common.arrays import Floats, Ints
+from skerry_common.arrays import Ints, Records
 from skerry_common.genome.editing import links_of, neurons_of
 from skerry_common.genome.genomes import Genomes
-from skerry_common.kernels.compiling import kernel, routine
-from skerry_common.kernels.lanes import WIDTH, lane_array, load, store
+from skerry_common.kernels.compiling import inline, kernel, routine
+from skerry_common.kernels.lanes import WIDTH, lane_array
 from skerry_common.network.forward import Wiring
 
-MAX_CELLS = 2**20  # Of possible links; genomes with more are run one by one.
-MAX_ROWS = 2**15  # Of links in a pack. Genomes that would not fit wait for the next one.
+MAX_CELLS = 2**24  # Of possible links. A genome with more has a pack to itself.
+MAX_UNION = 2**15  # Links at which a pack takes no more genomes, even with lanes to spare.
 
 
 class Extent(NamedTuple):
@@ -24,24 +25,13 @@ class Extent(NamedTuple):
 
     neurons: int
     links: int
-    delays: int  # The longest delay, plus one.
-
-    @property
-    def cells(self) -> int:
-        return self.neurons * self.delays * self.neurons
-
-    @property
-    def can_be_packed(self) -> bool:
-        return self.cells <= MAX_CELLS and self.links <= MAX_ROWS
+    delays: int  # At least the longest delay, plus one.
 
 
-class Packer(NamedTuple):
-    """Working memory. Between packs, `row_of` and `unsorted` are all 0."""
-
+class Pack(NamedTuple):
     wiring: Wiring
     delays: int
-    row_of: Ints  # By (target, delay, source): that link's row of `unsorted`, from 1.
-    unsorted: Floats
+    row_of: Ints  # By (target, delay, source): the link's row in the wiring, plus one; or 0.
 
 
 @kernel
@@ -51,12 +41,15 @@ def measure(genomes: Genomes) -> Extent:
         neurons = max(neurons, len(neurons_of(genomes, genome)))
         links = max(links, len(links_of(genomes, genome)))
     for link in genomes.links:
-        delay |= link.delay  # No less than the greatest, and quicker to find.
+        delay |= link.delay
     return Extent(neurons, links, delay + 1)
 
 
-def new_packer(inputs: int, extent: Extent) -> Packer:
-    neurons, rows = extent.neurons, min(extent.cells + extent.links, MAX_ROWS)
+def new_pack(inputs: int, extent: Extent) -> Pack:
+    neurons, cells = extent.neurons, extent.neurons * extent.delays * extent.neurons
+    if cells > MAX_CELLS:
+        cells = 0
+    rows = min(cells, MAX_UNION) + extent.links
     wiring = Wiring(
         inputs,
         neurons,
@@ -67,55 +60,105 @@ def new_packer(inputs: int, extent: Extent) -> Packer:
         lane_array(neurons),
         np.zeros(neurons, np.int32),
     )
-    return Packer(wiring, extent.delays, np.zeros(extent.cells, np.int32), lane_array(rows + 1))
+    return Pack(wiring, extent.delays, np.zeros(cells, np.int32))
 
 
 @routine
-def pack(packer: Packer, genomes: Genomes, first: int) -> tuple[int, int]:
-    """Fill `packer.wiring` from genome `first` on; return the lanes and the neurons used."""
-    wiring, row_of, unsorted = packer.wiring, packer.row_of, packer.unsorted
-    lanes, size = min(WIDTH, len(genomes.ancestry) - first), 0
-    for genome in range(first, first + lanes):
-        size = max(size, len(neurons_of(genomes, genome)))
-    for slot in range(size):
-        wiring.functions_used[slot] = 0
-    rows = 0
-    for lane in range(lanes):
-        neurons, links = neurons_of(genomes, first + lane), links_of(genomes, first + lane)
-        if rows + len(links) > len(wiring.reach):
-            lanes = lane
-            break
-        # Outputs take the last slots, whatever the number of hidden neurons.
-        first_output, shift = len(neurons) - genomes.outputs, size - len(neurons)
+def gather(pack: Pack, genomes: Genomes, first: int) -> int:
+    """Wire the pack for the genomes from `first` on; return the first that is left out.
+
+    Once the lanes are spoken for, it stops at a genome that would make every step cost more.
+    """
+    wiring, row_of = pack.wiring, pack.row_of
+    row_of[:] = 0
+    wiring.functions_used[:] = 0
+    rows, last = 0, first
+    while last < len(genomes.ancestry) and rows < MAX_UNION:
+        neurons, links = neurons_of(genomes, last), links_of(genomes, last)
+        shift, first_output = wiring.neurons - len(neurons), len(neurons) - genomes.outputs
+        if last == first or not _wired_alike(genomes, last - 1, last):
+            if last > first and (last - first >= WIDTH or not len(row_of)):
+                break
+            for k in range(len(links) if len(row_of) else 0):
+                cell = _cell(pack, links[k], first_output, shift)
+                rows += not row_of[cell]
+                row_of[cell] = 1
         for place in range(genomes.inputs, len(neurons)):
-            slot, neuron = place + shift * (place >= first_output), neurons[place]
-            wiring.bias[slot, lane], wiring.function[slot, lane] = neuron.bias, neuron.function
-            wiring.functions_used[slot] |= 1 << neuron.function
-        for link in links:
-            source = link.source + shift * (link.source >= first_output)
-            target = link.target + shift * (link.target >= first_output)
-            cell = np.uint64((target * packer.delays + link.delay) * size + source)
-            if not row_of[cell]:
-                rows += 1
-                row_of[cell] = rows
-            unsorted[np.uint32(row_of[cell]), lane] = link.weight
-    _sort(packer, size)
-    return lanes, size
+            wiring.functions_used[_slot(place, first_output, shift)] |= 1 << neurons[place].function
+        last += 1
+    if len(row_of):
+        _wire_union(pack)
+    else:
+        _wire_one(wiring, genomes, first)
+    return last
+
+
+@inline
+def seat(pack: Pack, genomes: Genomes, genome: int, lane: int) -> None:
+    """Put a gathered genome's numbers into a lane."""
+    wiring, column = pack.wiring, np.uint64(lane)
+    neurons, links = neurons_of(genomes, genome), links_of(genomes, genome)
+    shift, first_output = wiring.neurons - len(neurons), len(neurons) - genomes.outputs
+    for place in range(genomes.inputs, len(neurons)):
+        slot, neuron = np.uint64(_slot(place, first_output, shift)), neurons[np.uint64(place)]
+        wiring.bias[slot, column], wiring.function[slot, column] = neuron.bias, neuron.function
+    rows = wiring.start[wiring.neurons]
+    if len(links) == rows:
+        for row in range(rows):
+            wiring.weight[row, column] = links[row].weight
+        return
+    for row in range(rows):
+        wiring.weight[row, column] = 0
+    for link in links:
+        wiring.weight[pack.row_of[_cell(pack, link, first_output, shift)] - 1, column] = link.weight
+
+
+@inline
+def _slot(place: int, first_output: int, shift: int) -> int:
+    """Outputs take the last slots, whatever the number of hidden neurons."""
+    return place + shift * (place >= first_output)
+
+
+@inline
+def _cell(pack: Pack, link: Records, first_output: int, shift: int) -> np.uint64:
+    target, source = _slot(link["target"], first_output, shift), _slot(link["source"], first_output, shift)
+    return np.uint64((target * pack.delays + link["delay"]) * pack.wiring.neurons + source)
+
+
+@inline
+def _wired_alike(genomes: Genomes, one: int, other: int) -> bool:
+    ours, theirs = links_of(genomes, one), links_of(genomes, other)
+    if len(ours) != len(theirs) or len(neurons_of(genomes, one)) != len(neurons_of(genomes, other)):
+        return False
+    difference = 0
+    for k in range(len(ours)):
+        a, b = ours[k], theirs[k]
+        difference |= (a.source ^ b.source) | (a.target ^ b.target) | (a.delay ^ b.delay)
+    return difference == 0
 
 
 @routine
-def _sort(packer: Packer, size: int) -> None:
-    wiring, link = packer.wiring, 0
-    for target in range(wiring.inputs, size):
-        wiring.start[target] = link
-        for delay in range(packer.delays):
-            for source in range(size):
-                cell = (target * packer.delays + delay) * size + source
-                row = packer.row_of[cell]
-                if row:
-                    wiring.reach[link] = source - delay * size
-                    store(wiring.weight, link, load(packer.unsorted, row))
-                    store(packer.unsorted, row, 0.0)
-                    packer.row_of[cell] = 0
-                    link += 1
-    wiring.start[size] = link
+def _wire_union(pack: Pack) -> None:
+    wiring, row, cell = pack.wiring, 0, 0
+    for target in range(wiring.neurons):
+        wiring.start[target] = row
+        for delay in range(pack.delays):
+            for source in range(wiring.neurons):
+                if pack.row_of[cell]:
+                    wiring.reach[row] = source - delay * wiring.neurons
+                    row += 1
+                    pack.row_of[cell] = row
+                cell += 1
+    wiring.start[wiring.neurons] = row
+
+
+@routine
+def _wire_one(wiring: Wiring, genomes: Genomes, genome: int) -> None:
+    count, links = len(neurons_of(genomes, genome)), links_of(genomes, genome)
+    shift, first_output, row = wiring.neurons - count, count - genomes.outputs, 0
+    for target in range(wiring.neurons + 1):
+        wiring.start[target] = row
+        while row < len(links) and _slot(links[row].target, first_output, shift) == target:
+            source = _slot(links[row].source, first_output, shift)
+            wiring.reach[row] = source - links[row].delay * wiring.neurons
+            row += 1

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from skerry_common.arrays import Doubles, Floats, Seeds
+from skerry_common.arrays import Doubles, Seeds
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.lanes import lane_array
-from skerry_common.network.forward import ring_length, wire
+from skerry_common.network.forward import ring_length
 from skerry_common.network.network import Network
 from skerry_common.task import Brief, Candidate, Task, Verdict
-from skerry_common.trials import Outcome, Trials
+from skerry_common.trials import Outcome, Trials, alike
 from skerry_worker.simulation.binding import Binding
-from skerry_worker.simulation.episodes import Rules, Stage, new_stage, play_alone, play_packs
-from skerry_worker.simulation.pack import Extent, Packer, measure, new_packer
+from skerry_worker.simulation.episodes import Episodes, Rules, play
+from skerry_worker.simulation.pack import Extent, measure, new_pack
+from skerry_worker.simulation.stage import new_stage
 
 
 class Simulation(Task):
@@ -44,15 +45,17 @@ class Simulation(Task):
         return _Player(self, Binding(*code, self._code_identity))
 
     def prepare(self) -> None:
-        self.play(self.brief.bare_genome().part(0, 0), np.zeros(0, np.uint64))
+        self._player.play(alike(self.brief.bare_genome().part(0, 0), 0))
 
     def play(self, genomes: Genomes, seeds: Seeds) -> tuple[Doubles, Doubles]:
         """The score and the steps of one episode for each genome."""
-        return self._player.play(genomes, seeds)
+        episodes = self._player.play(Trials(genomes, seeds))
+        return episodes.scores, episodes.steps
 
     def evaluate(self, trials: Trials) -> Outcome:
-        scores, steps = self.play(trials.genomes, trials.seeds)
-        outcome = self.outcome(scores, work=steps)
+        played = self._player.play(trials)
+        measures = {"work": played.steps, "wait": played.wait, "given_up": played.given_up}
+        outcome = self.outcome(played.scores, "", **measures)
         if self.exam and "exam" in trials.orders:
             passed = outcome.measures["passed"] = np.zeros(len(trials))
             for k in np.flatnonzero(trials.orders["exam"]).tolist():
@@ -72,40 +75,22 @@ class _Player:
     """One process's compiled code and working memory."""
 
     def __init__(self, task: Simulation, binding: Binding) -> None:
-        self._binding = binding
+        brief, self._binding = task.brief, binding
         begin, advance = binding.addresses
-        self._rules = Rules(begin, advance, task.steps, task.discrete)
-        self._stage: Stage = new_stage(task.brief.inputs, task.brief.outputs, task.state.itemsize)
-        self._extent = Extent(0, 0, 0)
-        self._packer: Packer = new_packer(task.brief.inputs, self._extent)
-        self._tape: Floats = lane_array(0)
+        scaling = brief.interface.scaling()
+        self._rules = Rules(begin, advance, task.steps, task.discrete, brief.sign, scaling)
+        self._stage = new_stage(brief.inputs, brief.outputs, task.state.itemsize)
+        self._make_room(Extent(brief.inputs, 0, 1))
 
-    def play(self, genomes: Genomes, seeds: Seeds) -> tuple[Doubles, Doubles]:
-        scores, steps = np.empty(len(seeds)), np.empty(len(seeds))
-        extent, stage = measure(genomes), self._stage
-        tape = self._tape_for(extent)
-        if extent.can_be_packed:
-            packer = self._packer_for(extent)
-            play_packs(genomes, seeds, packer, tape, stage, self._rules, scores, steps)
-        else:
-            for k, seed in enumerate(seeds):
-                play_alone(wire(genomes.part(k, k + 1)), seed, tape, stage, self._rules)
-                scores[k], steps[k] = stage.scores[0], stage.steps[0]
-        return scores, steps
+    def play(self, trials: Trials) -> Episodes:
+        needed, held = measure(trials.genomes), self._extent
+        if needed._replace(links=max(needed.links, held.links)) != held:
+            self._make_room(needed._replace(links=2 * needed.links))
+        orders = trials.order("patience"), trials.order("cutoff")
+        episodes = Episodes(trials.seeds, *orders, *np.empty((4, len(trials))))
+        play(trials.genomes, episodes, self._pack, self._tape, self._stage, self._rules)
+        return episodes
 
-    def _tape_for(self, extent: Extent) -> Floats:
-        rows = ring_length(extent.neurons, extent.delays - 1)
-        if rows > len(self._tape):
-            self._tape = lane_array(rows)
-        return self._tape[:rows]
-
-    def _packer_for(self, extent: Extent) -> Packer:
-        held = self._extent
-        if (
-            extent.neurons > held.neurons
-            or extent.links > held.links
-            or extent.delays != held.delays
-        ):
-            self._extent = extent._replace(links=2 * extent.links)
-            self._packer = new_packer(self._packer.wiring.inputs, self._extent)
-        return self._packer
+    def _make_room(self, extent: Extent) -> None:
+        self._extent, self._pack = extent, new_pack(len(self._stage.observations), extent)
+        self._tape = lane_array(ring_length(extent.neurons, extent.delays - 1))
