@@ -9,6 +9,7 @@ from skerry_common.errors import RunError, UserError
 if TYPE_CHECKING:
     from skerry.api import evolve, load
     from skerry.running.result import Result
+    from skerry.tasks.function import task
     from skerry.tasks.simulation import simulation
     from skerry_common.network.network import Network
 
@@ -21,6 +22,7 @@ __all__ = [
     "evolve",
     "load",
     "simulation",
+    "task",
 ]
 
 # Imported on first use, so that `skerry --help` does not wait for Numba.
@@ -30,6 +32,7 @@ _HOMES = {
     "evolve": "skerry.api",
     "load": "skerry.api",
     "simulation": "skerry.tasks.simulation",
+    "task": "skerry.tasks.function",
 }
 
 

@@ -3,10 +3,11 @@
 from typing import Any
 
 from skerry.configuring import configure, suggest
+from skerry.tasks.own import is_users_own, users_task
 from skerry_common.errors import UserError
 from skerry_common.task import Task
 
-BUILT_IN = ["tracker"]
+BUILT_IN = ["tracker", "xor"]
 
 
 def resolve_task(given: object, settings: dict[str, Any]) -> Task:
@@ -19,4 +20,10 @@ def resolve_task(given: object, settings: dict[str, Any]) -> Task:
         from skerry.tasks.tracker import TrackerSettings, tracker
 
         return tracker(configure(TrackerSettings, settings, "task."))
+    if given == "xor":
+        from skerry.tasks.xor import xor
+
+        return resolve_task(xor, settings)
+    if is_users_own(given):
+        return users_task(given, settings)
     raise UserError(f"There is no task {given!r:.80}. {suggest(str(given), BUILT_IN)}")

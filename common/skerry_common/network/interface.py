@@ -49,15 +49,18 @@ class Output(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
 class Space(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """One leaf of a Gymnasium space, so that a network can act without Gymnasium.
 
-    A box takes one neuron for each number. Choices take one for each option.
+    A box takes one neuron for each number, and text one for each character. Choices take one for
+    each option.
     """
 
-    kind: Literal["box", "choices"]
+    kind: Literal["box", "choices", "text"]
     shape: tuple[Count, ...] = ()
     options: tuple[Count, ...] = ()  # Of each choice.
     first: tuple[int, ...] = ()  # Each choice's lowest option.
-    dtype: Literal["float16", "float32", "float64"] = "float32"
-    path: tuple[str | int, ...] = ()  # The keys that lead to it in a nested observation.
+    characters: str = ""  # Those that text may hold.
+    dtype: Annotated[str, Meta(pattern=r"\A(bool|float(16|32|64)|u?int(8|16|32|64))\Z")] = "float32"
+    # The keys that lead to it in a nested observation; [k] is alternative k of a OneOf.
+    path: tuple[str | int | tuple[int], ...] = ()
 
 
 class Interface(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -1,38 +1,22 @@
 """A network as its user holds it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from skerry_common.arrays import Doubles, Floats, Indices
+from skerry_common.arrays import Doubles, Ints, Records
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
-from skerry_common.kernels.compiling import entry_point, kernel
 from skerry_common.network.file import write_network
-from skerry_common.network.forward import Wiring, forward, ring_length, wire
-from skerry_common.network.interface import Interface, Label, scale_input, scale_output
+from skerry_common.network.interface import Interface, Label
 from skerry_common.network.predict import Predictor, side_by_side
 from skerry_common.network.rows import Column
 from skerry_common.network.spaces import flatten, to_action
-
-
-@kernel
-def _step(
-    wiring: Wiring, tape: Floats, clock: Indices, scaling: Doubles, raw: Doubles, outputs: Doubles
-) -> None:
-    wrap = len(tape) - 1
-    now = clock[0] = (clock[0] + wiring.neurons) & wrap
-    for k in range(wiring.inputs):
-        tape[(now + k) & wrap] = scale_input(raw[k], scaling[k, 0], scaling[k, 1], scaling[k, 2])
-    forward(wiring, tape, now, wrap, None)
-    for k in range(len(outputs)):
-        value, row = tape[(now + wiring.neurons - len(outputs) + k) & wrap], wiring.inputs + k
-        outputs[k] = scale_output(value, scaling[row, 0], scaling[row, 1])
+from skerry_common.network.stepping import VALUE, new_ends, steppers
 
 
 class InputCountError(UserError):
@@ -42,26 +26,22 @@ class InputCountError(UserError):
 class Network:
     """One genome, what its inputs and outputs mean, and its memory of the steps so far."""
 
-    _compiled_step: ClassVar[Callable[..., None] | None] = None
-
     def __init__(self, genome: Genomes, interface: Interface) -> None:
-        self.genome, self.interface = genome, interface
+        self._genomes, self._place, self.interface = genome, 0, interface
+        # Nothing is compiled until the first step, since many networks are only saved or drawn.
+        self._advance: Callable[[Ints, Doubles], None] | None = None
         self._inputs = genome.inputs
-        self._raw, self._outputs = np.zeros(genome.inputs), np.zeros(genome.outputs)
 
-    @cached_property
-    def _state(self) -> tuple[Wiring, Floats, Indices, Doubles, Doubles, Doubles]:
-        wiring = wire(self.genome)
-        longest_delay = int(self.genome.links["delay"].max(initial=0))
-        tape = np.zeros(ring_length(wiring.neurons, longest_delay), np.float32)
-        clock = np.zeros(1, np.int64)
-        return wiring, tape, clock, self.interface.scaling(), self._raw, self._outputs
+    def _start(self, neurons: Records, links: Records, ends: Doubles) -> None:
+        lay_out, self._advance, self._forget = steppers()
+        self._block, self._ends = lay_out(self._inputs, neurons, links), ends
+        self._raw, self._outputs = ends[VALUE, : self._inputs], ends[VALUE, self._inputs :]
 
-    @cached_property
-    def _advance(self) -> Callable[..., None]:
-        if Network._compiled_step is None:
-            Network._compiled_step = entry_point(_step, *self._state)
-        return Network._compiled_step
+    @property
+    def genome(self) -> Genomes:
+        if self._genomes.size > 1:
+            self._genomes, self._place = self._genomes.take([self._place]), 0
+        return self._genomes
 
     @property
     def neurons(self) -> int:
@@ -78,26 +58,36 @@ class Network:
 
     def reset(self) -> None:
         """Forget all earlier steps."""
-        self._state[1].fill(0)
+        if self._advance is not None:
+            self._forget(self._block)
 
     def step(self, observation: ArrayLike) -> Doubles:
         """One step with memory: a number for each input in, an array of the outputs out."""
+        if self._advance is None:
+            self._start(self.genome.neurons, self.genome.links, new_ends(self.interface))
         try:
             if len(observation) != self._inputs:  # type: ignore[arg-type]
                 raise ValueError
             self._raw[...] = observation
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             raise InputCountError(
                 f"net.step takes a list or array of {self._inputs} numbers, one for each input, "
                 f"but got {observation!r:.80}."
             ) from None
-        self._advance(*self._state)
+        self._advance(self._block, self._ends)  # type: ignore[misc]
         return self._outputs.copy()
 
     def act(self, observation: Any) -> Any:
         """The same step, from a Gymnasium observation to a valid action."""
-        outputs = self.step(flatten(self.interface.observation, observation))
-        return to_action(self.interface.action, outputs)
+        interface = self.interface
+        try:
+            inputs = flatten(interface.observation, observation)
+        except (LookupError, TypeError, ValueError):
+            raise InputCountError(
+                "net.act takes an observation of the environment that the network was evolved "
+                f"in, but got {observation!r:.80}."
+            ) from None
+        return to_action(interface.action, self.step(inputs))
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -133,3 +123,17 @@ class Network:
             f"<Network {self.digest}: {self.genome.inputs} inputs, {self.neurons} hidden neurons, "
             f"{self.genome.outputs} outputs, {self.links} links>"
         )
+
+
+def networks(genomes: Genomes, interface: Interface, ends: Doubles) -> Iterator[Network]:
+    """Each genome in turn, ready to step. `ends` is the interface's `new_ends`."""
+    neurons, links = genomes.neuron_start.tolist(), genomes.link_start.tolist()
+    for k in range(genomes.size):
+        network = Network(genomes, interface)
+        network._place = k
+        network._start(
+            genomes.neurons[neurons[k] : neurons[k + 1]],
+            genomes.links[links[k] : links[k + 1]],
+            ends.copy(),
+        )
+        yield network

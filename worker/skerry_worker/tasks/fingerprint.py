@@ -9,9 +9,10 @@ import dis
 import hashlib
 import os
 import random
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import PurePath
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
@@ -38,12 +39,13 @@ class Survey:
 
     def __init__(self, *things: object) -> None:
         self.modules: set[str] = set()  # Those of the user's that the things need.
-        self.generators: list[Any] = []  # Their state is left out: it is never twice the same.
-        plain = [getattr(thing, "py_func", thing) for thing in things]
-        functions = [function for function in plain if isinstance(function, FunctionType)]
-        self._opened = {function.__module__ for function in functions}  # Even if installed.
-        files = [function.__globals__.get("__file__") for function in functions]
-        self._home = next((os.path.dirname(os.path.abspath(file)) for file in files if file), "")
+        self.settings: dict[tuple[str, str], object] = {}  # Data they use, by module and name.
+        scopes = [scope for scope in map(_scope, things) if scope]
+        self.origins = {scope.get("__name__", "") for scope in scopes}  # Where they were defined.
+        self._opened = set(self.origins)  # These count by content even if they are installed.
+        own = [scope for scope in scopes if "__file__" in scope and is_own(scope.get("__name__"))]
+        self.files = [os.path.abspath(scope["__file__"]) for scope in own]
+        self.home = os.path.dirname(self.files[0]) if self.files else ""
         self.fingerprint = self._hash(things, {})
 
     def _hash(self, first: object, seen: dict[int, tuple[int, object]]) -> str:
@@ -72,8 +74,8 @@ class Survey:
         return content.hexdigest()[:32]
 
     def _from_home(self, text: str) -> str:
-        inside = len(self._home) > 1 and (text + os.sep).startswith(self._home + os.sep)
-        return "~" + text[len(self._home) :] if inside else text
+        inside = len(self.home) > 1 and (text + os.sep).startswith(self.home + os.sep)
+        return "~" + text[len(self.home) :] if inside else text
 
     def _parts(self, thing: Any) -> Parts:
         if type(thing) is list:
@@ -106,7 +108,7 @@ class Survey:
     def _sources(self, modules: Iterable[str]) -> Parts:
         own = [name for name in modules if is_own(name)]
         self.modules.update(own)
-        return tuple((path, compiled(source)) for path, source in own_sources(own).items())
+        return tuple((name, compiled(source.text)) for name, source in own_sources(own).items())
 
     def _function(self, function: FunctionType) -> Iterator[Any]:
         if not self._opens(function):
@@ -117,7 +119,7 @@ class Survey:
         used = []
         # A library's decorator may pose as the user's function, but has the library's globals.
         if is_own(scope.get("__name__")) or scope.get("__name__") in self._opened:
-            used = [(name, scope[name]) for name in _globals_read(code) if name in scope]
+            used = self._members(scope, _globals_read(code))
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # The cell is still empty.
                 used.append((name, cell.cell_contents))
@@ -129,7 +131,14 @@ class Survey:
             yield name, value
             if isinstance(value, ModuleType) and value not in opened and is_own(value.__name__):
                 opened.add(value)
-                used += [(member, vars(value)[member]) for member in names if member in vars(value)]
+                used += self._members(vars(value), names)
+
+    def _members(self, scope: dict[str, Any], names: list[str]) -> list[tuple[str, Any]]:
+        members = [(name, scope[name]) for name in names if name in scope]
+        for name, value in members:
+            if not callable(value) and type(value) not in (ModuleType, object):
+                self.settings[scope.get("__name__", ""), name] = value
+        return members
 
     def _class(self, kind: type) -> Parts:
         if not self._opens(kind):
@@ -140,8 +149,7 @@ class Survey:
     def _instance(self, thing: Any) -> Parts:
         kind = type(thing)
         if isinstance(thing, _GENERATORS):
-            self.generators.append(thing)
-            return (kind,)
+            return (kind,)  # Its state is never twice the same.
         if isinstance(thing, property):
             return thing.fget, thing.fset
         if isinstance(thing, cached_property):
@@ -169,3 +177,13 @@ def _globals_read(code: CodeType) -> list[str]:
     steps = (step for part in nested_code(code) for step in dis.get_instructions(part))
     names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
     return sorted(names - {"__name__", "__file__"})
+
+
+def _scope(thing: Any) -> dict[str, Any] | None:
+    """The globals of a function, seen through any decorator or partial application."""
+    while isinstance(thing, partial) or hasattr(thing, "__wrapped__"):
+        thing = thing.func if isinstance(thing, partial) else thing.__wrapped__
+    module = getattr(thing, "__module__", None) or "builtins"
+    if not hasattr(thing, "__globals__") and callable(thing) and is_own(module):
+        return getattr(sys.modules.get(module), "__dict__", None)
+    return getattr(thing, "__globals__", None)

@@ -1,6 +1,7 @@
 """Which code is the user's own, as opposed to installed, and what it imports."""
 
 import dis
+import os
 import site
 import sys
 import sysconfig
@@ -10,6 +11,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType
+from typing import NamedTuple
 
 _SKERRY = {"skerry", "skerry_common", "skerry_server", "skerry_worker"}
 
@@ -17,11 +19,12 @@ _SKERRY = {"skerry", "skerry_common", "skerry_server", "skerry_worker"}
 @cache
 def _library_folders() -> tuple[Path, ...]:
     folders = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
-    return tuple(Path(folder).resolve() for folder in folders if folder != sys.prefix)
+    ours = [folder for name in _SKERRY for folder in getattr(sys.modules.get(name), "__path__", ())]
+    return tuple(Path(folder).resolve() for folder in (*folders, *ours) if folder != sys.prefix)
 
 
 @cache
-def _is_own_path(path: str) -> bool:
+def is_own_path(path: str) -> bool:
     place = Path(path).resolve()
     if {"site-packages", "dist-packages"} & set(place.parts):
         return False
@@ -51,8 +54,8 @@ def is_own(module: str | None) -> bool:
     if spec is None:
         return package not in sys.modules or not hasattr(sys.modules[package], "__path__")
     if spec.has_location:
-        return str(spec.origin).endswith(".py") and _is_own_path(str(spec.origin))
-    return any(map(_is_own_path, spec.submodule_search_locations or ()))
+        return str(spec.origin).endswith(".py") and is_own_path(str(spec.origin))
+    return any(map(is_own_path, spec.submodule_search_locations or ()))
 
 
 def nested_code(code: CodeType) -> Iterator[CodeType]:
@@ -76,9 +79,15 @@ def imported_by(code: CodeType, package: str | None) -> set[str]:
     return names
 
 
-def own_sources(modules: Iterable[str]) -> dict[str, bytes]:
-    """The user's files behind these modules and all that they import, by path from the top."""
-    sources: dict[str, bytes] = {}
+class Source(NamedTuple):
+    text: bytes
+    path: str
+    import_folder: str  # The entry of sys.path that leads to it.
+
+
+def own_sources(modules: Iterable[str]) -> dict[str, Source]:
+    """The user's files behind these modules and all that they import, by module name."""
+    sources: dict[str, Source] = {}
     waiting, seen = list(modules), {"", "__main__"}
     while waiting:
         name = waiting.pop()
@@ -91,9 +100,10 @@ def own_sources(modules: Iterable[str]) -> dict[str, bytes]:
         if spec is None or not str(spec.origin).endswith(".py"):
             continue
         is_package = spec.submodule_search_locations is not None
-        path = name.replace(".", "/") + ("/__init__.py" if is_package else ".py")
-        sources[path] = Path(str(spec.origin)).read_bytes()
-        if code := compiled(sources[path]):
+        path = Path(os.path.abspath(str(spec.origin)))
+        folder = path.parents[name.count(".") + is_package]
+        sources[name] = Source(path.read_bytes(), str(path), str(folder))
+        if code := compiled(sources[name].text):
             waiting += imported_by(code, name if is_package else parent)
     return dict(sorted(sources.items()))
 

@@ -1,0 +1,118 @@
+"""One network's wiring and memory in a single block of words.
+
+A call from Python pays for every array that it passes, and for a small network that is most of
+the cost of a step. The block is a header, the arrays of a `Wiring`, and then the tape.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from skerry_common.arrays import LINK, NEURON, Doubles, Floats, Ints, Records
+from skerry_common.kernels.compiling import allocating, entry_point, inline, kernel
+from skerry_common.kernels.memory import rows
+from skerry_common.network.forward import Wiring, forward
+from skerry_common.network.interface import Interface, scale_input, scale_output
+
+_INPUTS, _NEURONS, _LINKS, _CLOCK, _HEADER = range(5)
+VALUE, _CENTER, _SCALE, _SQUASH = range(4)
+
+
+def new_ends(interface: Interface) -> Doubles:
+    """A column for each input and then each output. Row VALUE holds the user's numbers."""
+    scaling = interface.scaling()
+    return np.ascontiguousarray(np.vstack([np.zeros(len(scaling)), scaling.T]))
+
+
+@inline
+def _wiring_end(neurons: int, links: int) -> int:
+    return _HEADER + 4 * neurons + 1 + 2 * links
+
+
+@inline
+def _parts(block: Ints) -> tuple[Wiring, Floats]:
+    inputs, neurons, links = int(block[_INPUTS]), int(block[_NEURONS]), int(block[_LINKS])
+    floats = block.view(np.float32)
+    reach = _HEADER + neurons + 1
+    weight = reach + links
+    bias = weight + links
+    function = bias + neurons
+    used = function + neurons
+    wiring = Wiring(
+        inputs + 0,
+        neurons + 0,
+        rows(block, _HEADER, reach),
+        rows(block, reach, weight),
+        rows(floats, weight, bias),
+        rows(floats, bias, function),
+        rows(floats, function, used),
+        rows(block, used, used + neurons),
+    )
+    return wiring, rows(floats, _wiring_end(neurons, links), len(block))
+
+
+@inline
+def _fill(block: Ints, neurons: Records, links: Records) -> None:
+    wiring = _parts(block)[0]
+    for k in range(len(links)):
+        link = links[k]
+        wiring.start[link.target + 1] += 1
+        wiring.reach[k] = link.source - link.delay * len(neurons)
+        wiring.weight[k] = link.weight
+    for k in range(len(neurons)):
+        neuron = neurons[k]
+        wiring.start[k + 1] += wiring.start[k]
+        wiring.bias[k], wiring.function[k] = neuron.bias, neuron.function
+        wiring.functions_used[k] = 1 << neuron.function
+
+
+@allocating
+def _lay_out(inputs: int, neurons: Records, links: Records) -> Ints:
+    frames, tape = 2, 1
+    for k in range(len(links)):
+        frames = max(frames, links[k].delay + 1)
+    while tape < frames * len(neurons):
+        tape *= 2
+    block = np.zeros(_wiring_end(len(neurons), len(links)) + tape, np.int32)
+    block[_INPUTS], block[_NEURONS], block[_LINKS] = inputs, len(neurons), len(links)
+    _fill(block, neurons, links)
+    return block
+
+
+@kernel
+def _step(block: Ints, ends: Doubles) -> None:
+    wiring, tape = _parts(block)
+    wrap = len(tape) - 1
+    now = block[_CLOCK] = (block[_CLOCK] + wiring.neurons) & wrap
+    for k in range(wiring.inputs):
+        raw, center = ends[VALUE, k], ends[_CENTER, k]
+        tape[(now + k) & wrap] = scale_input(raw, center, ends[_SCALE, k], ends[_SQUASH, k])
+    forward(wiring, tape, now, wrap, None)
+    for k in range(wiring.inputs, ends.shape[1]):
+        value = tape[(now + wiring.neurons - ends.shape[1] + k) & wrap]
+        ends[VALUE, k] = scale_output(value, ends[_CENTER, k], ends[_SCALE, k])
+
+
+@kernel
+def _forget(block: Ints) -> None:
+    for word in range(_wiring_end(block[_NEURONS], block[_LINKS]), len(block)):
+        block[word] = 0
+
+
+class Steppers(NamedTuple):
+    lay_out: Callable[[int, Records, Records], Ints]
+    step: Callable[[Ints, Doubles], None]
+    forget: Callable[[Ints], None]
+
+
+@cache
+def steppers() -> Steppers:
+    """The kernels, without their checks of types."""
+    block = np.zeros(0, np.int32)
+    return Steppers(
+        entry_point(_lay_out, 0, np.zeros(0, NEURON), np.zeros(0, LINK)),
+        entry_point(_step, block, np.zeros((4, 2))),
+        entry_point(_forget, block),
+    )

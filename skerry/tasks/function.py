@@ -1,0 +1,87 @@
+"""`skerry.task`: a task from one function in plain Python."""
+
+from collections.abc import Callable
+from functools import update_wrapper
+from typing import Any, Generic, ParamSpec, TypeVar
+
+from msgspec.structs import replace
+
+from skerry_common.errors import UserError
+from skerry_common.task import Brief
+from skerry_worker.tasks.calling import accepts, checked_best, name_of, takes_rng
+from skerry_worker.tasks.ends import Ends, interface_for
+from skerry_worker.tasks.fingerprint import fingerprint
+from skerry_worker.tasks.function import FunctionTask
+from skerry_worker.tasks.parcel import Parcel, Paths
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def task(
+    *misplaced: object,
+    inputs: Ends | None = None,
+    outputs: Ends | None = None,
+    best: float | None = None,
+    minimize: bool = False,
+    memory: bool = True,
+    setup: Callable[[], object] | None = None,
+    files: Paths = (),
+    exam: Callable[..., object] | None = None,
+    name: str | None = None,
+) -> Callable[[Callable[P, R]], "Fitness[P, R]"]:
+    """Make a task of `fitness(net)` or `fitness(net, rng)`, which returns the network's score.
+
+    `inputs` and `outputs` are each a count, a list of (low, high) ranges, or a dict of names to
+    ranges. A score as good as `best` solves the task; with `exam`, the network must also make
+    `exam(net)` true. `setup()` runs once in each process. `files` are sent to the workers.
+    """
+    if misplaced or inputs is None or outputs is None:
+        raise UserError(
+            "skerry.task needs the inputs and outputs by name, as in "
+            "@skerry.task(inputs=2, outputs=1)."
+        )
+    interface, goal = interface_for(inputs, outputs), checked_best(best)
+    if setup is not None and not accepts(setup, 0):
+        raise UserError(f"setup is {setup!r:.60}. Give a function that takes no arguments.")
+
+    def decorate(function: Callable[P, R]) -> Fitness[P, R]:
+        for given in (function, exam) if exam is not None else (function,):
+            if not (accepts(given, 1) or accepts(given, 2)):
+                raise UserError(f"{name_of(given)} must be a function of (net) or (net, rng).")
+        brief = Brief(
+            name=name or name_of(function).strip("<>"),
+            kind="function",
+            identity="",
+            interface=interface,
+            memory=bool(memory),
+            minimize=bool(minimize),
+            best=goal,
+            noisy=True if takes_rng(function, 1) else None,
+            examined=exam is not None,
+        )
+        return Fitness(function, brief, exam, setup, files)
+
+    return decorate
+
+
+class Fitness(Generic[P, R]):
+    """The user's function, still callable, with what `skerry.task` was told of it."""
+
+    __wrapped__: Callable[P, R]
+
+    def __init__(
+        self, function: Callable[P, R], brief: Brief, exam: Any, setup: Any, files: Paths
+    ) -> None:
+        update_wrapper(self, function, updated=())
+        self._brief, self._exam, self._setup, self._files = brief, exam, setup, files
+
+    def __call__(self, *arguments: P.args, **keywords: P.kwargs) -> R:
+        return self.__wrapped__(*arguments, **keywords)
+
+    def build(self) -> FunctionTask:
+        """Not done by the decorator: the function may use what is defined below it."""
+        brief = self._brief
+        parcel = Parcel(self.__wrapped__, self._exam, self._setup, files=self._files)
+        rules = brief.interface.scaling(), brief.memory, brief.minimize, brief.best
+        return FunctionTask(replace(brief, identity=fingerprint(parcel.fingerprint, rules)), parcel)

@@ -1,0 +1,143 @@
+"""From an environment's id, or a function that makes one, to a task."""
+
+import json
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from skerry_common.errors import UserError
+from skerry_common.network.interface import Interface
+from skerry_common.task import Brief
+from skerry_worker.tasks.calling import checked_best, globals_restored, one_line, seed_globals
+from skerry_worker.tasks.environment import EnvironmentTask, Specified, make_environment
+from skerry_worker.tasks.fingerprint import fingerprint
+from skerry_worker.tasks.parcel import Parcel
+
+try:
+    import gymnasium
+    from gymnasium.envs.registration import load_env_creator
+except ModuleNotFoundError:
+    raise UserError("This task needs Gymnasium. Run: pip install 'skerry[gym]'") from None
+
+from skerry.tasks.gym.scaling import PROBE_STEPS, probe, scaled_inputs
+from skerry.tasks.gym.spaces import action_outputs, observation_leaves
+
+DEFAULT_STEPS = 1_000  # For an environment that states no time limit.
+_PATIENCE_STEPS = 3e6
+
+log = logging.getLogger("skerry")
+
+
+class GymSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    steps: Annotated[int, Meta(ge=1)] | None = None
+    best: float | None = None
+    memory: bool = True
+    files: list[str] | str = []
+    make: dict[str, Any] = {}  # Keywords for the environment.
+
+
+def registered(name: str, settings: GymSettings) -> EnvironmentTask:
+    """The environment of this id. Its whole specification travels, so workers need no registry."""
+    try:
+        with globals_restored():
+            first = gymnasium.make(name, **_keywords(settings))
+    except gymnasium.error.DependencyNotInstalled as error:
+        raise UserError(f"{name} needs another package: {_sentence(error)}") from None
+    except gymnasium.error.Error as error:
+        raise UserError(
+            f"Gymnasium cannot make {name!r:.80}: {_sentence(error)} "
+            "gymnasium.pprint_registry() lists the ids."
+        ) from None
+    except Exception as error:
+        raise UserError(f"Making the environment {name} raised {one_line(error)}.") from error
+    spec = first.spec
+    first.close()
+    assert spec
+    maker: Any = spec.entry_point
+    maker = load_env_creator(maker) if isinstance(maker, str) else maker
+    spec = replace(spec, entry_point=maker, disable_env_checker=True, order_enforce=False)
+    make = partial(Specified(spec), max_episode_steps=settings.steps)
+    stated = spec.max_episode_steps
+    best = spec.reward_threshold if settings.steps in (None, stated) else None
+    return _task(Parcel(make, maker, files=settings.files), spec.id, settings, best)
+
+
+def made_by(factory: Callable[..., Any], name: str, settings: GymSettings) -> EnvironmentTask:
+    make = partial(factory, **_keywords(settings))
+    return _task(Parcel(make, files=settings.files), name, settings, None)
+
+
+def _task(parcel: Parcel, name: str, settings: GymSettings, best: float | None) -> EnvironmentTask:
+    environment = make_environment(parcel.open()[0], name)
+    if not isinstance(environment, gymnasium.Env):
+        raise UserError(
+            f"{name} returned {type(environment).__name__}, not a single gymnasium.Env. "
+            "Give a function that makes one, or a function of a network under @skerry.task."
+        )
+    leaves = observation_leaves(getattr(environment, "observation_space", None), name)
+    action, outputs = action_outputs(getattr(environment, "action_space", None), name)
+    observation = tuple(leaf for leaf, _ in leaves)
+    with globals_restored():
+        seed_globals(0)
+        try:
+            probed = probe(environment, observation)
+            inputs = scaled_inputs(leaves, probed.seen)
+            if probed.seen.shape[1] != len(inputs):
+                raise ValueError("an observation does not fit observation_space")
+        except Exception as error:
+            raise UserError(
+                f"Trying {name} with random actions raised {one_line(error)}. "
+                "gymnasium.utils.env_checker.check_env can say more."
+            ) from error
+    stated, threshold = _limit_and_threshold(environment)
+    environment.close()
+    steps = settings.steps or stated or DEFAULT_STEPS
+    if not (settings.steps or stated):
+        log.warning(
+            f"{name} states no time limit, so episodes end after {steps:,} steps (task.steps)."
+        )
+    if settings.best is not None:
+        best = checked_best(settings.best)
+    elif best is None and not settings.steps:  # A threshold holds only for its own time limit.
+        best = threshold
+    interface = Interface(inputs, outputs, observation=observation, action=action)
+    brief = Brief(
+        name=name,
+        kind="gymnasium",
+        identity=fingerprint(parcel.fingerprint, interface.scaling(), steps, best, settings.memory),
+        interface=interface,
+        memory=settings.memory,
+        best=None if best is None else float(best),
+        noisy=True if probed.starts_differ else None,
+        patience=_PATIENCE_STEPS,
+        unit="reward",
+        facts={"probe_steps": PROBE_STEPS, "steps": steps},
+    )
+    return EnvironmentTask(brief, parcel, steps)
+
+
+def _limit_and_threshold(environment: Any) -> tuple[int | None, float | None]:
+    spec = environment.spec
+    limit = spec and spec.max_episode_steps
+    with suppress(AttributeError):  # A TimeLimit around an environment that has no id.
+        limit = limit or environment.get_wrapper_attr("_max_episode_steps")
+    return limit, spec and spec.reward_threshold
+
+
+def _keywords(settings: GymSettings) -> dict[str, Any]:
+    """`--set` gives text, so `true` and `0.5` are read as JSON."""
+    keywords = dict(settings.make)
+    for name, value in settings.make.items():
+        with suppress(TypeError, ValueError):
+            keywords[name] = json.loads(value.lower() if value in ("True", "False") else value)
+    return keywords
+
+
+def _sentence(error: Exception) -> str:
+    text = " ".join(str(error).split())
+    return text if text.endswith((".", "?")) else f"{text}."

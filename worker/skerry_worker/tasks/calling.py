@@ -1,0 +1,106 @@
+"""What tasks in plain Python share: seeding, checking what comes back, and reporting failures."""
+
+import inspect
+import math
+import random
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skerry_common.errors import UserError
+from skerry_worker.tasks.sources import is_own_path
+
+_OUR_FOLDER = str(Path(__file__).parents[1])
+_FRAMES_SHOWN = 12
+
+
+def name_of(function: Any) -> str:
+    function = getattr(function, "func", function)
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def accepts(function: Callable[..., Any], count: int) -> bool:
+    """Whether it can be called with that many arguments."""
+    try:
+        inspect.signature(function).bind(*range(count))
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def as_number(value: Any) -> float | None:
+    """None unless it is one real number, which may be wrapped in an array or a tensor."""
+    if isinstance(value, np.ndarray) and value.size == 1:
+        value = value.item()
+    if hasattr(value, "__float__") and not isinstance(value, str | bytes | np.complexfloating):
+        with suppress(TypeError, ValueError, RuntimeError, OverflowError):
+            return float(value)
+    return None
+
+
+def users_traceback(error: BaseException) -> str:
+    """The traceback without skerry's own frames."""
+    report = traceback.TracebackException.from_exception(error)
+    theirs = [frame for frame in report.stack if not frame.filename.startswith(_OUR_FOLDER)]
+    report.stack = traceback.StackSummary.from_list(theirs[-_FRAMES_SHOWN:])
+    return "".join(report.format()).rstrip()
+
+
+def one_line(error: BaseException) -> str:
+    """The error, and the last place where it passed through the user's own code."""
+    text = " ".join(f"{type(error).__name__}: {error}".split())[:300].rstrip(".")
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [f for f in frames if Path(f.filename).is_file() and is_own_path(f.filename)]
+    return (
+        f"{text} ({Path(places[-1].filename).name}, line {places[-1].lineno})" if places else text
+    )
+
+
+def seed_globals(seed: int) -> None:
+    """Make `random` and `np.random` repeat for code that takes no generator."""
+    random.seed(seed)
+    np.random.seed((seed ^ seed >> 32) & 0xFFFFFFFF)
+
+
+def drew_from_globals(seed: int) -> bool:
+    """Whether either generator has moved since `seed_globals(seed)`. It moves them."""
+    return (random.random(), np.random.random_sample()) != _first_draws(seed)
+
+
+@lru_cache(maxsize=256)
+def _first_draws(seed: int) -> tuple[float, float]:
+    seed_globals(seed)
+    return random.random(), np.random.random_sample()
+
+
+@contextmanager
+def globals_restored(needed: bool = True) -> Iterator[None]:
+    """Leave the user's own process with its random numbers as they were."""
+    states = (random.getstate(), np.random.get_state(legacy=False)) if needed else None
+    try:
+        yield
+    finally:
+        if states:
+            random.setstate(states[0])
+            np.random.set_state(states[1])
+
+
+def takes_rng(function: Callable[..., Any], plain_arguments: int) -> bool:
+    """Whether it needs one more argument, or has an optional one that is named `rng`."""
+    names = list(inspect.signature(function).parameters)
+    named = names[plain_arguments : plain_arguments + 1] == ["rng"]
+    return accepts(function, plain_arguments + 1) and (
+        named or not accepts(function, plain_arguments)
+    )
+
+
+def checked_best(best: object) -> float | None:
+    number = as_number(best)
+    if best is not None and (number is None or not math.isfinite(number)):
+        raise UserError(f"best is {best!r:.60}. Give the score that solves the task, or None.")
+    return number

@@ -1,0 +1,87 @@
+"""A task that is episodes of a Gymnasium environment."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skerry_common.errors import UserError
+from skerry_common.network.network import Network, networks
+from skerry_common.network.stepping import new_ends
+from skerry_common.task import Brief, Task
+from skerry_common.trials import Outcome, Trials
+from skerry_worker.tasks.calling import globals_restored, one_line, seed_globals, users_traceback
+from skerry_worker.tasks.parcel import Parcel
+
+
+class EnvironmentTask(Task):
+    """The parcel holds a function that makes the environment.
+
+    A trial is one episode, reset with the trial's seed. Its measure `work` is the steps taken.
+    """
+
+    def __init__(self, brief: Brief, parcel: Parcel, steps: int) -> None:
+        self.brief, self._parcel, self.steps = brief, parcel, steps
+        self._ends = new_ends(brief.interface)
+        self._idle: list[Any] = []  # Threads that score at once must not share an environment.
+
+    def __reduce__(self) -> tuple[type["EnvironmentTask"], tuple[Brief, Parcel, int]]:
+        return type(self), (self.brief, self._parcel, self.steps)
+
+    def prepare(self) -> None:
+        self._idle.append(self._borrow())
+
+    def _borrow(self) -> Any:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return make_environment(self._parcel.open()[0], self.brief.name)
+
+    def evaluate(self, trials: Trials) -> Outcome:
+        scores, work = np.full(len(trials), math.nan), np.ones(len(trials))
+        each, error = networks(trials.genomes, self.brief.interface, self._ends), ""
+        with globals_restored(not self._parcel.travelled):
+            for k, (network, seed) in enumerate(zip(each, trials.seeds.tolist(), strict=True)):
+                environment = self._borrow()
+                seed_globals(seed)
+                try:
+                    scores[k], work[k] = self._play(environment, network, seed)
+                except (Exception, SystemExit) as failure:
+                    error = error or users_traceback(failure)
+                else:  # One that failed may be left in any state.
+                    self._idle.append(environment)
+        return self.outcome(scores, error, work=work)
+
+    def _play(self, environment: Any, network: Network, seed: int) -> tuple[float, int]:
+        observation, _ = environment.reset(seed=seed)
+        step, act, total, taken = environment.step, network.act, 0.0, 0
+        while taken < self.steps:
+            observation, reward, terminated, truncated, _ = step(act(observation))
+            total += float(reward)
+            taken += 1
+            if terminated or truncated:
+                break
+        return total, taken
+
+
+class Specified(NamedTuple):
+    """Makes the environment of an `EnvSpec`."""
+
+    spec: Any
+
+    def __call__(self, **options: Any) -> Any:
+        import gymnasium
+
+        return gymnasium.make(self.spec, **options)
+
+
+def make_environment(factory: Callable[[], Any], name: str) -> Any:
+    with globals_restored():
+        seed_globals(0)  # Every process must make the same one.
+        try:
+            return factory()
+        except UserError:
+            raise
+        except Exception as error:
+            raise UserError(f"Making the environment {name} raised {one_line(error)}.") from error
