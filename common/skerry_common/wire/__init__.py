@@ -1,0 +1,1 @@
+"""How servers and workers talk: messages, keys, addresses, sockets and the packed task."""

@@ -1,0 +1,36 @@
+"""The gate for what a worker says of its trials."""
+
+import msgspec
+import numpy as np
+
+from skerry_common.arrays import decode
+from skerry_common.genome.checking import MalformedError, check_genomes, require
+from skerry_common.task import Brief
+from skerry_common.trials import Outcome
+from skerry_common.wire.messages import as_text
+
+MAX_MEASURES = 256
+
+
+def read_outcome(data: bytes, count: int, brief: Brief) -> Outcome:
+    """The encoded outcome of `count` trials. Raises MalformedError."""
+    try:
+        outcome = decode(data, Outcome)
+    except (msgspec.DecodeError, ValueError, OverflowError, RecursionError) as error:
+        raise MalformedError(as_text(str(error))) from None
+    check_outcome(outcome, count, brief)
+    outcome.error = as_text(outcome.error)
+    return outcome
+
+
+def check_outcome(outcome: Outcome, count: int, brief: Brief) -> None:
+    require(len(outcome.measures) <= MAX_MEASURES, "too many measures")
+    for column in outcome.fitness, outcome.scores, *outcome.measures.values():
+        require(column.dtype == np.float64, "a column has the wrong type")
+        require(column.shape == (count,), "a column has the wrong length")
+    if not (np.isfinite(outcome.fitness).all() and np.isfinite(outcome.scores).all()):
+        sound = np.isfinite(outcome.fitness) & np.isfinite(outcome.scores)
+        require((sound | np.isnan(outcome.fitness)).all(), "a score is not finite")
+    if outcome.genomes is not None:
+        require(outcome.genomes.ancestry.shape[:1] == (count,), "the wrong number of genomes")
+        check_genomes(outcome.genomes, brief.inputs, brief.outputs, brief.memory)

@@ -1,0 +1,272 @@
+"""Cuts broods into jobs and tracks who has what. Events and the time in, orders out.
+
+A worker holds at most two jobs, and runs them in order. Jobs may overlap, since a late one is
+handed out again, so each brood marks its own trials as done and the first answer wins.
+"""
+
+import heapq
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from math import ceil
+from typing import Generic, NamedTuple, TypeVar
+
+from skerry_common.wire.messages import Cause
+
+JOB_SECONDS = 0.25  # What a job aims for while there is plenty to do.
+BRIEF_JOB_SECONDS = 0.005  # Below this, a job's overhead costs more than balance gains.
+UNMEASURED_SECONDS = 2.0  # What a job is expected to take before any has been timed.
+# A trial fails when the deaths of workers that ran it alone add up to 1. A signal from outside
+# is seldom the genome's doing, but the out-of-memory killer sends one too.
+BLAME: dict[Cause, float] = {"timeout": 1, "crash": 1 / 2, "kill": 1 / 8, "unrelated": 0}
+
+W = TypeVar("W", bound=Hashable)
+
+
+class Span(NamedTuple):
+    """Trials first to last - 1 of a brood."""
+
+    key: int
+    first: int
+    last: int
+
+
+@dataclass(slots=True, eq=False)
+class _Brood:
+    key: int
+    done: bytearray
+    most: int  # Trials in one job.
+    copied: bool = False
+    blame: dict[int, float] = field(default_factory=dict)
+
+    def open_spans(self, first: int, last: int) -> Iterator[Span]:
+        while (first := self.done.find(0, first, last)) >= 0:
+            end = self.done.find(1, first, last)
+            yield Span(self.key, first, last if end < 0 else end)
+            first = last if end < 0 else end
+
+
+@dataclass(slots=True, order=True)
+class _Work:
+    """Trials that wait for a worker, or that one has."""
+
+    span: Span
+    brood: _Brood = field(compare=False)
+    most: int = field(compare=False)
+    copies: int = field(compare=False, default=0)  # How many late jobs came before it.
+    copied: bool = field(compare=False, default=False)
+    cancelled: bool = field(compare=False, default=False)
+
+    @property
+    def size(self) -> int:
+        return self.span.last - self.span.first
+
+    @property
+    def needed(self) -> bool:
+        return self.brood.done.find(0, self.span.first, self.span.last) >= 0
+
+
+@dataclass(slots=True)
+class _Worker:
+    host: Hashable
+    jobs: dict[int, _Work] = field(default_factory=dict)
+    since: float = 0.0  # When its first job began.
+    trials: float = 0.0  # This and `seconds` are fading sums.
+    seconds: float = 1e-9
+    most: int = 1
+
+    @property
+    def speed(self) -> float:
+        return self.trials / self.seconds
+
+
+class Assignment(NamedTuple, Generic[W]):
+    worker: W
+    job: int
+    span: Span | None  # None cancels the job. The worker answers it all the same.
+
+
+class Dispatcher(Generic[W]):
+    def __init__(self, first_job: int = 0) -> None:
+        self._workers: dict[W, _Worker] = {}
+        self._holding: tuple[dict[W, _Worker], ...] = ({}, {}, {})  # By their number of jobs.
+        self._queue: list[_Work] = []
+        self._waiting = 0
+        self._orders: list[Assignment[W]] = []
+        self._ids = count(first_job)
+        self._pace = _Worker(None)  # Of all workers together.
+        self._longest = 0.0  # The longest of recent jobs.
+        self._next_review = 0.0
+
+    def submit(self, key: int, size: int, most: int) -> None:
+        self._enqueue(_Work(Span(key, 0, size), _Brood(key, bytearray(size), most), most))
+
+    def withdraw(self) -> None:
+        self._queue, self._waiting = [], 0
+        for worker in self._workers.values():
+            for work in worker.jobs.values():
+                work.brood.done[:] = b"\1" * len(work.brood.done)
+        self._cancel_needless()
+
+    def join(self, name: W, host: Hashable) -> None:
+        if name not in self._workers:
+            self._workers[name] = self._holding[0][name] = _Worker(host)
+
+    def leave(self, name: W, job: int | None = None, cause: Cause = "unrelated") -> list[Span]:
+        """The worker died while running `job`. Returns the trial that thereby fails, if any."""
+        if (worker := self._workers.pop(name, None)) is None:
+            return []
+        del self._holding[len(worker.jobs)][name]
+        failed: list[Span] = []
+        for held, work in worker.jobs.items():
+            suspect = held == job and BLAME[cause] > 0
+            if suspect and work.size == 1:
+                blame, trial = work.brood.blame, work.span.first
+                blame[trial] = blame.get(trial, 0) + BLAME[cause]
+                if blame[trial] >= 1:
+                    failed = self._settle(work)
+            self._requeue(work, 1 if suspect else work.most)
+        return failed
+
+    def span_of(self, name: W, job: int) -> Span | None:
+        worker = self._workers.get(name)
+        return worker.jobs[job].span if worker and job in worker.jobs else None
+
+    def finish(self, name: W, job: int, seconds: float, now: float) -> list[Span]:
+        """Returns those of the job's trials that had no answer until now."""
+        if (work := self._release(name, job, now)) is None:
+            return []
+        worker = self._workers[name]
+        for record, kept in (worker, 0.8), (self._pace, 1 - 0.2 / len(self._workers)):
+            record.trials = kept * record.trials + work.size
+            record.seconds = kept * record.seconds + seconds + 1e-9
+        worker.most = max(worker.most, 4 * work.size)
+        self._longest = max(seconds, self._longest * (1 - 0.02 / len(self._workers)), 1e-9)
+        return self._settle(work)
+
+    def skip(self, name: W, job: int, now: float) -> None:
+        if work := self._release(name, job, now):
+            self._requeue(work, work.most)
+
+    def running_for(self, name: W, now: float) -> float:
+        worker = self._workers.get(name)
+        return now - worker.since if worker and worker.jobs else 0.0
+
+    def is_late(self, name: W, now: float) -> bool:
+        worker = self._workers.get(name)
+        return worker is not None and self.running_for(name, now) > self._patience(worker)
+
+    def assign(self, now: float) -> list[Assignment[W]]:
+        idle, busy, _ = self._holding
+        if idle and not self._queue and now >= self._next_review:
+            self._next_review = now + 1e-4 * len(self._workers)  # It looks at every worker.
+            self._help_stragglers(now)
+        if self._queue:
+            for name in sorted(idle, key=lambda name: -idle[name].speed):
+                if not self._queue:
+                    break
+                self._hand_out(name, now)
+        # The last trials go to whoever is free first.
+        while busy and self._waiting > len(self._workers):
+            self._hand_out(next(iter(busy)), now)
+        orders, self._orders = self._orders, []
+        return orders
+
+    def _hand_out(self, name: W, now: float) -> None:
+        worker = self._workers[name]
+        size = self._job_size(worker)
+        while self._queue:
+            work = heapq.heappop(self._queue)
+            self._waiting -= work.size
+            if span := next(work.brood.open_spans(work.span.first, work.span.last), None):
+                cut = min(span.last, span.first + min(size, work.most))
+                if cut < work.span.last:
+                    rest = Span(span.key, cut, work.span.last)
+                    self._enqueue(_Work(rest, work.brood, work.most, work.copies))
+                work.span = Span(span.key, span.first, cut)
+                if not worker.jobs:
+                    worker.since = now
+                del self._holding[len(worker.jobs)][name]
+                worker.jobs[job := next(self._ids)] = work
+                self._holding[len(worker.jobs)][name] = worker
+                self._orders.append(Assignment(name, job, work.span))
+                return
+
+    def _job_size(self, worker: _Worker) -> int:
+        """Half of the worker's share of what waits, so that jobs shrink and end together."""
+        if not worker.trials:
+            return 1
+        weight = min(worker.speed / self._pace.speed, 2)
+        share = weight * self._waiting / len(self._workers)
+        brief = worker.speed * BRIEF_JOB_SECONDS
+        if share <= brief and not worker.jobs:
+            return min(worker.most, ceil(self._waiting / len(self._holding[0])))
+        size = min(max(share / 2, brief), worker.speed * JOB_SECONDS, worker.most)
+        return max(1, int(size))
+
+    def _expected(self, worker: _Worker, work: _Work) -> float:
+        speed = worker.speed or self._pace.speed
+        return work.size / speed if speed else UNMEASURED_SECONDS
+
+    def _patience(self, worker: _Worker) -> float:
+        """It grows with each copy, or a genome that hangs would soon occupy every worker."""
+        if (work := next(iter(worker.jobs.values()), None)) is None:
+            return 0.0
+        return (2 * max(self._expected(worker, work), self._longest) + 0.1) * 8.0**work.copies
+
+    def _help_stragglers(self, now: float) -> None:
+        """Give idle workers the jobs that wait behind others, are late, or have a slow worker."""
+        idle = self._holding[0]
+        fastest = max(idle.values(), key=lambda worker: worker.speed)
+        wanted: list[tuple[_Work, bool, Assignment[W] | None]] = []
+        for name, worker in (self._holding[1] | self._holding[2]).items():
+            (_, running), *queued = worker.jobs.items()
+            elapsed = now - worker.since
+            late = elapsed > self._patience(worker)
+            remaining = self._expected(worker, running) - elapsed
+            slow = remaining > 2 * self._expected(fastest, running) + BRIEF_JOB_SECONDS
+            if late or (slow and worker.host != fastest.host and not running.copies):
+                wanted.append((running, late, None))
+            if late or max(remaining, elapsed) > BRIEF_JOB_SECONDS:
+                wanted += [(work, False, Assignment(name, job, None)) for job, work in queued]
+        wanted = [entry for entry in wanted if not entry[0].copied and entry[0].needed]
+        for work, late, cancel in heapq.nsmallest(len(idle), wanted, key=lambda entry: entry[0]):
+            # Small parts, in case just one of its trials is the trouble.
+            most = min(work.most, ceil(work.size / 16)) if late else work.most
+            self._enqueue(_Work(work.span, work.brood, most, work.copies + (cancel is None)))
+            work.copied = work.brood.copied = True
+            if cancel:
+                work.cancelled = True
+                self._orders.append(cancel)
+
+    def _release(self, name: W, job: int, now: float) -> _Work | None:
+        worker = self._workers.get(name)
+        if worker is None or job not in worker.jobs:
+            return None
+        if job == next(iter(worker.jobs)):
+            worker.since = now
+        del self._holding[len(worker.jobs)][name]
+        self._holding[len(worker.jobs) - 1][name] = worker
+        return worker.jobs.pop(job)
+
+    def _settle(self, work: _Work) -> list[Span]:
+        fresh = list(work.brood.open_spans(work.span.first, work.span.last))
+        work.brood.done[work.span.first : work.span.last] = b"\1" * work.size
+        if work.brood.copied and fresh:
+            self._cancel_needless()
+        return fresh
+
+    def _cancel_needless(self) -> None:
+        for name, worker in self._workers.items():
+            for job, work in worker.jobs.items():
+                if not work.cancelled and not work.needed:
+                    work.cancelled = True
+                    self._orders.append(Assignment(name, job, None))
+
+    def _requeue(self, work: _Work, most: int) -> None:
+        if work.needed and not work.copied:  # A copy is responsible for its trials.
+            self._enqueue(_Work(work.span, work.brood, most))
+
+    def _enqueue(self, work: _Work) -> None:
+        heapq.heappush(self._queue, work)
+        self._waiting += work.size

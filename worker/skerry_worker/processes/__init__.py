@@ -1,0 +1,1 @@
+"""The processes that score, and the supervisor that keeps them going."""

@@ -1,0 +1,125 @@
+"""One scoring process, as its supervisor sees it."""
+
+import fcntl
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from time import monotonic
+
+from skerry_common.wire.keys import TOKEN_VARIABLE
+from skerry_common.wire.messages import Cause, Died, as_text
+from skerry_common.wire.parcel import Parcel
+from skerry_worker.processes.pipe import Pipe, Slate
+
+# A fresh interpreter that finds modules where this one does, and never runs the user's script.
+_PROGRAM = (
+    "import os, sys; sys.path[:] = os.environ.pop('SKERRY_PATH').split(os.pathsep); "
+    "from skerry_worker.processes.scoring import main; main()"
+)
+_THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
+_FROM_OUTSIDE = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
+_PATIENCE_SECONDS = 2.0  # With a process that is frozen, or busy with a cancelled job.
+
+
+class Child:
+    def __init__(self, number: int, parcel: Parcel) -> None:
+        self.number = number
+        self.ready = False
+        self.jobs: dict[int, bool] = {}  # Those not yet answered, and whether each is cancelled.
+        self._born, self._start_up = monotonic(), 0.0
+        self._timed: int | None = None
+        self._running = self._useless = 0.0
+
+        self._slate_file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._slate = Slate(self._slate_file.fileno())
+        ours, theirs = socket.socketpair()
+        self.pipe = Pipe(ours)
+        lifeline, self._lifeline = os.pipe()
+        shared = theirs.fileno(), parcel.fileno(), self._slate.descriptor
+        with theirs, open(lifeline):
+            self._process = subprocess.Popen(
+                [sys.executable, "-u", "-c", _PROGRAM, *map(str, (number, *shared))],
+                stdin=subprocess.DEVNULL,
+                stdout=2,  # What a fitness function prints must not spoil --json.
+                pass_fds=(*shared, lifeline),
+                env=_environment(),
+                process_group=0,
+            )
+            _tie(lifeline, self._process.pid)
+
+    def became_ready(self) -> None:
+        self.ready, self._start_up = True, monotonic() - self._born
+
+    def has_exited(self) -> bool:
+        return self._process.poll() is not None
+
+    def inspect(self, elapsed: float, timeout: float) -> Died | None:
+        """Called regularly. Ends a process that is past its time limit or of no more use."""
+        job, compiling = self._slate.job, self._slate.compiling
+        if job != self._timed:
+            self._timed, self._running, self._useless = job, 0.0, 0.0
+            return None
+        frozen = self._is_frozen()
+        if job is not None and not compiling and not frozen:
+            self._running += elapsed
+        cancelled = job is not None and self.jobs.get(job) and not compiling
+        self._useless = self._useless + elapsed if frozen or cancelled else 0.0
+        if self._running > timeout:
+            self.end()
+            reason = f"An evaluation ran past the --timeout of {timeout:g} s and was stopped."
+            return Died(self.number, job, "timeout", reason)
+        if self._useless > _PATIENCE_SECONDS + 2 * self._start_up:
+            self.end()
+            return Died(self.number)
+        return None
+
+    def _is_frozen(self) -> bool:
+        with suppress(ChildProcessError, AttributeError):  # It has exited, or macOS cannot tell.
+            options = os.WSTOPPED | os.WNOHANG | os.WNOWAIT
+            return os.waitid(os.P_PID, self._process.pid, options) is not None
+        return False
+
+    def bury(self) -> Died:
+        """How a process that ended by itself died."""
+        words = self._slate.last_words()
+        self.end()
+        code = self._process.returncode
+        how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+        cause: Cause = "kill" if -code in _FROM_OUTSIDE else "crash"
+        reason = f"{words.strip()}\nThe worker process died ({how})."
+        return Died(self.number, self._slate.job, cause, as_text(reason.strip()))
+
+    def dismiss(self) -> None:
+        """Let it exit in order, so that the files of the user's code are flushed."""
+        with suppress(OSError):
+            self.pipe.stream.shutdown(socket.SHUT_WR)
+
+    def end(self) -> None:
+        """Kill it, with whatever it started."""
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        os.close(self._lifeline)
+        self.pipe.stream.close()
+        self._slate_file.close()
+
+
+def _environment() -> dict[str, str]:
+    limits = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS}
+    inherited = {name: value for name, value in os.environ.items() if name != TOKEN_VARIABLE}
+    return limits | inherited | {"SKERRY_PATH": os.pathsep.join(map(str, sys.path))}
+
+
+def _tie(lifeline: int, group: int) -> None:
+    """Have the kernel kill the group when the pipe's other end closes, as it does if we die.
+
+    Elsewhere than on Linux, a process notices by itself once its evaluation ends.
+    """
+    if sys.platform == "linux":
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -group)
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)

@@ -1,0 +1,28 @@
+"""How many cores this process may really use."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+
+def usable_cores(root: Path = Path("/")) -> int:
+    """The least of the affinity mask and every cgroup quota above this process."""
+    has_affinity = hasattr(os, "sched_getaffinity")
+    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    return max(1, math.floor(min([cores, *_quotas(root)]) + 0.5))
+
+
+def _quotas(root: Path) -> Iterator[float]:
+    memberships = root / "proc/self/cgroup"
+    for line in memberships.read_text().splitlines() if memberships.exists() else []:
+        _, controllers, path = line.split(":", 2)
+        files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+        group = Path(path.lstrip("/"))
+        for level in group, *group.parents:
+            folder = root / "sys/fs/cgroup" / controllers / level
+            with suppress(OSError, ValueError):  # No such limit, or the quota is "max".
+                quota, period = " ".join((folder / name).read_text() for name in files).split()
+                if int(quota) > 0:
+                    yield int(quota) / int(period)

@@ -1,0 +1,92 @@
+"""What joins a scoring process to its supervisor: a stream of messages, and a shared slate."""
+
+import mmap
+import os
+import socket
+import struct
+
+from skerry_common.wire.messages import MAX_TEXT, Message, pack, unpack
+
+_LENGTH = struct.Struct("<Q")
+_SLATE_BYTES = 16
+
+
+class Pipe:
+    """Never blocks, so that a frozen process cannot freeze the other end."""
+
+    def __init__(self, stream: socket.socket) -> None:
+        stream.setblocking(False)
+        stream.set_inheritable(False)
+        stream.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**21)
+        self.stream = stream
+        self.ended = False
+        self.unsent = bytearray()
+        self._unread = bytearray()
+        self._buffer = memoryview(bytearray(2**18))
+
+    def send(self, message: Message) -> None:
+        data = pack(message)
+        self.unsent += _LENGTH.pack(len(data))
+        self.unsent += data
+        self.flush()
+
+    def flush(self) -> None:
+        try:
+            del self.unsent[: self.stream.send(self.unsent, getattr(socket, "MSG_NOSIGNAL", 0))]
+        except BlockingIOError:
+            pass
+        except ConnectionError:
+            self.unsent.clear()
+
+    def receive(self) -> list[Message]:
+        try:
+            count = len(self._buffer)
+            while count == len(self._buffer):
+                count = self.stream.recv_into(self._buffer)
+                self._unread += self._buffer[:count]
+            self.ended = count == 0
+        except BlockingIOError:
+            pass
+        except ConnectionError:
+            self.ended = True
+        messages = []
+        while len(self._unread) >= _LENGTH.size:
+            end = _LENGTH.size + _LENGTH.unpack_from(self._unread)[0]
+            if len(self._unread) < end:
+                break
+            if message := unpack(self._unread[_LENGTH.size : end]):
+                messages.append(message)
+            del self._unread[:end]
+        return messages
+
+
+class Slate:
+    """A file that says what a process is doing, even once it hangs or dies.
+
+    It holds the present job, whether the process is compiling, and then any traceback.
+    """
+
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+        os.ftruncate(descriptor, _SLATE_BYTES)
+        os.lseek(descriptor, _SLATE_BYTES, os.SEEK_SET)
+        self._cells = memoryview(mmap.mmap(descriptor, _SLATE_BYTES)).cast("Q")
+
+    @property
+    def job(self) -> int | None:
+        return self._cells[0] - 1 if self._cells[0] else None
+
+    @job.setter
+    def job(self, job: int | None) -> None:
+        self._cells[0] = 0 if job is None else job + 1
+
+    @property
+    def compiling(self) -> bool:
+        return bool(self._cells[1])
+
+    @compiling.setter
+    def compiling(self, compiling: bool) -> None:
+        self._cells[1] = compiling
+
+    def last_words(self) -> str:
+        return os.pread(self.descriptor, MAX_TEXT, _SLATE_BYTES).decode(errors="replace")

@@ -1,0 +1,130 @@
+"""The worker loop: load the task, then answer each job from the supervisor once."""
+
+import faulthandler
+import gc
+import os
+import select
+import socket
+import sys
+import traceback
+from time import perf_counter
+from typing import Any
+
+from numba.core import event
+
+from skerry_common.arrays import decode, encode
+from skerry_common.errors import UserError
+from skerry_common.task import Task
+from skerry_common.trials import Trials
+from skerry_common.wire.messages import (
+    MAX_MESSAGE_BYTES,
+    Cancel,
+    Done,
+    Fatal,
+    Job,
+    Message,
+    Ready,
+    Skipped,
+    Unfit,
+    as_text,
+)
+from skerry_common.wire.parcel import unpack_task
+from skerry_worker.processes.pipe import Pipe, Slate
+
+
+class _CompileWatch(event.Listener):  # type: ignore[misc]
+    """Keeps compiling, and waiting for another process to compile, out of a job's time."""
+
+    def __init__(self, slate: Slate) -> None:
+        self._slate, self._depth = slate, 0
+        self.seconds = 0.0
+
+    def on_start(self, _: Any) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            self._slate.compiling, self._began = True, perf_counter()
+
+    def on_end(self, _: Any) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self._slate.compiling = False
+            self.seconds += perf_counter() - self._began
+
+
+class _Scorer:
+    def __init__(self, number: int, pipe: Pipe, slate: Slate) -> None:
+        self._number, self._pipe, self._slate = number, pipe, slate
+        self._watch = _CompileWatch(slate)
+        event.register("numba:compiler_lock", self._watch)
+
+    def run(self, parcel: int) -> None:
+        try:
+            task = unpack_task(parcel)
+            task.prepare()
+        except Exception as error:
+            self._send(_unfit(error))
+            return
+        self._send(Ready(self._number))
+        jobs: dict[int, Job] = {}
+        while not self._pipe.ended:
+            if not jobs:
+                self._wait(select.POLLIN)
+            for message in self._pipe.receive():
+                if isinstance(message, Job):
+                    jobs[message.job] = message
+                elif isinstance(message, Cancel) and jobs.pop(message.job, None):
+                    self._send(Skipped(self._number, message.job))
+            if jobs:
+                self._send(self._answer(task, jobs.pop(next(iter(jobs)))))
+
+    def _answer(self, task: Task, job: Job) -> Message:
+        self._slate.job, self._watch.seconds = job.job, 0.0
+        began = perf_counter()
+        try:
+            outcome = task.evaluate(decode(job.trials, Trials))
+        except UserError as error:
+            return Fatal(self._number, as_text(str(error)))
+        except ImportError as error:
+            return _unfit(error)
+        outcome.error = as_text(outcome.error)
+        encoded = encode(outcome)
+        if len(encoded) > MAX_MESSAGE_BYTES - 1024:
+            raise OverflowError("The outcome is too large to send.")
+        self._slate.job = None
+        seconds = max(perf_counter() - began - self._watch.seconds, 0.0)
+        return Done(self._number, job.job, seconds, encoded)
+
+    def _send(self, message: Message) -> None:
+        self._pipe.send(message)
+        while self._pipe.unsent:
+            self._wait(select.POLLOUT)
+            self._pipe.flush()
+
+    def _wait(self, condition: int) -> None:
+        poll = select.poll()
+        poll.register(self._pipe.stream, condition)
+        poll.poll()
+
+
+def _unfit(error: Exception) -> Unfit:
+    if isinstance(error, UserError):
+        reason = str(error)
+    elif isinstance(error, ModuleNotFoundError) and error.name:
+        reason = f"The task needs the module {error.name!r}. Install it for {sys.executable}."
+    else:
+        reason = f"The task cannot be loaded: {type(error).__name__}: {error}"
+    return Unfit(as_text(reason))
+
+
+def main() -> None:
+    number, stream, parcel, descriptor = map(int, sys.argv[1:])
+    del sys.argv[1:]
+    os.set_inheritable(parcel, False)
+    slate = Slate(descriptor)
+    faulthandler.enable(descriptor, all_threads=False)
+    gc.freeze()  # Collections, and the one at exit above all, need not visit Numba's objects.
+    try:
+        _Scorer(number, Pipe(socket.socket(fileno=stream)), slate).run(parcel)
+    except BaseException:
+        os.write(descriptor, as_text(traceback.format_exc()).encode())
+        os._exit(1)
