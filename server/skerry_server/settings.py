@@ -7,6 +7,8 @@ from msgspec import Meta, Struct, field
 from skerry_common.genome.genomes import MAX_LINKS
 from skerry_server.search.gnarl import GnarlSettings
 
+AN_HOUR = 3600.0
+
 Size = Annotated[int, Meta(ge=1, le=1_000_000)]
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Total = Annotated[int, Meta(ge=1)]
@@ -20,7 +22,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     population: Annotated[int, Meta(ge=2, le=1_000_000)] | None = None
     parallel: Size | None = None
     max_links: Annotated[int, Meta(ge=1, le=MAX_LINKS)] = MAX_LINKS
-    timeout: Seconds = 3600.0
+    timeout: Seconds = AN_HOUR
     gnarl: GnarlSettings = field(default_factory=GnarlSettings)
 
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from skerry.cli.flags import LIMITS, SCORING, SEARCH, TABLE, Json, with_flags
+from skerry_common.wire.addresses import DEFAULT_ADDRESS
 
-DEFAULT_ADDRESS = "127.0.0.1:5577"
 TaskName = Annotated[
     str,
     typer.Argument(

@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from skerry.cli.cluster import status, worker
 from skerry.cli.evolving import run, server
 from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
@@ -20,6 +21,8 @@ app = typer.Typer(
 for command in (
     run,
     server,
+    worker,
+    status,
 ):
     app.command()(command)
 

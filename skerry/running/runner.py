@@ -33,7 +33,7 @@ def see_through(
     task: Task, state: RunState, options: Options, watchers: list[Watcher], keep: bool
 ) -> Result:
     with ExitStack() as stack:
-        crew, finished = hire(task, options), False
+        crew, finished = hire(task, state, options, stack), False
         stack.callback(lambda: crew.close(finished))
         out = options.placement.out
         folder = claim(Path(out)) if out else unused_name(task.brief.name) if keep else None

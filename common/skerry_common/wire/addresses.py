@@ -1,11 +1,12 @@
 """HOST:PORT."""
 
 import re
+import socket
 from typing import NamedTuple
 
 from skerry_common.errors import UserError
 
-DEFAULT_ADDRESS = "127.0.0.1:7745"
+DEFAULT_ADDRESS = "127.0.0.1:5577"
 _ADDRESS = re.compile(r"(?:\[([\w:.]+)\]|((?:[\w-]{1,63}\.)*[\w-]{1,63}\.?)):(\d{1,5})", re.ASCII)
 
 
@@ -15,6 +16,10 @@ class Address(NamedTuple):
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    def from_outside(self) -> "Address":
+        """What others would dial to reach a server that listens here."""
+        return Address(socket.gethostname(), self.port) if self.host in ("0.0.0.0", "::") else self
 
 
 def parse_address(text: str, listening: bool = False) -> Address:

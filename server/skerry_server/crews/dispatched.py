@@ -101,7 +101,7 @@ class DispatchedCrew(Crew):
         self._dispatcher.submit(key, len(trials), most)
 
     def collect(self, seconds: float) -> list[Piece]:
-        deadline = monotonic() + seconds
+        deadline, deserted = monotonic() + seconds, not self._tallies
         self._dispatch()
         while True:
             wait_for(self._sources, min(deadline - monotonic(), _TICK_SECONDS))
@@ -109,7 +109,8 @@ class DispatchedCrew(Crew):
                 for report in channel.receive():
                     self._hear((channel, report.worker), report)
             self._dispatch()
-            if self._pieces or monotonic() >= deadline:
+            # The run's clock starts with the first worker, so the loop must hear of it at once.
+            if self._pieces or monotonic() >= deadline or (deserted and self._tallies):
                 pieces, self._pieces = self._pieces, []
                 return pieces
 

@@ -50,8 +50,10 @@ class _Host:
 class Gateway:
     """Presents the workers of every host as one pool."""
 
-    def __init__(self, listener: Listener, parcel: Parcel, timeout: float) -> None:
-        self.status: Callable[[], bytes] = lambda: b"{}"
+    def __init__(
+        self, listener: Listener, parcel: Parcel, timeout: float, status: Callable[[], bytes]
+    ) -> None:
+        self._status = status
         self.source = listener.socket
         self._listener, self._parcel = listener, parcel
         self._welcome = Welcome(parcel.digest, parcel.size, timeout)
@@ -73,7 +75,7 @@ class Gateway:
             elif isinstance(message, Hello):
                 self._greet(peer, message)
             elif isinstance(message, AskStatus):
-                self._listener.send(peer, Status(self.status()))
+                self._listener.send(peer, Status(self._status()))
         if monotonic() > self._pinged + _PING_SECONDS:
             self._pinged = monotonic()
             for host in list(self._by_peer.values()):

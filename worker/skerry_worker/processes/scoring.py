@@ -72,7 +72,8 @@ class _Scorer:
             for message in self._pipe.receive():
                 if isinstance(message, Job):
                     jobs[message.job] = message
-                elif isinstance(message, Cancel) and jobs.pop(message.job, None):
+                elif isinstance(message, Cancel) and message.job in jobs:
+                    del jobs[message.job]
                     self._send(Skipped(self._number, message.job))
             if jobs:
                 self._send(self._answer(task, jobs.pop(next(iter(jobs)))))
