@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -65,7 +66,8 @@ class EnvironmentTask(Task):
         return total, taken
 
 
-class Specified(NamedTuple):
+@dataclass
+class Specified:
     """Makes the environment of an `EnvSpec`."""
 
     spec: Any
