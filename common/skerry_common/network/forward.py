@@ -17,8 +17,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from skerry_common.arrays import Floats, Ints
 from skerry_common.genome.genomes import Function, Genomes
-from skerry_common.kernels.compiling import inline
-from skerry_common.kernels.lanes import fma, if_equal, load, store
+from skerry_common.kernels.compiling import inline, routine
+from skerry_common.kernels.lanes import Lanes, fma, if_equal, load, store
 from skerry_common.network.functions import activate
 
 
@@ -69,17 +69,23 @@ def forward(wiring: Wiring, tape: Floats, now: int, wrap: int, sums: Floats | No
             total = fma(load(wiring.weight, link), source, total)
         if sums is not None:
             store(sums, (now + neuron) & wrap, total)
-        used, value, previous = wiring.functions_used[place], total, total
+        used, previous = wiring.functions_used[place], total
         if used >> Function.MEMORY.value & 1:
             previous = load(tape, (now + neuron - wiring.neurons) & wrap)
-        mixed = used & (used - 1)
-        while used:
-            function = trailing_zeros(used)
-            result = activate(function, total, previous)
-            value = (
-                if_equal(load(wiring.function, neuron), function, result, value)
-                if mixed
-                else result
-            )
-            used &= used - 1
+        value = activate(trailing_zeros(used), total, previous)
+        if used & (used - 1):
+            value = _mix(wiring.function, neuron, used & (used - 1), total, previous, value)
         store(tape, (now + neuron) & wrap, value)
+
+
+@routine
+def _mix(
+    functions: Floats, neuron: int, others: int, total: Lanes, previous: Lanes, value: Lanes
+) -> Lanes:
+    """For the lanes of a pack that give this neuron another function than the first."""
+    while others:
+        function = trailing_zeros(others)
+        result = activate(function, total, previous)
+        value = if_equal(load(functions, neuron), function, result, value)
+        others &= others - 1
+    return value
