@@ -7,7 +7,7 @@ from skerry.tasks.own import is_users_own, users_task
 from skerry_common.errors import UserError
 from skerry_common.task import Task
 
-BUILT_IN = ["tracker", "xor"]
+BUILT_IN = ["tracker", "xor", "double-pole"]
 
 
 def resolve_task(given: object, settings: dict[str, Any]) -> Task:
@@ -20,6 +20,10 @@ def resolve_task(given: object, settings: dict[str, Any]) -> Task:
         from skerry.tasks.tracker import TrackerSettings, tracker
 
         return tracker(configure(TrackerSettings, settings, "task."))
+    if given == "double-pole":
+        from skerry.tasks.double_pole import DoublePoleSettings, double_pole
+
+        return double_pole(configure(DoublePoleSettings, settings, "task."))
     if given == "xor":
         from skerry.tasks.xor import xor
 

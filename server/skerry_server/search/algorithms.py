@@ -5,10 +5,11 @@ from typing import Any
 from skerry_common.task import Brief
 from skerry_server.search.gnarl import Gnarl
 from skerry_server.search.swarm import Swarm
+from skerry_server.search.tuner import Tuner
 from skerry_server.settings import Settings
 
 # A checkpoint can hold any of these.
-AnySearch = Gnarl | Swarm
+AnySearch = Gnarl | Swarm | Tuner
 
 
 def new_search(brief: Brief, settings: Settings) -> AnySearch:
@@ -20,4 +21,4 @@ def new_search(brief: Brief, settings: Settings) -> AnySearch:
     }
     if settings.algorithm == "gnarl":
         return Gnarl(settings=settings.gnarl, **shared)
-    return Swarm(**shared)
+    return Swarm(**shared) if brief.kind == "simulation" else Tuner(**shared)

@@ -121,7 +121,10 @@ def _slot(place: int, first_output: int, shift: int) -> int:
 
 @inline
 def _cell(pack: Pack, link: Records, first_output: int, shift: int) -> np.uint64:
-    target, source = _slot(link["target"], first_output, shift), _slot(link["source"], first_output, shift)
+    target, source = (
+        _slot(link["target"], first_output, shift),
+        _slot(link["source"], first_output, shift),
+    )
     return np.uint64((target * pack.delays + link["delay"]) * pack.wiring.neurons + source)
 
 

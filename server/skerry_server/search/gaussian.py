@@ -1,0 +1,162 @@
+"""A Gaussian over weights that moves and reshapes itself from ranks alone.
+
+This is CMA-ES in its matrix-adaptation form: the factor that turns white noise into steps is
+updated directly, so nothing is ever decomposed. Samples come in mirrored, orthogonal pairs, and
+the worse half shrinks the factor as the better half stretches it.
+"""
+
+import math
+
+import numpy as np
+from msgspec import Struct
+
+from skerry_common.arrays import Doubles
+from skerry_common.kernels.compiling import kernel
+from skerry_common.kernels.random import Rng, new_rng, normal, reseed
+
+FULL_UP_TO = 200  # Weights. Beyond, a full factor is too slow to learn, and only a diagonal is.
+_ORTHOGONAL = 16  # Pairs in a block.
+HASTE = 2.0  # Times the usual learning rates, which are meant for far longer runs.
+DAMP = 1.0
+PACE = 1.0
+
+
+@kernel
+def _draw(factor: Doubles, rng: Rng, seed: int, noise: Doubles, steps: Doubles) -> None:
+    """A row of noise for each pair, and the step that the factor makes of it."""
+    pairs, size = noise.shape
+    for pair in range(pairs):
+        reseed(rng, seed, pair)
+        for k in range(size):
+            noise[pair, k] = normal(rng)
+        for other in range(pair - pair % min(size, _ORTHOGONAL), pair):
+            along, length = 0.0, 1e-300
+            for k in range(size):
+                along += noise[pair, k] * noise[other, k]
+                length += noise[other, k] * noise[other, k]
+            for k in range(size):
+                noise[pair, k] -= along / length * noise[other, k]
+        length, wanted = 1e-300, 0.0
+        for k in range(size):
+            fresh = normal(rng)
+            length += noise[pair, k] * noise[pair, k]
+            wanted += fresh * fresh
+        for k in range(size):
+            noise[pair, k] *= math.sqrt(wanted / length)
+            steps[pair, k] = factor[0, k] * noise[pair, k] if len(factor) == 1 else 0.0
+        if len(factor) > 1:
+            for j in range(size):
+                for k in range(size):
+                    steps[pair, k] += noise[pair, j] * factor[j, k]
+
+
+@kernel
+def _combine(shares: Doubles, rows: Doubles, total: Doubles) -> None:
+    """total += shares @ rows, summed in one order on every machine."""
+    for row in range(len(rows)):
+        for k in range(len(total)):
+            total[k] += shares[row] * rows[row, k]
+
+
+@kernel
+def _stretch(factor: Doubles, rates: Doubles, noise: Doubles, steps: Doubles) -> None:
+    """Along each row of noise, widen the factor at that row's rate, or narrow it."""
+    size, kept = noise.shape[1], 1.0
+    for rate in rates:
+        kept -= rate / 2
+    for j in range(len(factor)):
+        for k in range(size):
+            factor[j, k] *= kept
+    for row in range(len(rates)):
+        length = 1e-300
+        for k in range(size):
+            length += noise[row, k] * noise[row, k]
+        rate = rates[row] / 2 * (1.0 if rates[row] > 0 else size / length)
+        for j in range(len(factor)):
+            for k in range(size):
+                factor[j, k] += rate * noise[row, k if len(factor) == 1 else j] * steps[row, k]
+
+
+class Gaussian(Struct):
+    mean: Doubles
+    factor: Doubles  # A step is noise @ factor. A single row stands for a diagonal.
+    path: Doubles  # The mean's recent moves, as noise.
+    noise: Doubles  # Of the samples that are out, a row for each pair.
+    steps: Doubles
+    sigma: float = 1.0
+
+    def sample(self, seed: int, count: int) -> Doubles:
+        """Rows 2k and 2k + 1 mirror each other about the mean."""
+        self.noise, self.steps = np.empty((2, (count + 1) // 2, len(self.mean)))
+        _draw(self.factor, new_rng(), seed, self.noise, self.steps)
+        samples = np.repeat(self.sigma * self.steps, 2, axis=0)
+        samples[1::2] *= -1
+        return self.mean + samples[:count]
+
+    def learn(self, fitness: Doubles) -> None:
+        """From the fitness of the last samples, where -inf is a failure."""
+        size, count = len(self.mean), len(fitness)
+        worth = _worth(count)
+        gains, losses = np.maximum(worth, 0), np.minimum(worth, 0)
+        gains, losses = gains / math.fsum(gains), losses / -math.fsum(losses)
+        parents = 1 / math.fsum(gains * gains)
+        gains, losses = _by_rank(gains, fitness), _by_rank(losses, fitness)
+
+        pull = gains[::2] - gains[1::2]
+        _combine(PACE * self.sigma * pull, self.steps, self.mean)
+        fading = (parents + 2) / (size + parents + 5)
+        if strength := math.fsum(pull * pull):
+            self.path *= 1 - fading
+            _combine(pull * math.sqrt(fading * (2 - fading) / strength), self.noise, self.path)
+            surplus = math.sqrt(math.fsum(self.path * self.path) / (size - 0.5)) - 1
+            self.sigma *= _rounded(math.exp(min(1.0, surplus * fading / (1 + fading) / DAMP)))
+
+        haste = HASTE if len(self.factor) > 1 else (size + 2) / 3
+        freedom = (size + 2) * (size + 2) + parents
+        by_path = min(0.2, haste * 2 / freedom)
+        by_ranks = min(0.6, haste * 2 * (parents - 1.75 + 1 / parents) / freedom)
+        narrowing = min(by_ranks, 0.8 / size)  # More could turn the factor inside out.
+        rates = by_ranks * gains + narrowing * losses
+        path_step = self.factor[0] * self.path if len(self.factor) == 1 else np.zeros(size)
+        if len(self.factor) > 1:
+            _combine(self.path, self.factor, path_step)
+        _stretch(
+            self.factor,
+            np.append(rates[::2] + rates[1::2], by_path),
+            np.vstack([self.noise, self.path]),
+            np.vstack([self.steps, path_step]),
+        )
+
+    @property
+    def reach(self) -> float:
+        """The largest change to a weight among the last samples."""
+        return self.sigma * float(np.abs(self.steps).max())
+
+
+def gaussian(mean: Doubles, spread: Doubles) -> Gaussian:
+    factor = np.diag(spread) if len(mean) <= FULL_UP_TO else spread[None].copy()
+    nothing = np.zeros((0, len(mean)))
+    return Gaussian(mean, factor, np.zeros(len(mean)), nothing, nothing)
+
+
+def usual_brood(weights: int) -> int:
+    """About 4 + 3 ln(weights), and even."""
+    return 4 + 2 * weights.bit_length()
+
+
+def _worth(count: int) -> Doubles:
+    """Of each rank, best first: above zero for the better half."""
+    return np.array([_rounded(math.log((count + 1) / (2 * rank + 2))) for rank in range(count)])
+
+
+def _by_rank(values: Doubles, fitness: Doubles) -> Doubles:
+    """Each sample's value, where equals share theirs, padded to whole pairs."""
+    descending = np.sort(-fitness)
+    first, last = descending.searchsorted(-fitness), descending.searchsorted(-fitness, "right")
+    totals = np.append(0, values.cumsum())
+    return np.append((totals[last] - totals[first]) / (last - first), [0] * (len(values) % 2))
+
+
+def _rounded(value: float) -> float:
+    """Maths libraries differ in a double's last bit; single precision hides that."""
+    return float(np.float32(value))

@@ -1,0 +1,143 @@
+"""The half of `auto` that needs few evaluations: tune a small structure, and when its weights
+stall, start again or build on the best."""
+
+import math
+
+import numpy as np
+from msgspec import Struct, field
+
+from skerry_common.arrays import Doubles
+from skerry_common.genome.genomes import Genomes
+from skerry_common.trials import Outcome, Trials, alike
+from skerry_server.search.base import Event, Search, ranking
+from skerry_server.search.gaussian import Gaussian, gaussian, usual_brood
+from skerry_server.search.shapes import Shape, as_found, from_nothing, on_top
+
+WORTHWHILE = 0.01  # The least gain that counts, as a share of a lineage's gains so far.
+PATIENCE = 8
+PATIENCE_N = 1.0
+NOISY_PATIENCE = 3
+WIDEN = 1.5
+EXTRA = 0
+TOP = 0.3
+_HIGHEST_LEVEL = 6
+
+
+class Lineage(Struct):
+    """One attempt: a structure, and the Gaussian over its weights."""
+
+    shape: Shape
+    gaussian: Gaussian
+    built_on_best: bool
+    broods: int = 0
+    floor: float = -math.inf  # A typical fitness at its start.
+    level: float = -math.inf  # Its best fitness, or under noise a running mean.
+    mark: float = -math.inf  # The level at the last worthwhile gain,
+    stale: int = 0  # and the broods since.
+
+    def centre(self) -> Genomes:
+        return self.shape.filled(self.gaussian.mean[None], self.broods)
+
+    def learn(self, fitness: Doubles, noisy: bool, ceiling: float) -> None:
+        self.broods += 1
+        self.stale += 1
+        if fitness.min() == fitness.max():  # A plateau: look further afield, and not for long.
+            self.gaussian.sigma *= WIDEN
+            self.stale += 1
+        else:
+            self.gaussian.learn(fitness)
+        scored = np.sort(fitness[fitness > -np.inf])
+        if not len(scored):
+            return
+        typical = float(scored[len(scored) // 2])
+        if self.floor == -math.inf:
+            self.floor = self.level = typical
+        if noisy:
+            self.level += (math.fsum(scored / len(scored)) - self.level) / min(self.broods, 8)
+        else:
+            self.level = max(self.level, float(scored[-1]))
+        stake = min(self.level - self.floor, ceiling - self.level)
+        if self.level > self.mark + WORTHWHILE * max(stake, 0):
+            self.mark, self.stale = self.level, 0
+
+    def stalled(self, noisy: bool) -> bool:
+        patience = PATIENCE + PATIENCE_N * min(len(self.gaussian.mean), 100)
+        usable = 1e-7 < self.gaussian.reach < 1e5
+        return self.stale > patience * (NOISY_PATIENCE if noisy else 1) or not usable
+
+
+class Tuner(Search, kw_only=True):
+    idle: list[Lineage] = field(default_factory=list)
+    out: list[Lineage] = field(default_factory=list)  # Oldest brood first.
+    best: Genomes | None = None
+    best_fitness: float = -math.inf
+    best_is_guest: bool = False  # If so, it has not been tuned as it is.
+    starts: int = 0  # From nothing.
+    tries: int = 0  # On top of the best.
+    lead: int = 0  # Trials spent on top of the best, less those spent from nothing.
+
+    @property
+    def overlap(self) -> int:
+        """One lineage needs the fewest evaluations; more trials at once widen it and add others."""
+        wanted = self.parallel or 1
+        if self.population:
+            return (wanted - 1) // self.population
+        return max(0, math.isqrt(wanted // 4) - 1)
+
+    def ask(self, seed: int) -> Trials:
+        lineage = self.idle.pop(0) if self.idle else self._begin(seed)
+        self.out.append(lineage)
+        share = math.ceil((self.parallel or 1) / (self.overlap + 1))
+        size = self.population or max(usual_brood(len(lineage.gaussian.mean)) + EXTRA, share)
+        numbers = lineage.gaussian.sample(seed, size)
+        return alike(lineage.shape.filled(numbers, lineage.broods + 1), seed)
+
+    def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
+        lineage, brief, noisy = self.out.pop(0), self.brief, bool(self.brief.noisy)
+        fitness = np.where(np.isnan(outcome.fitness), -np.inf, outcome.fitness)
+        lineage.learn(fitness, noisy, math.inf if brief.best is None else brief.sign * brief.best)
+        self.lead += len(trials) if lineage.built_on_best else -len(trials)
+        if not noisy and fitness.max() > self.best_fitness:
+            self._keep(trials.genomes.take([int(fitness.argmax())]), float(fitness.max()))
+        if not lineage.stalled(noisy):
+            self.idle.append(lineage)
+            return []
+        if noisy and lineage.level > self.best_fitness:
+            self._keep(lineage.centre(), lineage.level)
+        genome = lineage.shape.genome
+        details = {"neurons": int(genome.hidden_counts[0]), "links": len(genome.links)}
+        return [Event("stalled", details | {"generations": lineage.broods})]
+
+    def adopt(self, genomes: Genomes, outcome: Outcome) -> None:
+        fittest = int(ranking(outcome.fitness)[0])
+        fitness = float(outcome.fitness[fittest])
+        if math.isnan(fitness) or genomes.link_counts[fittest] > self.max_links:
+            return
+        # A network to start from arrives with the first brood, and is taken however it scores.
+        opening = not self.tries and all(each.broods <= 1 for each in self.idle + self.out)
+        if fitness > self.best_fitness or (opening and self.starts <= self.overlap + 1):
+            self._keep(genomes.take([fittest]), fitness)
+            self.best_is_guest = True
+            if opening:
+                self.idle.clear()
+
+    def favourite(self) -> Genomes | None:
+        lineages = [lineage for lineage in self.idle + self.out if lineage.broods > 1]
+        return max(lineages, key=lambda lineage: lineage.level).centre() if lineages else None
+
+    def _keep(self, genome: Genomes, fitness: float) -> None:
+        self.best, self.best_fitness, self.best_is_guest = genome, fitness, False
+
+    def _begin(self, seed: int) -> Lineage:
+        if self.best and (self.best_is_guest or (self.lead < 0 and self.starts > 1)):
+            if self.best_is_guest:
+                shape, self.best_is_guest = as_found(self.best), False
+            else:
+                shape = on_top(self.best, self.brief, self.tries, self.max_links, seed)
+            self.tries += 1
+            return Lineage(shape, gaussian(shape.numbers(), TOP * shape.spread()), True)
+        self.starts += 1
+        # 0, 1, 0, 2, 0, 1, 0, 3...: each level is tried half as often as the one below.
+        level = min((self.starts & -self.starts).bit_length() - 1, _HIGHEST_LEVEL)
+        shape = from_nothing(self.brief, level, self.max_links, seed)
+        return Lineage(shape, gaussian(shape.numbers(), shape.spread()), False)
