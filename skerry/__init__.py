@@ -8,6 +8,10 @@ from skerry_common.errors import RunError, UserError
 
 if TYPE_CHECKING:
     from skerry.api import evolve, load
+
+    # These need scikit-learn, so `import *` leaves them out.
+    from skerry.estimators import Classifier as Classifier
+    from skerry.estimators import Regressor as Regressor
     from skerry.running.result import Result
     from skerry.tasks.function import task
     from skerry.tasks.simulation import simulation
@@ -27,7 +31,9 @@ __all__ = [
 
 # Imported on first use, so that `skerry --help` does not wait for Numba.
 _HOMES = {
+    "Classifier": "skerry.estimators",
     "Network": "skerry_common.network.network",
+    "Regressor": "skerry.estimators",
     "Result": "skerry.running.result",
     "evolve": "skerry.api",
     "load": "skerry.api",

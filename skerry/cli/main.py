@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from skerry.cli.applying import predict, score
 from skerry.cli.cluster import status, worker
 from skerry.cli.evolving import run, server
 from skerry_common import __version__
@@ -23,6 +24,8 @@ for command in (
     server,
     worker,
     status,
+    predict,
+    score,
 ):
     app.command()(command)
 

@@ -61,7 +61,7 @@ def encode_examples(
     examples, places = blank_table(splits, len(interface.inputs), heads_of(interface))
     order = np.argsort(places)  # Writing in order is several times as fast as scattering.
     places = places[order]
-    for neuron, raw in enumerate(raw_inputs(interface.inputs, Arrays(inputs))):
+    for neuron, raw in enumerate(raw_inputs(interface, Arrays(inputs))):
         examples.put_input(places, neuron, scale_column(interface.inputs[neuron], raw)[order])
     for at, (head, target) in enumerate(zip(examples.heads, targets, strict=True)):
         output = interface.outputs[head.outputs[0]]

@@ -13,7 +13,7 @@ from skerry_common.arrays import Doubles, Flags
 from skerry_common.errors import UserError
 from skerry_common.network.encoding import MISSING_CODE, category_codes
 from skerry_common.network.interface import Label, Output
-from skerry_common.network.rows import spell
+from skerry_common.network.rows import Column, spell
 
 MAX_CLASSES = 5_000
 
@@ -68,13 +68,13 @@ def learn_target(table: Table, name: str, kind: TargetKind | None) -> Target:
             f"The target {name!r} has {len(labels):,} different values in {len(column):,} rows, "
             "too many for classes. Check --target, or for numbers set task.kind=regress."
         )
-    return Target(name, labels, _label_places(column, labels))
+    return Target(name, labels, label_places(column.to_numpy(), labels))
 
 
 def known_target(table: Table, column: str, name: str, labels: list[Label]) -> Target:
     """A table's column as the target of a network that already has its labels."""
     if labels:
-        return Target(name, labels, _label_places(table.frame[column], labels))
+        return Target(name, labels, label_places(table.frame[column].to_numpy(), labels))
     return Target(name, [], table.numbers(column).to_numpy())
 
 
@@ -99,8 +99,8 @@ def _labels(column: pl.Series) -> list[Label]:
     return [*texts]
 
 
-def _label_places(column: pl.Series, labels: Sequence[Label]) -> Doubles:
-    codes = category_codes(column.to_numpy(), [spell(label) or str(label) for label in labels])
+def label_places(column: Column, labels: Sequence[Label]) -> Doubles:
+    codes = category_codes(column, [spell(label) or str(label) for label in labels])
     return np.where(codes == MISSING_CODE, np.nan, codes)
 
 

@@ -1,5 +1,7 @@
 """From what the user named to a task."""
 
+import os
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from skerry.configuring import configure, suggest
@@ -8,6 +10,22 @@ from skerry_common.errors import UserError
 from skerry_common.task import Task
 
 BUILT_IN = ["tracker", "xor", "double-pole"]
+TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".dat", ".data", ".parquet", ".xlsx", ".xls", ".ods"
+
+
+def is_table(given: object, settings: dict[str, Any]) -> bool:
+    """Whether the user named data: a file, or rows in memory."""
+    if not isinstance(given, str | os.PathLike):
+        return (
+            isinstance(given, Sequence | Mapping)
+            or hasattr(type(given), "columns")
+            or hasattr(given, "shape")
+        )
+    name = os.fspath(given)
+    if name in BUILT_IN or name.endswith(".py") or ".py:" in name:
+        return False
+    meant = name.lower().endswith(TABLE_SUFFIXES) or ("target" in settings and ":" not in name)
+    return meant or os.path.isfile(name)
 
 
 def resolve_task(given: object, settings: dict[str, Any]) -> Task:
@@ -16,6 +34,11 @@ def resolve_task(given: object, settings: dict[str, Any]) -> Task:
         if settings:
             raise UserError(f"{given.brief.name} has no setting task.{next(iter(settings))}.")
         return given
+    if is_table(given, settings):
+        from skerry.tables.settings import TableSettings
+        from skerry.tables.task import table_task
+
+        return table_task(given, configure(TableSettings, settings, "task."))
     if given == "tracker":
         from skerry.tasks.tracker import TrackerSettings, tracker
 

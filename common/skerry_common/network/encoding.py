@@ -45,12 +45,9 @@ def match_columns(
     )
 
 
-def raw_inputs(inputs: Sequence[Input], columns: Mapping[str, Column]) -> Iterator[Doubles]:
+def raw_inputs(interface: Interface, columns: Mapping[str, Column]) -> Iterator[Doubles]:
     """For each input neuron in turn, its raw value in every row."""
-    categories: dict[str, list[str]] = {}
-    for each in inputs:
-        if each.kind == "category":
-            categories.setdefault(each.name, []).append(each.category)
+    inputs, categories = interface.inputs, interface.categories()
     dates = {each.name for each in inputs if each.kind == "date"}
     name = None
     values: Column

@@ -80,6 +80,14 @@ class Interface(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
         kinds = {each.name: each.kind for each in self.inputs if each.kind != "missing"}
         return {each.name: kinds.get(each.name, "number") for each in self.inputs}
 
+    def categories(self) -> dict[str, list[str]]:
+        """For each column of categories, those that have a neuron."""
+        known: dict[str, list[str]] = {}
+        for each in self.inputs:
+            if each.kind == "category":
+                known.setdefault(each.name, []).append(each.category)
+        return known
+
     def targets(self) -> dict[str, list[int]]:
         """Each target's places among the outputs, which need not be adjacent."""
         places: dict[str, list[int]] = {}

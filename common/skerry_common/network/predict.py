@@ -58,9 +58,13 @@ class Predictor:
         self._targets = interface.targets()
         self._plain = all(each.kind == "number" for each in interface.inputs)
 
+    def winners(self, rows: Any) -> Floats:
+        """For each target and row, the place of the winning class, or the output's bare value."""
+        return self._results(rows, list(self._targets.values()))
+
     def predict(self, rows: Any) -> dict[str, Column]:
         """Each target's labels or numbers."""
-        results = self._results(rows, list(self._targets.values()))
+        results = self.winners(rows)
         predictions = {}
         for (name, places), values in zip(self._targets.items(), results, strict=True):
             first = self._interface.outputs[places[0]]
@@ -114,7 +118,7 @@ class Predictor:
         columns = self._columns(rows)
         for first in range(0, len(columns[inputs[0].name]), size):
             part = {name: column[first : first + size] for name, column in columns.items()}
-            yield np.array(list(raw_inputs(inputs, part))).T.copy()
+            yield np.array(list(raw_inputs(self._interface, part))).T.copy()
 
     def _columns(self, rows: Any) -> Mapping[str, Column]:
         names, columns = columns_of(rows)

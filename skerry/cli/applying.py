@@ -1,0 +1,102 @@
+"""The commands that put a finished network to use."""
+
+import json
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from skerry.cli.evolving import TaskName
+from skerry.cli.flags import Json
+from skerry_common.errors import UserError
+
+if TYPE_CHECKING:
+    from skerry.tables.reading.table import Table
+    from skerry_common.network.network import Network
+
+NetworkPath = Annotated[
+    str, typer.Argument(metavar="NETWORK", help="A run folder or a network file.")
+]
+TaskSettings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A task setting, such as task.sheet=2."),
+]
+
+
+def predict(
+    network: NetworkPath,
+    data: Annotated[str, typer.Argument(metavar="DATA", help="A table; it may lack the target.")],
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add a column for each class.")
+    ] = False,
+    settings: TaskSettings = None,
+) -> None:
+    """Write a prediction for each row of a table, as CSV on standard output."""
+    from skerry.tables.applying import predict_table, write_csv
+
+    net = _load(network)
+    columns = predict_table(net, _read(net, data, _task_settings(settings)), probabilities)
+    write_csv(columns, sys.stdout.buffer)
+
+
+def score(
+    network: NetworkPath,
+    task: TaskName,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="For the episodes. Default: random.")
+    ] = None,
+    settings: TaskSettings = None,
+    as_json: Json = False,
+) -> None:
+    """Score a network on fresh episodes or on a labelled table."""
+    from msgspec.structs import asdict
+
+    from skerry.tasks.catalog import is_table
+
+    net, given = _load(network), _task_settings(settings)
+    if is_table(task, given):
+        from skerry.tables.applying import score_table
+
+        result = asdict(score_table(net, _read(net, task, given)))
+        guess = "the mean" if result["unit"] == "RMSE" else "the commonest class"
+        basis = (
+            f"on {result['rows']:,} rows. Always guessing {guess} scores {result['baseline']:.5g}"
+        )
+    else:
+        from skerry.running.scoring import score_episodes
+
+        result = asdict(score_episodes(net, task, given, seed))
+        basis = "on the task's one episode"
+        if result["episodes"] > 1:
+            basis = "± {standard_error:.2g} (standard error of {episodes} episodes)".format(
+                **result
+            )
+    unit = result["unit"][0].upper() + result["unit"][1:]
+    print(json.dumps(result) if as_json else f"{unit} {result['score']:.5g} {basis}.")
+
+
+def _load(path: str) -> "Network":
+    from pathlib import Path
+
+    from skerry_common.network.file import read_network
+    from skerry_common.network.network import Network
+
+    return Network(*read_network(Path(path)))
+
+
+def _task_settings(texts: list[str] | None) -> dict[str, Any]:
+    from skerry.configuring import assignments, merged
+
+    tree = merged(assignments(texts or []))
+    task = tree.pop("task", {})
+    if tree or not isinstance(task, dict):
+        raise UserError("Only a task's settings apply here. Name one, as in --set task.sheet=2.")
+    return task
+
+
+def _read(network: "Network", path: str, settings: dict[str, Any]) -> "Table":
+    from skerry.configuring import configure
+    from skerry.tables.applying import read_for
+    from skerry.tables.reading.options import ReadOptions
+
+    return read_for(network, path, configure(ReadOptions, settings, "task."))

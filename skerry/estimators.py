@@ -1,0 +1,143 @@
+"""scikit-learn estimators that evolve their own network."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from msgspec import structs
+
+from skerry.api import evolve
+from skerry.tables.settings import TargetKind
+from skerry_common.arrays import Doubles
+from skerry_common.errors import UserError
+from skerry_common.network.interface import Label
+from skerry_common.network.network import Network
+from skerry_common.network.rows import Column
+
+try:
+    from joblib import effective_n_jobs
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils import check_random_state, check_X_y
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError("The estimators need scikit-learn: pip install 'skerry[sklearn]'") from error
+
+_ARRAY_CHECKS = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+
+
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        *,
+        time: float | None = None,
+        generations: int | None = None,
+        evaluations: int | None = None,
+        max_links: int | None = None,
+        algorithm: str = "auto",
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.time = time
+        self.generations = generations
+        self.evaluations = evaluations
+        self.max_links = max_links
+        self.algorithm = algorithm
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.settings = settings
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _evolve(self, rows: Any, targets: Column, kind: TargetKind) -> Self:
+        if len(targets) < 2:
+            raise UserError("Cannot learn from 1 sample. Give more rows.")
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        # scikit-learn's users hold out their own test rows.
+        settings = {"task.kind": kind, "task.test": 0, **(self.settings or {})}
+        self.result_ = evolve(
+            (rows, targets),
+            seed=seed,
+            time=self.time,
+            generations=self.generations,
+            evaluations=self.evaluations,
+            max_links=self.max_links,
+            algorithm=self.algorithm,
+            workers=0 if (jobs := effective_n_jobs(self.n_jobs)) == 1 else jobs,
+            set=settings,
+        )
+        self.network_ = self.result_.network
+        return self
+
+    def _labelled_rows(self, X: Any, y: Any, **checks: bool) -> tuple[Any, Column]:
+        if y is None or not hasattr(X, "columns"):
+            X, y = validate_data(self, X, y, **_ARRAY_CHECKS, **checks)
+            return X, y
+        # A data frame keeps its names, text and dates.
+        validate_data(self, X, skip_check_array=True)
+        return X, check_X_y(np.zeros((len(X), 1)), y, **checks)[1]
+
+    def _rows(self, X: Any) -> Any:
+        check_is_fitted(self)
+        is_frame = hasattr(X, "columns")
+        return validate_data(self, X, reset=False, skip_check_array=is_frame, **_ARRAY_CHECKS)
+
+
+class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    """Evolves a small network that predicts classes. Its options are those of `skerry run`.
+
+    `time`, `generations` and `evaluations` limit the search, which otherwise ends when it stops
+    improving. `settings` is `--set`. After `fit`, `network_` is the network and `result_` the run.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        rows, labels = self._labelled_rows(X, y)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        # The network carries the real labels, so that it can be saved and exported on its own.
+        self._evolve(rows, codes, "classify")
+        self.network_ = _labelled(self.network_, self.classes_.tolist())
+        self.result_ = replace(self.result_, network=self.network_)
+        return self
+
+    def predict(self, X: Any) -> Column:
+        rows = self._rows(X)
+        labels: Column = self.classes_[self.network_.predictor.winners(rows)[0].astype(np.intp)]
+        return labels
+
+    def predict_proba(self, X: Any) -> Doubles:
+        rows = self._rows(X)
+        return next(iter(self.network_.predictor.probabilities(rows).values()))
+
+
+class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    """Evolves a small network that predicts one number or several, with Classifier's options."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        rows, targets = self._labelled_rows(X, y, multi_output=True, y_numeric=True)
+        self._target_shape = targets.shape[1:]
+        return self._evolve(rows, targets, "regress")
+
+    def predict(self, X: Any) -> Doubles:
+        rows = self._rows(X)
+        return self.network_.predict(rows).reshape(-1, *self._target_shape)
+
+
+def _labelled(network: Network, classes: list[Any]) -> Network:
+    labels = [each if isinstance(each, Label) else str(each) for each in classes]
+    pairs = zip(network.interface.outputs, labels, strict=True)
+    outputs = tuple(structs.replace(output, label=label) for output, label in pairs)
+    return Network(network.genome, structs.replace(network.interface, outputs=outputs))

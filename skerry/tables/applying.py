@@ -1,0 +1,122 @@
+"""A finished network on a table: its predictions as CSV, and its score."""
+
+import logging
+import math
+from typing import BinaryIO
+
+import numpy as np
+import polars as pl
+from msgspec import Struct
+
+from skerry.tables.encoding import Arrays, input_columns, locate_columns
+from skerry.tables.reading.options import ReadOptions
+from skerry.tables.reading.sources import read_table
+from skerry.tables.reading.table import Table, distinct_names
+from skerry.tables.targets import Target, known_target, label_places
+from skerry_common.errors import UserError
+from skerry_common.network.encoding import UNKNOWN_CODE, category_codes
+from skerry_common.network.interface import Interface
+from skerry_common.network.network import Network
+from skerry_common.network.rows import Column
+
+log = logging.getLogger("skerry")
+
+
+class TableScore(Struct):
+    score: float
+    unit: str
+    baseline: float  # Of always guessing this table's commonest class or its mean.
+    rows: int
+    targets: dict[str, float]  # Each one's own accuracy or RMSE.
+
+
+def read_for(network: Network, source: object, options: ReadOptions) -> Table:
+    interface = network.interface
+    table = read_table(source, [*interface.input_columns(), *interface.targets()], options)
+    for note in table.notes:
+        log.info("%s", note)
+    return table
+
+
+def predict_table(network: Network, table: Table, probabilities: bool = False) -> dict[str, Column]:
+    """A column for each target, and then on request one for each class."""
+    columns = input_columns(table, network.interface)
+    _mention_unknown(network.interface, columns, table)
+    rows = dict(Arrays(columns))
+    results = network.predictor.predict(rows)
+    if probabilities:
+        for name, shares in network.predictor.probabilities(rows).items():
+            for label, column in zip(network.interface.labels(name), shares.T, strict=True):
+                results[f"p({name}={label})"] = column
+    return results
+
+
+def write_csv(columns: dict[str, Column], file: BinaryIO) -> None:
+    """UTF-8, numbers in full precision, and no text that a spreadsheet would run."""
+    names = _as_plain_text(pl.Series(distinct_names(list(columns))))
+    series = [pl.Series(name, values) for name, values in zip(names, columns.values(), strict=True)]
+    series = [s.cast(pl.String).str.to_titlecase() if s.dtype == pl.Boolean else s for s in series]
+    frame = pl.DataFrame([_as_plain_text(s) if s.dtype == pl.String else s for s in series])
+    for first in range(0, len(frame), 100_000):
+        file.write(frame.slice(first, 100_000).write_csv(include_header=not first).encode())
+
+
+def score_table(network: Network, table: Table) -> TableScore:
+    """Accuracy over all class targets, or else RMSE, as a run scores its test rows."""
+    interface, found = network.interface, locate_columns(table, network.interface)
+    targets = []
+    for name in interface.targets():
+        if name not in found or not table.frame[found[name]].count():
+            raise UserError(
+                f"{table.name} has no values for the target {name!r}, so there is nothing to "
+                "score against. Add that column, or use skerry predict."
+            )
+        targets.append(known_target(table, found[name], name, interface.labels(name)))
+    predictions = predict_table(network, table)
+    marks = {target.name: _marks(target, predictions[target.name]) for target in targets}
+    classifies = any(target.labels for target in targets)
+    pooled = np.hstack([marks[t.name] for t in targets if bool(t.labels) == classifies])
+    return TableScore(
+        _summed_up(pooled[0], classifies),
+        "accuracy" if classifies else "RMSE",
+        _summed_up(pooled[1], classifies),
+        max(mark.shape[1] for mark in marks.values()),
+        {t.name: _summed_up(marks[t.name][0], bool(t.labels)) for t in targets},
+    )
+
+
+def _marks(target: Target, predictions: Column) -> Column:
+    """Hits or squared errors in the labelled rows: the network's, and below them the baseline's."""
+    labelled = ~np.isnan(target.values)
+    truth = target.values[labelled]
+    if not target.labels:
+        return np.square([predictions[labelled] - truth, truth.mean() - truth])
+    if unknown := np.count_nonzero(truth < 0):
+        log.info("Rows of a class that the network does not know count as wrong: %s.", unknown)
+    commonest = np.bincount(truth[truth >= 0].astype(int), minlength=1).argmax()
+    return np.array(
+        [label_places(predictions[labelled], target.labels) == truth, truth == commonest]
+    )
+
+
+def _summed_up(marks: Column, classifies: bool) -> float:
+    return float(marks.mean()) if classifies else math.sqrt(marks.mean())
+
+
+def _mention_unknown(interface: Interface, columns: dict[str, pl.Series], table: Table) -> None:
+    for name, categories in interface.categories().items():
+        values = columns[name].unique(maintain_order=True).to_numpy()
+        if len(unknown := values[category_codes(values, categories) == UNKNOWN_CODE]):
+            row = table.rows[(columns[name] == unknown[0]).arg_true()[0]]
+            log.info(
+                "Column %r has categories that the network does not know, such as %r in row %s. "
+                "It goes by the other columns there.",
+                *(name, str(unknown[0])[:60], row),
+            )
+
+
+def _as_plain_text(cells: pl.Series) -> pl.Series:
+    formula = (
+        cells.str.contains(r"(?s)^[-=+@\t\r].") & cells.cast(pl.Float64, strict=False).is_null()
+    )
+    return cells.zip_with(~formula, "'" + cells)
