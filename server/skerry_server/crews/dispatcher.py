@@ -193,15 +193,15 @@ class Dispatcher(Generic[W]):
                 return
 
     def _job_size(self, worker: _Worker) -> int:
-        """Half of the worker's share of what waits, so that jobs shrink and end together."""
+        """A third of the worker's share of what waits, so that jobs shrink and end together."""
         if not worker.trials:
             return 1
         weight = min(worker.speed / self._pace.speed, 2)
         share = weight * self._waiting / len(self._workers)
         brief = worker.speed * BRIEF_JOB_SECONDS
-        if share <= brief and not worker.jobs:
-            return min(worker.most, ceil(self._waiting / len(self._holding[0])))
-        size = min(max(share / 2, brief), worker.speed * JOB_SECONDS, worker.most)
+        if not worker.jobs:
+            brief = min(brief, ceil(self._waiting / len(self._holding[0])))
+        size = min(max(share / 3, brief), worker.speed * JOB_SECONDS, worker.most)
         return max(1, int(size))
 
     def _expected(self, worker: _Worker, work: _Work) -> float:
