@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from skerry_common.genome.genomes import MAX_LINKS
+from skerry_server.search.gannag.settings import GannagSettings
 from skerry_server.search.gnarl import GnarlSettings
 
 AN_HOUR = 3600.0
@@ -18,12 +19,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """With the task, these decide the course of a run."""
 
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
-    algorithm: Literal["auto", "gnarl"] = "auto"
+    algorithm: Literal["auto", "gnarl", "gannag"] = "auto"
     population: Annotated[int, Meta(ge=2, le=1_000_000)] | None = None
     parallel: Size | None = None
     max_links: Annotated[int, Meta(ge=1, le=MAX_LINKS)] = MAX_LINKS
     timeout: Seconds = AN_HOUR
     gnarl: GnarlSettings = field(default_factory=GnarlSettings)
+    gannag: GannagSettings = field(default_factory=GannagSettings)
 
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):

@@ -3,13 +3,14 @@
 from typing import Any
 
 from skerry_common.task import Brief
+from skerry_server.search.gannag.search import Gannag
 from skerry_server.search.gnarl import Gnarl
 from skerry_server.search.swarm import Swarm
 from skerry_server.search.tuner import Tuner
 from skerry_server.settings import Settings
 
 # A checkpoint can hold any of these.
-AnySearch = Gnarl | Swarm | Tuner
+AnySearch = Gannag | Gnarl | Swarm | Tuner
 
 
 def new_search(brief: Brief, settings: Settings) -> AnySearch:
@@ -19,6 +20,8 @@ def new_search(brief: Brief, settings: Settings) -> AnySearch:
         "parallel": settings.parallel,
         "max_links": settings.max_links,
     }
+    if settings.algorithm == "gannag":
+        return Gannag(settings=settings.gannag, **shared)
     if settings.algorithm == "gnarl":
         return Gnarl(settings=settings.gnarl, **shared)
     return Swarm(**shared) if brief.kind == "simulation" else Tuner(**shared)

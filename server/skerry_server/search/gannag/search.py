@@ -1,0 +1,145 @@
+"""The generations of GA-NN-AG. docs/algorithms.md says where they follow and leave the paper."""
+
+import numpy as np
+from msgspec import field
+
+from skerry_common.arrays import Doubles, Indices
+from skerry_common.errors import UserError
+from skerry_common.genome.ageing import AGEING, plasticity
+from skerry_common.genome.editing import copy_genome, finished, nursery
+from skerry_common.genome.genomes import MAX_NEURONS, Function, Genomes, join
+from skerry_common.kernels.compiling import kernel
+from skerry_common.kernels.random import Rng, below, new_rng, reseed, uniform
+from skerry_common.trials import Outcome, Trials, alike, scored_genomes
+from skerry_server.search.base import Event, Search, ranking
+from skerry_server.search.gannag.crossover import Places, cross, new_places, random_cut
+from skerry_server.search.gannag.founding import founders
+from skerry_server.search.gannag.learners import Learners
+from skerry_server.search.gannag.mutation import (
+    MOST_NEW_NEURONS,
+    NEW_NEURON_LINKS,
+    mutate_network,
+    mutate_neuron,
+)
+from skerry_server.search.gannag.settings import GannagSettings, Rules
+
+_FUNCTIONS = Function.IDENTITY, Function.TANH, Function.SIGMOID, Function.RELU, Function.BUMP
+# By whether the task trains.
+_POPULATION = {True: 24, False: 128}
+_MAX_WIDTH = {True: 64, False: 8}
+_MAX_HIDDEN = {True: 1_000, False: 32}
+
+
+def offspring(parents: Genomes, couples: Indices, seed: int, rules: Rules) -> Genomes:
+    """A child for each row of `couples`, which names its receptor and its donor."""
+    new_links = rules.mutations + 2 * MOST_NEW_NEURONS * NEW_NEURON_LINKS
+    neurons = np.diff(parents.neuron_start)[couples].sum() + len(couples) * MOST_NEW_NEURONS
+    links = parents.link_counts[couples].sum() + len(couples) * new_links
+    brood = nursery(parents, len(couples), neurons, links)
+    _breed(parents, couples, brood, new_places(parents), new_rng(), seed, rules)
+    return finished(brood)
+
+
+@kernel
+def _breed(
+    parents: Genomes,
+    couples: Indices,
+    brood: Genomes,
+    places: Places,
+    rng: Rng,
+    seed: int,
+    rules: Rules,
+) -> None:
+    for child in range(len(couples)):
+        reseed(rng, seed, child)
+        receptor, donor = couples[child, 0], couples[child, 1]
+        if uniform(rng) < rules.crossover:
+            cut = random_cut(rng, rules.region)
+            cross(parents, receptor, donor, cut, brood, child, places, rng, rules)
+        else:
+            copy_genome(parents, receptor, brood, child)
+        for _ in range(min(1 + below(rng, rules.mutations), rules.mutations)):
+            mutate_neuron(brood, child, rng, rules)
+        if uniform(rng) < rules.add_neurons:
+            mutate_network(brood, child, rng, rules)
+
+
+class Gannag(Search, kw_only=True):
+    """Tournaments pick the parents of each generation from the last one and its elite."""
+
+    settings: GannagSettings
+    parents: Genomes | None = None  # Best first, after the size penalty.
+    fitness: Doubles = field(default_factory=lambda: np.zeros(0))
+    learners: Learners = field(default_factory=Learners)
+
+    def __post_init__(self) -> None:
+        if (self.parallel or 0) > self._size:
+            raise UserError(
+                f"gannag scores one generation at a time, so --parallel {self.parallel} "
+                f"needs --population {self.parallel} or more."
+            )
+
+    @property
+    def _trains(self) -> bool:
+        return self.brief.trained and self.settings.train > 0
+
+    @property
+    def _size(self) -> int:
+        return self.population or max(_POPULATION[self._trains], self.parallel or 0)
+
+    def ask(self, seed: int) -> Trials:
+        s, parents = self.settings, self.parents
+        if parents:
+            rivals = np.random.default_rng(seed).integers(
+                parents.size, size=(self._size, 2, s.pressure)
+            )
+            brood = offspring(parents, rivals.min(axis=2), seed, self.rules())
+            if self.brief.noisy and s.elite:  # Or one lucky episode would keep it for ever.
+                brood = join([brood, parents.part(0, min(s.elite, parents.size))])
+        else:
+            width = s.max_width or _MAX_WIDTH[self._trains]
+            bare = self.brief.bare_genome()
+            brood = founders(bare, self._size, seed, self.rules(), s.max_layers, width)
+        if not self._trains:
+            return alike(brood, seed)
+        return alike(brood, seed, train=s.train, plain=1, stop_error=s.stop_error)
+
+    def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
+        genomes = scored_genomes(trials, outcome)
+        self._admit(genomes, outcome.fitness, 0 if self.brief.noisy else self.settings.elite)
+        return self.learners.note(genomes, outcome) if self._trains else []
+
+    def adopt(self, genomes: Genomes, outcome: Outcome) -> None:
+        self._admit(genomes, outcome.fitness, len(self.fitness))
+
+    def _admit(self, genomes: Genomes, fitness: Doubles, survivors: int) -> None:
+        """If all the newcomers failed, the parents stay as they are."""
+        if np.isnan(fitness).all():
+            return
+        if self.parents:  # After the newcomers, so that ties go to the newest.
+            elite = self.parents.part(0, min(survivors, self.parents.size))
+            genomes, fitness = join([genomes, elite]), np.append(fitness, self.fitness[:survivors])
+        sizes = np.log10(genomes.link_counts + 1.0).astype(np.float32)  # The same on any machine.
+        order = ranking(fitness - self.settings.size_penalty * sizes)
+        order = order[~np.isnan(fitness[order])]
+        self.parents, self.fitness = genomes.take(order), fitness[order]
+
+    def rules(self) -> Rules:
+        s, brief, oldest = self.settings, self.brief, 0
+        if self.parents:
+            oldest = max(
+                self.parents.neurons["age"].max(), self.parents.links["age"].max(initial=0)
+            )
+        max_hidden = _MAX_HIDDEN[self._trains] if s.max_hidden is None else s.max_hidden
+        return Rules(
+            float(s.crossover),
+            float(s.region),
+            s.mutations,
+            float(s.add_neurons),
+            np.array(_FUNCTIONS if s.function == "any" else [Function[s.function.upper()]]),
+            plasticity(np.arange(int(oldest) + 1), brief.facts.get("ageing", AGEING)),
+            self._trains,
+            brief.memory,
+            min(max_hidden, MAX_NEURONS - brief.inputs - brief.outputs),
+            self.max_links,
+        )
