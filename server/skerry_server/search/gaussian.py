@@ -16,9 +16,10 @@ from skerry_common.kernels.random import Rng, new_rng, normal, reseed
 
 FULL_UP_TO = 200  # Weights. Beyond, a full factor is too slow to learn, and only a diagonal is.
 _ORTHOGONAL = 16  # Pairs in a block.
-HASTE = 2.0  # Times the usual learning rates, which are meant for far longer runs.
+HASTE = 1.0  # Times the usual learning rates, which are meant for far longer runs.
 DAMP = 1.0
 PACE = 1.0
+CAP = 2.0
 
 
 @kernel
@@ -59,6 +60,15 @@ def _combine(shares: Doubles, rows: Doubles, total: Doubles) -> None:
 
 
 @kernel
+def _length(matrix: Doubles) -> float:
+    total = 1e-300
+    for row in range(matrix.shape[0]):
+        for k in range(matrix.shape[1]):
+            total += matrix[row, k] * matrix[row, k]
+    return math.sqrt(total)
+
+
+@kernel
 def _stretch(factor: Doubles, rates: Doubles, noise: Doubles, steps: Doubles) -> None:
     """Along each row of noise, widen the factor at that row's rate, or narrow it."""
     size, kept = noise.shape[1], 1.0
@@ -83,10 +93,12 @@ class Gaussian(Struct):
     path: Doubles  # The mean's recent moves, as noise.
     noise: Doubles  # Of the samples that are out, a row for each pair.
     steps: Doubles
+    widest: float  # The most that a step's expected length may grow to.
     sigma: float = 1.0
 
     def sample(self, seed: int, count: int) -> Doubles:
         """Rows 2k and 2k + 1 mirror each other about the mean."""
+        self.sigma = min(self.sigma, self.widest / _length(self.factor))
         self.noise, self.steps = np.empty((2, (count + 1) // 2, len(self.mean)))
         _draw(self.factor, new_rng(), seed, self.noise, self.steps)
         samples = np.repeat(self.sigma * self.steps, 2, axis=0)
@@ -136,7 +148,7 @@ class Gaussian(Struct):
 def gaussian(mean: Doubles, spread: Doubles) -> Gaussian:
     factor = np.diag(spread) if len(mean) <= FULL_UP_TO else spread[None].copy()
     nothing = np.zeros((0, len(mean)))
-    return Gaussian(mean, factor, np.zeros(len(mean)), nothing, nothing)
+    return Gaussian(mean, factor, np.zeros(len(mean)), nothing, nothing, CAP * _length(factor))
 
 
 def usual_brood(weights: int) -> int:

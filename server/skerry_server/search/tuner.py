@@ -20,6 +20,8 @@ NOISY_PATIENCE = 3
 WIDEN = 1.5
 EXTRA = 0
 TOP = 0.3
+OPEN = 4
+SAME = 0.02
 _HIGHEST_LEVEL = 6
 
 
@@ -72,6 +74,8 @@ class Tuner(Search, kw_only=True):
     best: Genomes | None = None
     best_fitness: float = -math.inf
     best_is_guest: bool = False  # If so, it has not been tuned as it is.
+    opening: int = field(default_factory=lambda: OPEN)
+    last_level: float = -math.inf
     starts: int = 0  # From nothing.
     tries: int = 0  # On top of the best.
     lead: int = 0  # Trials spent on top of the best, less those spent from nothing.
@@ -102,6 +106,11 @@ class Tuner(Search, kw_only=True):
         if not lineage.stalled(noisy):
             self.idle.append(lineage)
             return []
+        if self.opening:
+            # Another bare start is worth its cost only while they end in different places.
+            repeated = abs(lineage.level - self.last_level) <= SAME * (lineage.level - lineage.floor)
+            self.opening = 0 if repeated or noisy or lineage.level == lineage.floor else self.opening - 1
+            self.last_level = lineage.level
         if noisy and lineage.level > self.best_fitness:
             self._keep(lineage.centre(), lineage.level)
         genome = lineage.shape.genome
@@ -129,15 +138,15 @@ class Tuner(Search, kw_only=True):
         self.best, self.best_fitness, self.best_is_guest = genome, fitness, False
 
     def _begin(self, seed: int) -> Lineage:
-        if self.best and (self.best_is_guest or (self.lead < 0 and self.starts > 1)):
+        if self.best and (self.best_is_guest or (self.lead < 0 and not self.opening)):
             if self.best_is_guest:
                 shape, self.best_is_guest = as_found(self.best), False
             else:
                 shape = on_top(self.best, self.brief, self.tries, self.max_links, seed)
             self.tries += 1
             return Lineage(shape, gaussian(shape.numbers(), TOP * shape.spread()), True)
-        self.starts += 1
+        self.starts += not self.opening
         # 0, 1, 0, 2, 0, 1, 0, 3...: each level is tried half as often as the one below.
-        level = min((self.starts & -self.starts).bit_length() - 1, _HIGHEST_LEVEL)
+        level = min((self.starts & -self.starts).bit_length(), _HIGHEST_LEVEL)
         shape = from_nothing(self.brief, level, self.max_links, seed)
         return Lineage(shape, gaussian(shape.numbers(), shape.spread()), False)
