@@ -7,7 +7,7 @@ from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
 
 if TYPE_CHECKING:
-    from skerry.api import evolve, load
+    from skerry.api import evolve, load, resume
 
     # These need scikit-learn, so `import *` leaves them out.
     from skerry.estimators import Classifier as Classifier
@@ -25,6 +25,7 @@ __all__ = [
     "__version__",
     "evolve",
     "load",
+    "resume",
     "simulation",
     "task",
 ]
@@ -37,6 +38,7 @@ _HOMES = {
     "Result": "skerry.running.result",
     "evolve": "skerry.api",
     "load": "skerry.api",
+    "resume": "skerry.api",
     "simulation": "skerry.tasks.simulation",
     "task": "skerry.tasks.function",
 }

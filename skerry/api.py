@@ -1,7 +1,7 @@
 """The Python interface."""
 
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,14 @@ from skerry.configuring import merged
 from skerry.running.options import parse_options
 from skerry.running.progress import Progress
 from skerry.running.result import Result
-from skerry.running.runner import start
+from skerry.running.runner import carry_on, start
 from skerry.tasks.catalog import resolve_task
 from skerry_common.network.file import read_network
 from skerry_common.network.network import Network
 from skerry_server.evolution.island import Report
 from skerry_server.evolution.loop import Run, Watcher
-from skerry_server.store.store import Generation, generation_of
+from skerry_server.store.schema import Generation
+from skerry_server.store.store import generation_of
 
 
 def load(path: str | PathLike[str]) -> Network:
@@ -37,17 +38,45 @@ def evolve(
     """Evolve a network for a task, or for anything that `skerry run` takes as one.
 
     Options are those of the command line, as in `seed=1, max_links=50, out="runs/first"`; without
-    `out` nothing is written. `set={"task.steps": 400}` is `--set`. `callback` is called after
+    `out` nothing is written, and `resume=True` continues a run that is there.
+    `set={"task.steps": 400}` is `--set`. `callback` is called after
     every generation, and ends the run by returning True.
     """
-    parsed = parse_options(merged(set or {}, options), fspath(config) if config else None)
+    given = merged(set or {}, options)
+    parsed = parse_options(given, fspath(config) if config else None, task, from_)
     origin = from_ if from_ is None or isinstance(from_, Network) else load(from_)
     resolved = resolve_task(task, parsed.task)
+    with _watching(callback, progress) as watchers:
+        return start(resolved, parsed, origin, watchers, keep=False)
+
+
+def resume(
+    run: str | PathLike[str],
+    task: object = None,
+    *,
+    callback: Callable[[Generation], bool | None] | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> Result:
+    """Continue the run in a folder, with new limits if any are given.
+
+    A run stores no code, so a task that was a Python object must be given again.
+    """
+    parsed = parse_options(merged(options), source=task)
+    resolved = None if task is None else resolve_task(task, parsed.task)
+    with _watching(callback, progress) as watchers:
+        return carry_on(Path(run), resolved, parsed, watchers, keep=False)
+
+
+@contextmanager
+def _watching(
+    callback: Callable[[Generation], bool | None] | None, progress: bool
+) -> Iterator[list[Watcher]]:
     with ExitStack() as stack:
         watchers: list[Watcher] = [_Callback(callback)] if callback else []
         if progress:
             watchers.append(stack.enter_context(closing(Progress())))
-        return start(resolved, parsed, origin, watchers, keep=False)
+        yield watchers
 
 
 class _Callback:

@@ -1,6 +1,8 @@
 """The commands that evolve."""
 
+import signal
 from contextlib import closing
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -36,7 +38,36 @@ def server(
     _evolve(task, as_json, {"listen": listen, **flags})
 
 
+@with_flags(LIMITS, SCORING)
+def resume(
+    folder: Annotated[Path, typer.Argument(metavar="RUN", help="The run's folder.")],
+    listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Serve workers on other machines.")
+    ] = None,
+    as_json: Json = False,
+    **flags: Any,
+) -> None:
+    """Continue a run. Limits are totals for the whole of it."""
+    _end_at_once_on_ctrl_c()
+    from skerry.cli.summary import show_result
+    from skerry.configuring import merged
+    from skerry.running.options import parse_options
+    from skerry.running.progress import Progress
+    from skerry.running.runner import carry_on
+
+    options = parse_options(merged(flags, {"listen": listen}))
+    with closing(Progress()) as progress:
+        result = carry_on(folder, None, options, [progress], keep=True)
+    show_result(result, as_json)
+
+
+def _end_at_once_on_ctrl_c() -> None:
+    """Until the run begins there is nothing to save, and Python would wait for the compiler."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def _evolve(task_name: str, as_json: bool, flags: dict[str, Any]) -> None:
+    _end_at_once_on_ctrl_c()
     from skerry.api import load
     from skerry.cli.summary import show_result
     from skerry.configuring import assignments, merged
@@ -46,7 +77,7 @@ def _evolve(task_name: str, as_json: bool, flags: dict[str, Any]) -> None:
     from skerry.tasks.catalog import resolve_task
 
     settings, config, origin = flags.pop("set"), flags.pop("config"), flags.pop("from_")
-    options = parse_options(merged(assignments(settings or []), flags), config)
+    options = parse_options(merged(assignments(settings or []), flags), config, task_name, origin)
     network = load(origin) if origin else None
     task = resolve_task(task_name, options.task)
     with closing(Progress()) as progress:

@@ -28,6 +28,7 @@ SEARCH: Flags = {
     "max_links": (int, "N", "A hard limit on a network's links."),
     "from_": (str, "NETWORK", "Start from a run folder or a network file."),
     "out": (str, "RUN", "The run's folder. Default: a new one in runs/."),
+    "resume": (bool, "", "Continue the run in --out if there is one, as a requeued job must."),
     "config": (str, "FILE.toml", "Read settings from a file; flags win over it."),
     "set": (list[str], "KEY=VALUE", "Any setting, such as task.steps=400."),
 }

@@ -8,7 +8,7 @@ import typer
 
 from skerry.cli.applying import predict, score
 from skerry.cli.cluster import status, worker
-from skerry.cli.evolving import run, server
+from skerry.cli.evolving import resume, run, server
 from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
 
@@ -22,6 +22,7 @@ app = typer.Typer(
 for command in (
     run,
     server,
+    resume,
     worker,
     status,
     predict,

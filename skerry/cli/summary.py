@@ -9,6 +9,7 @@ import typer
 
 from skerry.running.progress import duration, number
 from skerry.running.result import Result
+from skerry.running.signals import INTERRUPTED
 
 _ENDINGS = {
     "solved": "Solved",
@@ -20,7 +21,6 @@ _ENDINGS = {
     "stopped": "Stopped",
     "interrupted": "Interrupted and saved",
 }
-_INTERRUPTED = 130
 
 
 def show_result(result: Result, as_json: bool) -> None:
@@ -28,7 +28,7 @@ def show_result(result: Result, as_json: bool) -> None:
     if as_json:
         print(json.dumps(result.summary()))
     if result.ending == "interrupted":
-        sys.exit(_INTERRUPTED)
+        sys.exit(INTERRUPTED)
 
 
 def _lines(result: Result, drawing: bool) -> list[str]:

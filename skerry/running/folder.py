@@ -1,42 +1,43 @@
-"""Make a run's folder. A run never overwrites another."""
+"""Make a run's folder, and take it away again if nothing came of the run."""
 
 import itertools
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from skerry_common.errors import UserError
+from skerry_server.store.schema import DATABASE, LOCK
 
 RUNS = Path("runs")
 
 
-def unused_name(task_name: str) -> Path:
+class NewFolder(NamedTuple):
+    path: Path
+    discard: Callable[[], None]
+
+
+def make_folder(out: str | None, task_name: str) -> NewFolder:
+    """`out`, or else the first unused name in runs/."""
     stem = re.sub(r"[^\w-]+", "-", task_name).strip("-")[:60] or "run"
     for number in itertools.count(1):
-        folder = RUNS / f"{stem}-{number}"
+        folder = Path(out) if out else RUNS / f"{stem}-{number}"
         try:
-            folder.mkdir(parents=True)
-        except FileExistsError:
-            continue
+            made = [path for path in (folder, *folder.parents) if not path.exists()]
+            folder.mkdir(parents=True, exist_ok=bool(out))
+            break
         except OSError as error:
-            raise _unwritable(folder, error) from None
-        break
-    return folder
+            if out or not isinstance(error, FileExistsError):
+                raise UserError(
+                    f"Cannot make the folder {folder}: {error.strerror}. Choose another with --out."
+                ) from None
 
+    def discard() -> None:
+        with suppress(OSError):
+            for name in DATABASE, LOCK:
+                (folder / name).unlink(missing_ok=True)
+            for path in made:
+                path.rmdir()
 
-def claim(folder: Path) -> Path:
-    if (folder / "run.sqlite").exists() or (folder / "best.json").exists():
-        raise UserError(
-            f"{folder} already holds a run. Continue it with `skerry resume {folder}`, "
-            "or choose another --out."
-        )
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise _unwritable(folder, error) from None
-    return folder
-
-
-def _unwritable(folder: Path, error: OSError) -> UserError:
-    return UserError(
-        f"Cannot make the folder {folder}: {error.strerror}. Choose another with --out."
-    )
+    return NewFolder(folder, discard)

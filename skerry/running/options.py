@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, to_builtins
 
 from skerry.configuring import Tree, check_names, configure, merged, read_config
+from skerry.running.recipe import Recipe, recipe_for
 from skerry_common.errors import UserError
 from skerry_server.settings import Limits, Settings
 
@@ -19,6 +20,7 @@ class Placement(Struct, frozen=True, forbid_unknown_fields=True):
     workers: Annotated[int, Meta(ge=0, le=4096)] | None = None  # None: as many as pay.
     listen: str | None = None
     out: str | None = None
+    resume: bool = False  # Whether to continue the run in `out`, if there is one.
 
 
 class Options(Struct, frozen=True):
@@ -26,10 +28,16 @@ class Options(Struct, frozen=True):
     limits: Limits
     placement: Placement
     task: dict[str, Any]
+    recipe: Recipe = Recipe()
+    named_settings: dict[str, Any] = {}  # Those that the user gave, as opposed to defaults.
 
 
-def parse_options(given: Tree, config: str | None = None) -> Options:
+def parse_options(
+    given: Tree, config: str | None = None, source: object = None, origin: object = None
+) -> Options:
+    """`source` and `origin` are the task and --from as the user gave them, for the record."""
     tree = merged(read_config(config) if config else {}, given)
+    named_settings = _share(tree, Settings)
     tree.setdefault("seed", secrets.randbelow(10**6))
     task = tree.pop("task", {})
     if not isinstance(task, dict):
@@ -41,6 +49,8 @@ def parse_options(given: Tree, config: str | None = None) -> Options:
         configure(Limits, _share(tree, Limits)),
         configure(Placement, _share(tree, Placement)),
         task,
+        recipe_for(source, task, origin),
+        named_settings,
     )
 
 

@@ -108,6 +108,7 @@ def _live_panel() -> "Live":
         console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
     )
     live.start()
+    live.console.show_cursor()  # A signal may end the process with no chance to restore it.
     return live
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from skerry_common.network.network import Network
 from skerry_server.evolution.ledger import Ending
-from skerry_server.store.store import Generation
+from skerry_server.store.schema import Generation
 
 
 @dataclass(frozen=True)

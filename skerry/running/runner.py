@@ -1,57 +1,140 @@
 """Wire a task, a state, a crew and a store together, and see the run through."""
 
+import logging
 import signal
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
 
 from skerry.running.crews import hire
-from skerry.running.folder import claim, unused_name
+from skerry.running.folder import make_folder
 from skerry.running.options import Options
 from skerry.running.result import Result
+from skerry.running.resuming import adjusted, check_same_task, find_task, stored_facts
+from skerry.running.signals import handled_signals
+from skerry_common import __version__
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import MalformedError, check_genomes, require
 from skerry_common.network.network import Network
 from skerry_common.task import Task, Verdict
 from skerry_server.evolution.loop import Finish, Run, Watcher
 from skerry_server.evolution.state import RunState, new_state
-from skerry_server.store.store import Store
+from skerry_server.settings import Limits
+from skerry_server.store.reader import RunFolder
+from skerry_server.store.schema import holds_run
+from skerry_server.store.store import Store, refuse_to_overwrite
+
+log = logging.getLogger("skerry")
 
 
 def start(
     task: Task, options: Options, origin: Network | None, watchers: list[Watcher], keep: bool
 ) -> Result:
-    """Begin a run. With `keep` it gets a folder even if the user named none."""
+    """Begin a run. `keep` is for the command line: the run gets a folder even if the user named
+    none, and a signal may end the process."""
+    out = options.placement.out
+    if options.placement.resume:
+        if not out:
+            raise UserError("--resume needs the run's folder. Add --out RUN.")
+        if holds_run(Path(out)):
+            return carry_on(Path(out), task, options, watchers, keep)
+    if out:
+        refuse_to_overwrite(Path(out))
     if origin:
         _check_fit(origin, task, options.settings.max_links)
     state = new_state(task.brief, options.settings, origin.genome if origin else None)
-    return see_through(task, state, options, watchers, keep)
+
+    def create(stack: ExitStack) -> Store:
+        folder = make_folder(out, task.brief.name) if out or keep else None
+        store = stack.enter_context(closing(Store(folder.path if folder else None)))
+        store.create(state, **_facts(state, options))
+
+        @stack.push
+        def discard_if_refused(_: object, error: BaseException | None, __: object) -> None:
+            refused = isinstance(error, UserError) or (error and state.ledger.failures)
+            if folder and refused and not state.ledger.champion:
+                store.close()
+                folder.discard()
+
+        return store
+
+    return _see_through(task, state, options, watchers, create, keep)
 
 
-def see_through(
-    task: Task, state: RunState, options: Options, watchers: list[Watcher], keep: bool
+def carry_on(
+    folder: Path, task: Task | None, options: Options, watchers: list[Watcher], keep: bool
+) -> Result:
+    """Continue a run. Without `task`, the one that it began with is found again."""
+    stored = stored_facts(RunFolder(folder).facts(), folder)
+    with closing(Store(folder)) as store:
+        state = store.load()
+        options = adjusted(state, stored, options, folder)
+        if task is None:
+            task, options = find_task(stored.recipe, folder), replace(options, recipe=stored.recipe)
+        check_same_task(task, state, folder)
+
+        def reopen(_: ExitStack) -> Store:
+            store.reopen(state, **_facts(state, options))
+            log.info("Resuming %s after %s evaluations.", folder, f"{state.ledger.evaluations:,}")
+            return store
+
+        return _see_through(task, state, options, watchers, reopen, keep)
+
+
+def _see_through(
+    task: Task,
+    state: RunState,
+    options: Options,
+    watchers: list[Watcher],
+    open_store: Callable[[ExitStack], Store],
+    keep: bool,
 ) -> Result:
     with ExitStack() as stack:
         crew, finished = hire(task, state, options, stack), False
         stack.callback(lambda: crew.close(finished))
-        out = options.placement.out
-        folder = claim(Path(out)) if out else unused_name(task.brief.name) if keep else None
-        store = stack.enter_context(closing(Store(folder)))
-        store.note(brief=task.brief, settings=options.settings, limits=options.limits)
+        store = open_store(stack)  # Only now, so that a run that is refused leaves no trace.
         run = Run(state, options.limits, crew, [store, *watchers])
-        with _interruptible(run):
+
+        def save() -> None:
+            if run.changing.acquire(timeout=0.2):
+                try:
+                    store.save(run)
+                finally:
+                    run.changing.release()
+
+        with handled_signals(run.interrupt, save, may_exit=keep) as signals:
             try:
                 finish = run.search()
             finally:
-                store.save(state)
+                save()
             verdict = run.conclude(task, finish.ledger)
-        finished = finish.ending != "interrupted"
-        return _deliver(task, state, finish, verdict, store)
+        finished = not run.interrupted
+        finish = finish if finished else finish._replace(ending="interrupted")
+        result = _deliver(task, options, finish, verdict, store)
+    if signal.SIGTERM in signals and not keep:
+        signal.raise_signal(signal.SIGTERM)  # It was meant for the whole of the user's program.
+    return result
 
 
-def _deliver(task: Task, state: RunState, finish: Finish, verdict: Verdict, store: Store) -> Result:
-    ledger = finish.ledger
+def _facts(state: RunState, options: Options) -> dict[str, Any]:
+    return {
+        "version": __version__,
+        "brief": state.ledger.brief,
+        "recipe": options.recipe,
+        "settings": state.settings,
+        "limits": options.limits,
+        "placement": options.placement,
+        "command": options.recipe.command(state.settings, options.limits),
+    }
+
+
+def _deliver(
+    task: Task, options: Options, finish: Finish, verdict: Verdict, store: Store
+) -> Result:
+    ledger, limits = finish.ledger, options.limits
     result = Result(
         network=Network(verdict.genome, task.brief.interface),
         score=verdict.score,
@@ -63,17 +146,17 @@ def _deliver(task: Task, state: RunState, finish: Finish, verdict: Verdict, stor
         seconds=ledger.seconds,
         failures=ledger.failures,
         immigrants=ledger.immigrants,
-        seed=state.settings.seed,
+        seed=options.settings.seed,
         folder=store.folder,
         unit=task.brief.unit,
         remarks=verdict.remarks,
         exhibit=verdict.exhibit,
         history=store.history(),
     )
-    if store.folder:
-        result.network.save(store.folder / "best.json")
-        store.save_front(verdict.front, task.brief.interface)
-        store.note(result=result.summary(), remarks=verdict.remarks, exhibit=verdict.exhibit)
+    if finish.ending in ("time", "stopped", "interrupted"):  # No limit would repeat these.
+        limits = Limits(evaluations=ledger.evaluations, target_score=limits.target_score)
+    command = options.recipe.command(options.settings, limits)
+    store.deliver(verdict, task.brief.interface, result=result.summary(), command=command)
     return result
 
 
@@ -84,20 +167,3 @@ def _check_fit(origin: Network, task: Task, max_links: int) -> None:
         require(origin.links <= max_links, f"it has {origin.links} links, above --max-links")
     except MalformedError as error:
         raise UserError(f"The network in --from does not fit {brief.name}: {error}.") from None
-
-
-@contextmanager
-def _interruptible(run: Run) -> Iterator[None]:
-    """Ctrl-C and SIGTERM end the run in good order."""
-
-    def interrupt(*_: object) -> None:
-        run.interrupted = True
-
-    wanted = signal.SIGINT, signal.SIGTERM
-    in_main = threading.current_thread() is threading.main_thread()
-    before = {number: signal.signal(number, interrupt) for number in wanted if in_main}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -67,14 +67,14 @@ class Ledger(Struct):
         if self.leader is None:
             return False
         if self.brief.best is None and not self.brief.examined:
-            return self._on_target(limits)
+            return self.on_target(limits)
         return self._solves(self.latest[self.leader])
 
     def ending(self, limits: Limits) -> Ending | None:
         """Why the run ends here, apart from its generations, which end with the last island's."""
         if self.solved(limits):
             return "solved"
-        if self._on_target(limits):
+        if self.on_target(limits):
             return "target"
         if limits.evaluations and self.evaluations >= limits.evaluations:
             return "evaluations"
@@ -86,7 +86,7 @@ class Ledger(Struct):
             return "stalled"
         return None
 
-    def _on_target(self, limits: Limits) -> bool:
+    def on_target(self, limits: Limits) -> bool:
         if self.leader is None or limits.target_score is None:
             return False
         return self.latest[self.leader].assured >= self.brief.sign * limits.target_score

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import threading
 from collections.abc import Generator
 from time import perf_counter
 from typing import NamedTuple, Protocol
@@ -46,11 +47,16 @@ class Run:
         self.state, self.limits, self.crew, self.watchers = state, limits, crew, watchers
         self.interrupted = False  # Set from anywhere to end the run promptly.
         self.stopped = False  # Set to end the search, but still conclude it.
+        # Held while the state is half changed, and for good if a change fails.
+        self.changing = threading.Lock()
         self._out: dict[int, tuple[Brood, int]] = {}  # By key: the brood, and where it was cut.
         self._unanswered: dict[int, int] = {}
         self._keys = 0
         self._clock: float | None = None
         self._goal = state.ledger.goal(limits)
+
+    def interrupt(self) -> None:
+        self.interrupted = True
 
     def search(self) -> Finish:
         state = self.state
@@ -113,13 +119,18 @@ class Run:
     def _ask(self) -> None:
         while ready := [island for island in self.state.islands if island.has_room]:
             island = min(ready, key=lambda island: island.generation + len(island.broods))
-            self._submit(island, island.ask(self._goal))
+            self.changing.acquire()
+            brood = island.ask(self._goal)
+            self.changing.release()
+            self._submit(island, brood)
 
     def _fold(self, island: Island) -> None:
+        self.changing.acquire()
         ledger, report = self.state.ledger, island.tell()
         self._show_first_failure(report)
         self._read_clock()
         ledger.record(report)
+        self.changing.release()
         for watcher in self.watchers:
             watcher.folded(self, report)
         if ledger.failures == ledger.evaluations >= _HOPELESS:

@@ -21,6 +21,12 @@ class RunState(Struct):
         """Whose brood is folded in next."""
         return min(self.islands, key=lambda island: island.generation)
 
+    def adjust(self, settings: Settings) -> None:
+        """Go on with another `parallel` or `timeout`."""
+        self.settings = settings
+        for island in self.islands:
+            island.search.parallel = settings.parallel
+
 
 def new_state(brief: Brief, settings: Settings, start: Genomes | None = None) -> RunState:
     island = Island(0, settings.seed, new_search(brief, settings), Judge(brief))

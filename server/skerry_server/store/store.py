@@ -1,49 +1,41 @@
-"""`run.sqlite`: a run's settings, history, checkpoint and result."""
+"""Write a run: its facts, history, checkpoints and best networks."""
 
+import logging
 import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
-from skerry_common.arrays import encode
-from skerry_common.network.file import to_json
+from skerry_common.errors import UserError
+from skerry_common.network.file import to_json, write_network
 from skerry_common.network.interface import Interface
-from skerry_common.task import Candidate
+from skerry_common.task import Candidate, Verdict
 from skerry_server.evolution.island import Report
+from skerry_server.evolution.ledger import Ledger
 from skerry_server.evolution.loop import Run
 from skerry_server.evolution.state import RunState
+from skerry_server.store.checkpoints import read_checkpoint, write_checkpoint
+from skerry_server.store.lock import lock
+from skerry_server.store.schema import (
+    BEST,
+    DATABASE,
+    SCHEMA,
+    BusyError,
+    Generation,
+    damaged,
+    explained,
+    holds_run,
+    open_database,
+)
 
-VERSION = 1
-_SAVE_SECONDS = 3.0
-_SCHEMA = f"""
-PRAGMA user_version = {VERSION};
-CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
-CREATE TABLE history (
-    generation INTEGER, island INTEGER, evaluations INTEGER, seconds REAL, champion REAL,
-    best REAL, median REAL, neurons INTEGER, links INTEGER, failures INTEGER,
-    PRIMARY KEY (generation, island)
-) WITHOUT ROWID;
-CREATE TABLE events (generation INTEGER, island INTEGER, kind TEXT, json TEXT);
-CREATE TABLE front (links INTEGER PRIMARY KEY, score REAL, network TEXT);
-CREATE TABLE checkpoint (id INTEGER PRIMARY KEY, state BLOB);
-"""
-
-
-class Generation(NamedTuple):
-    """One brood of one island. Evaluations, seconds and failures are the run's totals."""
-
-    generation: int  # From 1.
-    island: int
-    evaluations: int
-    seconds: float
-    champion: float | None  # The island's best score so far; neurons and links are its size.
-    best: float | None
-    median: float | None
-    neurons: int | None
-    links: int | None
-    failures: int
+log = logging.getLogger("skerry")
+_SAVE_SECONDS = 2.0
+_SAVE_SHARE = 0.1  # The most of a run's time that saving may take.
 
 
 def generation_of(run: Run, report: Report) -> Generation:
@@ -62,59 +54,161 @@ def generation_of(run: Run, report: Report) -> Generation:
     )
 
 
+def refuse_to_overwrite(folder: Path) -> None:
+    if holds_run(folder) or (folder / BEST).exists():
+        raise UserError(
+            f"{folder} already holds a run. Continue it with `skerry resume {folder}`, "
+            "or choose another --out."
+        )
+
+
 class Store:
-    """History and checkpoint are written in one transaction, so they always agree."""
+    """History and checkpoint are written in one transaction, so they always agree.
+
+    Without a folder it keeps the history alone, in memory. Call `create` or `load` first.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
-        self._database = sqlite3.connect(folder / "run.sqlite" if folder else ":memory:")
-        self._database.executescript(_SCHEMA)
+        self._held = ExitStack()
+        if folder:
+            self._held.callback(lock(folder).close)
+        self._writing = threading.Lock()  # A signal's watchdog saves from its own thread.
         self._rows: list[Generation] = []
-        self._events: list[tuple[int, int, str, str]] = []
-        self._champions: dict[int, Candidate | None] = {}
-        self._saved = monotonic()
+        self._events: list[tuple[int, int, int, str, str]] = []
+        self._champions: dict[int, Candidate | None] = {}  # By island.
+        self._best: Candidate | None = None  # What is on disk, as are the next two.
+        self._front: list[Candidate] = []
+        self._progress: object = None
+        self._due = monotonic() + _SAVE_SECONDS
+
+    def create(self, state: RunState, **facts: Any) -> None:
+        if self.folder:
+            refuse_to_overwrite(self.folder)
+        with explained(self.folder or Path()):
+            file = self.folder / DATABASE if self.folder else ":memory:"
+            self._use(sqlite3.connect(file, check_same_thread=False))
+        with self._transaction() as database:
+            database.executescript(f"BEGIN; {SCHEMA}")
+            if self.folder:
+                self._note(progress=_totals(state.ledger), workers=[], **facts)
+                write_checkpoint(database, state)
+
+    def load(self) -> RunState:
+        """The last good checkpoint. Nothing is written until `reopen`."""
+        assert self.folder
+        with explained(self.folder):
+            self._use(open_database(self.folder))
+            ((verdict,),) = self._database.execute("PRAGMA quick_check(1)")
+            if verdict != "ok":
+                raise damaged(self.folder, verdict.splitlines()[-1])
+            self._loaded, state = read_checkpoint(self._database, self.folder)
+        self._champions = {k: report.champion for k, report in state.ledger.latest.items()}
+        return state
+
+    def reopen(self, state: RunState, **facts: Any) -> None:
+        """Drop the old result, and whatever came after the checkpoint that was loaded."""
+        with self._transaction() as database:
+            database.execute("DELETE FROM checkpoints WHERE id > ?", [self._loaded])
+            for table in "history", "events":
+                query = f"DELETE FROM {table} WHERE evaluations > ?"
+                database.execute(query, [state.ledger.evaluations])
+            database.execute("DELETE FROM facts WHERE name IN ('result', 'remarks', 'exhibit')")
+            self._note(**facts)
 
     def folded(self, run: Run, report: Report) -> None:
+        champion, before = report.champion, self._champions.get(report.island)
+        self._champions[report.island] = champion
         # Every record is kept, and about a thousand generations of each doubling of the run.
         spacing = 1 << max(0, report.generation.bit_length() - 11)
-        if report.generation % spacing == 0 or report.champion is not self._champions.get(
-            report.island
-        ):
-            self._champions[report.island] = report.champion
+        if report.generation % spacing == 0 or not _same(champion, before):
             self._rows.append(generation_of(run, report))
-        for event in report.events:
-            self._events.append(
-                (report.generation + 1, report.island, event.kind, _json(event.details))
-            )
+        for event in report.events if self.folder else ():
+            place = report.generation + 1, report.island, run.state.ledger.evaluations
+            self._events.append((*place, event.kind, _json(event.details)))
 
     def tick(self, run: Run) -> None:
-        if monotonic() - self._saved > _SAVE_SECONDS:
-            self.save(run.state)
+        if (began := monotonic()) < self._due:
+            return
+        try:
+            self.save(run)
+        except BusyError as error:
+            log.warning("%s The run goes on, but is not being saved.", error)
+        self._due = began + max(_SAVE_SECONDS, (monotonic() - began) / _SAVE_SHARE)
 
-    def save(self, state: RunState) -> None:
-        with self._database as database:
+    def save(self, run: Run) -> None:
+        state, ledger = run.state, run.state.ledger
+        back = [brood.back for island in state.islands for brood in island.broods]
+        progress = ledger.evaluations, back
+        with self._transaction() as database:
             database.executemany(f"INSERT INTO history VALUES ({', '.join('?' * 10)})", self._rows)
-            database.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", self._events)
+            database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", self._events)
             if self.folder:
-                database.execute("REPLACE INTO checkpoint VALUES (1, ?)", [encode(state)])
-        self._rows, self._events, self._saved = [], [], monotonic()
+                self._note(progress=_totals(ledger), workers=run.crew.workers())
+                if progress != self._progress:
+                    write_checkpoint(database, state)
+                self._write_front(front := ledger.front, ledger.brief.interface)
+            database.commit()
+            self._rows, self._events, self._progress = [], [], progress
+            if self.folder:
+                self._front = front
+                if (champion := ledger.champion) and not _same(champion, self._best):
+                    write_network(self.folder / BEST, champion.genome, ledger.brief.interface)
+                    self._best = champion
 
-    def save_front(self, front: list[Candidate], interface: Interface) -> None:
-        rows = [(c.links, c.score, to_json(c.genome, interface).decode()) for c in front]
-        with self._database as database:
-            database.execute("DELETE FROM front")
-            database.executemany("REPLACE INTO front VALUES (?, ?, ?)", rows)
-
-    def note(self, **facts: Any) -> None:
-        rows = [(name, _json(value)) for name, value in facts.items()]
-        with self._database as database:
-            database.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
+    def deliver(self, verdict: Verdict, interface: Interface, **facts: Any) -> None:
+        """The run's last word, which resuming ignores."""
+        if self.folder:
+            with self._transaction():
+                write_network(self.folder / BEST, verdict.genome, interface)
+                self._write_front(verdict.front, interface)
+                self._note(remarks=verdict.remarks, exhibit=verdict.exhibit, **facts)
 
     def history(self) -> list[Generation]:
-        return [Generation(*row) for row in self._database.execute("SELECT * FROM history")]
+        with self._transaction() as database:
+            return [Generation(*row) for row in database.execute("SELECT * FROM history")]
 
     def close(self) -> None:
-        self._database.close()
+        self._held.close()
+
+    def _use(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._held.callback(database.close)
+        # Some builds zero every freed page, which would write each checkpoint three times.
+        database.executescript("PRAGMA secure_delete = OFF; PRAGMA busy_timeout = 1000")
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._writing, explained(self.folder or Path()), self._database:
+            yield self._database
+
+    def _write_front(self, front: list[Candidate], interface: Interface) -> None:
+        stored = {member.links: member for member in self._front}
+        sizes = _json([member.links for member in front])
+        query = "DELETE FROM front WHERE links NOT IN (SELECT value FROM json_each(?))"
+        self._database.execute(query, [sizes])
+        for member in front:
+            if stored.get(member.links) is not member:
+                row = member.links, member.score, to_json(member.genome, interface).decode()
+                self._database.execute("REPLACE INTO front VALUES (?, ?, ?)", row)
+
+    def _note(self, **facts: Any) -> None:
+        rows = [(name, _json(value)) for name, value in facts.items()]
+        self._database.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
+
+
+def _same(one: Candidate | None, other: Candidate | None) -> bool:
+    return one is other or bool(one and other and one.rank == other.rank)
+
+
+def _totals(ledger: Ledger) -> dict[str, Any]:
+    champion = ledger.champion
+    names = "evaluations", "generations", "seconds", "failures", "immigrants"
+    return {name: getattr(ledger, name) for name in names} | {
+        "score": champion and champion.score,
+        "neurons": champion and int(champion.genome.hidden_counts[0]),
+        "links": champion and champion.links,
+    }
 
 
 def _json(value: object) -> str:

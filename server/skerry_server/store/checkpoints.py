@@ -1,0 +1,75 @@
+"""A run's whole state as rows of bytes. The last two are kept, so one may be damaged."""
+
+import hashlib
+import logging
+import sqlite3
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from skerry_common.arrays import decode, encode
+from skerry_common.errors import UserError
+from skerry_common.genome.checking import MalformedError, check_genomes, require
+from skerry_common.genome.genomes import Genomes
+from skerry_common.task import Brief
+from skerry_common.trials import Trials
+from skerry_server.evolution.state import RunState
+from skerry_server.store.schema import damaged
+
+log = logging.getLogger("skerry")
+_PART_BYTES = 2**26  # SQLite limits the size of one value.
+_CHECKSUM = -1  # The part that holds the SHA-256 of the others.
+
+
+def write_checkpoint(database: sqlite3.Connection, state: RunState) -> None:
+    content = memoryview(encode(state))
+    ((last,),) = database.execute("SELECT coalesce(max(id), 0) FROM checkpoints")
+    starts = enumerate(range(0, len(content), _PART_BYTES))
+    rows = [(last + 1, part, content[start : start + _PART_BYTES]) for part, start in starts]
+    rows.append((last + 1, _CHECKSUM, memoryview(hashlib.sha256(content).digest())))
+    # Adding before deleting uses free pages, which SQLite need not copy to its journal.
+    database.executemany("INSERT INTO checkpoints VALUES (?, ?, ?)", rows)
+    database.execute("DELETE FROM checkpoints WHERE id < ?", [last])
+
+
+def read_checkpoint(database: sqlite3.Connection, folder: Path) -> tuple[int, RunState]:
+    """The latest that is whole, with its id."""
+    numbers = database.execute("SELECT DISTINCT id FROM checkpoints ORDER BY id DESC").fetchall()
+    for (number,) in numbers:
+        query = "SELECT CAST(bytes AS BLOB) FROM checkpoints WHERE id = ? ORDER BY part"
+        checksum, *parts = (part or b"" for (part,) in database.execute(query, [number]))
+        content = b"".join(parts)
+        if hashlib.sha256(content).digest() == checksum:
+            if number != numbers[0][0]:
+                log.warning("The last checkpoint in %s is damaged. Using the one before.", folder)
+            return number, _decoded(content, folder)
+    raise damaged(folder, "no checkpoint matches its checksum")
+
+
+def _decoded(content: bytes, folder: Path) -> RunState:
+    try:
+        state = decode(content, RunState)
+        _check(state, state.ledger.brief)
+    except MalformedError as error:
+        raise damaged(folder, error) from None
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise UserError(
+            f"This release of skerry cannot continue the search in {folder} ({error}). "
+            f"Use the release that wrote it, or start a new run with --from {folder}."
+        ) from None
+    return state
+
+
+def _check(value: object, brief: Brief) -> None:
+    """Every genome, wherever an algorithm keeps it."""
+    if isinstance(value, Genomes):
+        check_genomes(value, brief.inputs, brief.outputs, brief.memory)
+    elif isinstance(value, Struct) and not isinstance(value, Brief):
+        _check(msgspec.structs.astuple(value), brief)
+    elif isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            _check(item, brief)
+    if isinstance(value, Trials):
+        shapes = {column.shape for column in (value.seeds, *value.orders.values())}
+        require(shapes == {(value.genomes.size,)}, "a brood's columns differ in length")

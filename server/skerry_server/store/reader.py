@@ -1,0 +1,67 @@
+"""Read a run folder, finished or still running, without its task and without Numba."""
+
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from skerry_server.store.lock import is_locked
+from skerry_server.store.schema import Generation, explained, open_database
+
+
+class StoredEvent(NamedTuple):
+    generation: int  # From 1.
+    island: int
+    evaluations: int
+    kind: str
+    details: dict[str, Any]
+
+
+class FrontMember(NamedTuple):
+    links: int
+    score: float
+    network: bytes  # A network file, for `skerry_common.network.file.from_json`.
+
+
+class RunFolder:
+    """Each call reads the latest save and lets go of the file. Faults raise UserError."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path)
+        open_database(self.path).close()
+
+    @property
+    def running(self) -> bool:
+        """Whether a process is writing the run now."""
+        return is_locked(self.path)
+
+    def facts(self) -> dict[str, Any]:
+        """Plain JSON values, which docs/formats.md lists.
+
+        Always: version, brief, recipe, settings, limits, placement, command, progress, workers.
+        Once the run has ended: result (what `--json` prints), remarks and exhibit.
+        """
+        rows = self._rows("SELECT name, json FROM facts")
+        with explained(self.path):
+            return {name: msgspec.json.decode(text) for name, text in rows}
+
+    def history(self) -> list[Generation]:
+        columns = ", ".join(Generation._fields)
+        rows = self._rows(f"SELECT {columns} FROM history ORDER BY generation, island")
+        return [Generation(*row) for row in rows]
+
+    def events(self) -> list[StoredEvent]:
+        rows = self._rows("SELECT generation, island, evaluations, kind, json FROM events")
+        with explained(self.path):
+            return [StoredEvent._make([*row[:4], msgspec.json.decode(row[4])]) for row in rows]
+
+    def front(self) -> list[FrontMember]:
+        """The best network of each size, smallest first."""
+        query = "SELECT links, score, CAST(network AS BLOB) FROM front ORDER BY links"
+        return [FrontMember(*row) for row in self._rows(query)]
+
+    def _rows(self, query: str) -> list[Any]:
+        with closing(open_database(self.path)) as database, explained(self.path):
+            return database.execute(query).fetchall()

@@ -1,0 +1,69 @@
+"""How a run was asked for: enough to find its task again, and to repeat it."""
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping
+from os import PathLike
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from skerry_server.settings import Limits, Settings
+
+_FLAGS = {"seed", "algorithm", "population", "islands", "parallel", "max_links", "timeout"}
+_FLAGS |= {*Limits.__struct_fields__, "from", "task.target", "task.ignore", "task.forecast"}
+
+
+class Recipe(Struct, frozen=True):
+    task: str | None = None  # None for a Python object.
+    settings: dict[str, Any] = {}  # Those under `task.`.
+    origin: str | None = None  # The network in --from.
+    directory: str = ""  # Where the paths among these start.
+
+    def anchored(self) -> "Recipe":
+        """With the paths that name files in its directory made absolute."""
+
+        def anchor(value: Any) -> Any:
+            if not isinstance(value, str):
+                return value
+            path = os.path.join(self.directory, value)
+            return path if any(map(os.path.isfile, (path, path.rpartition(":")[0]))) else value
+
+        settings = {name: anchor(value) for name, value in self.settings.items()}
+        return msgspec.structs.replace(self, task=anchor(self.task), settings=settings)
+
+    def command(self, settings: Settings, limits: Limits) -> str:
+        """What repeats the run, from its directory."""
+        defaults = dict(flattened(msgspec.to_builtins(Settings())))
+        given = {"seed": settings.seed, "from": self.origin, "task": self.settings}
+        asked = dict(flattened(given | msgspec.to_builtins(limits)))
+        asked |= {k: v for k, v in flattened(msgspec.to_builtins(settings)) if v != defaults.get(k)}
+        if self.task is None:
+            keywords = [f"{name}={value!r}" for name, value in asked.items() if "." not in name]
+            nested = {name: value for name, value in asked.items() if "." in name}
+            keywords += [f"set={nested!r}"] if nested else []
+            return f"skerry.evolve(task, {', '.join(keywords)})".replace(" from=", " from_=")
+        words = ["skerry", "run", self.task]
+        for name, value in asked.items():
+            flag = name.removeprefix("task.").replace("_", "-")
+            for one in value if isinstance(value, list | tuple) else [value]:
+                words += [f"--{flag}", str(one)] if name in _FLAGS else ["--set", f"{name}={one}"]
+        return shlex.join(words)
+
+
+def recipe_for(task: object, settings: dict[str, Any], origin: object = None) -> Recipe:
+    plain = msgspec.to_builtins(settings, enc_hook=repr)
+    return Recipe(_named(task), plain, _named(origin), os.getcwd())
+
+
+def _named(given: object) -> str | None:
+    return os.fspath(given) if isinstance(given, str | PathLike) else None
+
+
+def flattened(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{name}.")
+        elif value is not None:
+            yield f"{prefix}{name}", value
