@@ -90,6 +90,10 @@ class Task(ABC):
 
     brief: Brief
 
+    def afresh(self) -> "Task":
+        """The task for a new run. What a user's code refers to may have changed since the last."""
+        return self
+
     def prepare(self) -> None:  # noqa: B027
         """Runs once in each process, before it scores anything."""
 

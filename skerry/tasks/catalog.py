@@ -33,7 +33,7 @@ def resolve_task(given: object, settings: dict[str, Any]) -> Task:
     if isinstance(given, Task):
         if settings:
             raise UserError(f"{given.brief.name} has no setting task.{next(iter(settings))}.")
-        return given
+        return given.afresh()
     if is_table(given, settings):
         from skerry.tables.settings import TableSettings
         from skerry.tables.task import table_task

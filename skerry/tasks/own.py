@@ -28,7 +28,7 @@ def users_task(given: Any, settings: dict[str, Any]) -> Task:
         given, name = load_from_script(script[1], script[2] or ""), script[2] or script[1]
     if isinstance(given, Fitness | Task):
         check_names(settings, {}, "task.")
-        return given.build() if isinstance(given, Fitness) else given
+        return given.build() if isinstance(given, Fitness) else given.afresh()
     is_id = isinstance(given, str) and given.startswith("gym:")
     if hasattr(given, "action_space") and not isinstance(given, type):
         given, name = partial(copy.deepcopy, given), type(given.unwrapped).__name__

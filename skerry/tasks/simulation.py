@@ -1,6 +1,7 @@
 """`skerry.simulation`: a task from two scalar functions that Numba can compile."""
 
 from collections.abc import Callable, Mapping
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,10 @@ import numpy as np
 from skerry_common.errors import UserError
 from skerry_common.network.network import Network
 from skerry_common.task import Brief
-from skerry_worker.simulation.binding import takes_rng
 from skerry_worker.simulation.task import Simulation
+from skerry_worker.tasks.calling import accepts, checked_best, name_of, takes_rng
 from skerry_worker.tasks.ends import Ends, interface_for
-from skerry_worker.tasks.fingerprint import fingerprint
+from skerry_worker.tasks.parcel import Parcel
 
 MAX_STATE_BYTES = 2**22
 _PATIENCE_STEPS = 4e9
@@ -45,20 +46,28 @@ def simulation(
     if not isinstance(steps, int) or not 1 <= steps <= 2**62:
         raise UserError(f"steps is {steps!r}. Give the most actions in an episode, 1 or more.")
     interface = interface_for(inputs, outputs)
-    code = fingerprint(reset, step, str(record.descr), interface.scaling(), discrete)
+    for function, arguments in (reset, ["state"]), (step, ["state", "action"]):
+        plain = isinstance(getattr(function, "py_func", function), FunctionType)
+        if not (
+            plain and (accepts(function, len(arguments)) or takes_rng(function, len(arguments)))
+        ):
+            raise UserError(
+                f"{name_of(function)} must be a plain function of ({', '.join(arguments)}), "
+                "with rng after that if it needs random numbers."
+            )
     brief = Brief(
         name=name,
         kind="simulation",
-        identity=fingerprint(code, steps, best, minimize, memory, exam),
+        identity="",
         interface=interface,
         memory=memory,
         minimize=minimize,
-        best=None if best is None else float(best),
+        best=checked_best(best),
         noisy=takes_rng(reset, 1) or takes_rng(step, 2),
         examined=exam is not None,
         patience=min(_PATIENCE_STEPS, _PATIENCE_EPISODES * steps),
     )
-    return Simulation(brief, reset, step, record, steps, discrete, code, exam, exhibit)
+    return Simulation(brief, Parcel(reset, step, exam, exhibit), record, steps, discrete)
 
 
 def _record(state: Mapping[str, Any]) -> np.dtype[Any]:

@@ -1,29 +1,26 @@
 """Compile a user's scalar `reset` and `step` into the loops over lanes that the engine calls."""
 
-import inspect
-import sys
 from collections.abc import Callable
-from types import FunctionType, ModuleType
 from typing import Any
 
-import numba
 import numpy as np
 from numba import carray, types
 from numba.core import cgutils
 from numba.core.errors import TypingError
 from numba.cpython.unsafe.tuple import tuple_setitem
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic
 
 from skerry_common.arrays import Doubles, Floats
 from skerry_common.kernels.compiling import cached, inline, source_stamp
 from skerry_common.kernels.lanes import WIDTH
 from skerry_common.network.interface import Interface, scale_output
+from skerry_worker.simulation.diagnosis import OUR_COMPLAINT, described
+from skerry_worker.simulation.helpers import Compiler, compile_checked
 from skerry_worker.simulation.rng import Random
 from skerry_worker.simulation.stage import LOOP, SEAT
+from skerry_worker.tasks.calling import takes_rng
 
-# An index out of bounds would reach another network's episode, so users' code is checked.
-_USER_CODE = {"forceinline": True, "boundscheck": True, "error_model": "numpy"}
-_KNOWN_TO_NUMBA = {"numpy", "numba", *sys.stdlib_module_names}
+_NUMBERS = types.Integer, types.Float, types.Boolean
 
 
 class Binding:
@@ -53,10 +50,6 @@ class Binding:
         ]
 
 
-def takes_rng(function: Callable[..., Any], plain_arguments: int) -> bool:
-    return len(inspect.signature(function).parameters) > plain_arguments
-
-
 def _loops(
     reset: Callable[..., Any],
     step: Callable[..., Any],
@@ -65,7 +58,8 @@ def _loops(
     discrete: bool,
 ) -> tuple[Callable[..., int], Callable[..., int]]:
     inputs, outputs, scaling = len(interface.inputs), len(interface.outputs), interface.scaling()
-    do_reset, do_step = _with_rng(reset, 1), _with_rng(step, 2)
+    compiled = Compiler().compiled
+    do_reset, do_step = _with_rng(compiled(reset), 1), _with_rng(compiled(step), 2)
     action_of, as_floats = _action_reader(outputs, discrete, scaling[inputs:]), _as_floats(inputs)
 
     @inline
@@ -92,7 +86,9 @@ def _loops(
             lane = lanes[np.uint64(k)]
             own, seat = carray(states, WIDTH, state)[lane], carray(seats, WIDTH, SEAT)[lane]
             try:
-                values, reward, done = do_step(own, action_of(actions, lane), Random(seat.rng))
+                result = do_step(own, action_of(actions, lane), Random(seat.rng))
+                _check(result)
+                values, reward, done = result
                 observe(observations, lane, values)
                 seat.score += reward
             except Exception:
@@ -105,33 +101,29 @@ def _loops(
     return begin, advance
 
 
-def _with_rng(function: Callable[..., Any], plain_arguments: int) -> Callable[..., Any]:
-    """The function, compiled, taking `rng` last whether it uses it or not."""
-    function = getattr(function, "py_func", function)
-    _allow_calls_from(function, set())
-    compiled = numba.njit(**_USER_CODE)(function)
-    if takes_rng(function, plain_arguments):
+def _with_rng(compiled: Any, plain_arguments: int) -> Callable[..., Any]:
+    """Takes `rng` last, whether it uses it or not."""
+    if takes_rng(compiled.py_func, plain_arguments):
         return compiled  # type: ignore[no-any-return]
     adapter: Callable[..., Any] = (
         (lambda state, _: compiled(state))
         if plain_arguments == 1
         else (lambda state, action, _: compiled(state, action))
     )
-    return numba.njit(**_USER_CODE)(adapter)  # type: ignore[no-any-return]
+    return compile_checked(adapter)  # type: ignore[no-any-return]
 
 
-def _allow_calls_from(function: Callable[..., Any], seen: set[object]) -> None:
-    """Let the plain Python functions that it calls be compiled too, with no decorator."""
-    found = inspect.getclosurevars(function)
-    values = [*found.globals.values(), *found.nonlocals.values()]
-    for module in [value for value in values if isinstance(value, ModuleType)]:
-        values += [vars(module).get(name) for name in function.__code__.co_names]
-    for helper in values:
-        if isinstance(helper, FunctionType) and helper not in seen:
-            seen.add(helper)
-            if (helper.__module__ or "").partition(".")[0] not in _KNOWN_TO_NUMBA:
-                register_jitable(**_USER_CODE)(helper)
-                _allow_calls_from(helper, seen)
+def _check_result(_: object, result: Any) -> Any:
+    fits = isinstance(result, types.BaseTuple) and len(result) == 3
+    if not (fits and isinstance(result[1], _NUMBERS) and isinstance(result[2], _NUMBERS)):
+        raise TypingError(
+            f"{OUR_COMPLAINT}step must return (observation, reward, done), "
+            f"but it returns {described(result)}"
+        )
+    return types.void(result), lambda *_: None
+
+
+_check: Callable[[Any], None] = intrinsic(_check_result)
 
 
 def _action_reader(outputs: int, discrete: bool, scaling: Doubles) -> Callable[..., Any]:
@@ -160,8 +152,12 @@ def _as_floats(inputs: int) -> Callable[..., Any]:
             floats = [context.cast(builder, item, kind, types.float64) for item, kind in items]
             return cgutils.pack_array(builder, floats)
 
-        if not isinstance(values, types.BaseTuple) or len(values) != inputs:
-            raise TypingError(f"the observation must be a tuple of {inputs} numbers, not {values}")
+        fits = isinstance(values, types.BaseTuple) and len(values) == inputs
+        if not (fits and all(isinstance(kind, _NUMBERS) for kind in values)):
+            raise TypingError(
+                f"{OUR_COMPLAINT}an observation must be a tuple with a number for each of the "
+                f"{inputs} inputs, but it is {described(values)}"
+            )
         return types.UniTuple(types.float64, inputs)(values), emit
 
     return intrinsic(convert)  # type: ignore[no-any-return]

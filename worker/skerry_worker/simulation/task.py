@@ -1,12 +1,15 @@
 """The simulation kind of task."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from skerry_common.arrays import Doubles, Seeds
+from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.lanes import lane_array
 from skerry_common.network.forward import ring_length
@@ -14,35 +17,47 @@ from skerry_common.network.network import Network
 from skerry_common.task import Brief, Candidate, Task, Verdict
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_worker.simulation.binding import Binding
+from skerry_worker.simulation.diagnosis import readable
 from skerry_worker.simulation.episodes import Episodes, Rules, play
 from skerry_worker.simulation.pack import Extent, measure, new_pack
+from skerry_worker.simulation.replay import why_it_failed
 from skerry_worker.simulation.stage import new_stage
+from skerry_worker.tasks.fingerprint import fingerprint
+from skerry_worker.tasks.parcel import Parcel
 
 
 class Simulation(Task):
-    def __init__(
-        self,
-        brief: Brief,
-        reset: Callable[..., Any],
-        step: Callable[..., Any],
-        state: np.dtype[Any],
-        steps: int,
-        discrete: bool,
-        code_identity: str,
-        exam: Callable[[Network], bool] | None = None,
-        exhibit: Callable[[Network], dict[str, Any]] | None = None,
-    ) -> None:
-        self.brief, self.steps, self.exam, self.exhibit = brief, steps, exam, exhibit
-        self.reset, self.step, self.state, self.discrete = reset, step, state, discrete
-        self._code_identity = code_identity
+    """The parcel holds (reset, step, exam, exhibit)."""
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_player"}
+    def __init__(
+        self, brief: Brief, parcel: Parcel, state: np.dtype[Any], steps: int, discrete: bool
+    ) -> None:
+        self._parcel, self.state, self.steps, self.discrete = parcel, state, steps, discrete
+        self._code_identity = fingerprint(
+            parcel.fingerprint, str(state.descr), brief.interface.scaling(), discrete
+        )
+        rules = steps, brief.best, brief.minimize, brief.memory
+        self.brief = replace(brief, identity=fingerprint(self._code_identity, rules))
+        self._first_failure = ""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.brief, self._parcel, self.state, self.steps, self.discrete)
+
+    def afresh(self) -> "Simulation":
+        """With the code's globals as they are now, rather than as they were at its definition."""
+        return Simulation(self.brief, self._parcel.afresh(), self.state, self.steps, self.discrete)
 
     @cached_property
     def _player(self) -> "_Player":
-        code = self.reset, self.step, self.state, self.brief.interface, self.discrete
-        return _Player(self, Binding(*code, self._code_identity))
+        reset, step, *_ = self._parcel.open()
+        code = reset, step, self.state, self.brief.interface, self.discrete
+        try:
+            return _Player(self, Binding(*code, self._code_identity))
+        except (NumbaError, UnsupportedBytecodeError, NotImplementedError) as error:
+            raise UserError(
+                f"Numba cannot compile {self.brief.name}: {readable(error)}. "
+                "Change that, or use @skerry.task, which runs any Python."
+            ) from None
 
     def prepare(self) -> None:
         self._player.play(alike(self.brief.bare_genome().part(0, 0), 0))
@@ -55,19 +70,35 @@ class Simulation(Task):
     def evaluate(self, trials: Trials) -> Outcome:
         played = self._player.play(trials)
         measures = {"work": played.steps, "wait": played.wait, "given_up": played.given_up}
-        outcome = self.outcome(played.scores, "", **measures)
-        if self.exam and "exam" in trials.orders:
+        failed = not np.isfinite(played.scores).all()
+        error = self._explain(trials, played.scores) if failed else ""
+        outcome, exam = self.outcome(played.scores, error, **measures), self._parcel.open()[2]
+        if exam and "exam" in trials.orders:
             passed = outcome.measures["passed"] = np.zeros(len(trials))
             for k in np.flatnonzero(trials.orders["exam"]).tolist():
-                passed[k] = self.exam(Network(trials.genomes.take([k]), self.brief.interface))
+                passed[k] = exam(Network(trials.genomes.take([k]), self.brief.interface))
         return outcome
+
+    def _explain(self, trials: Trials, scores: Doubles) -> str:
+        """Only once in a process: a replay costs as much as thousands of compiled episodes."""
+        if not self._first_failure:
+            k = int(np.isfinite(scores).argmin())
+            network = Network(trials.genomes.take([k]), self.brief.interface)
+            reset, step, *_ = self._parcel.open()
+            episode = network, int(trials.seeds[k]), self.steps
+            self._first_failure = why_it_failed(reset, step, self.state, self.discrete, *episode)
+            self._first_failure = (
+                self._first_failure
+                or f"{self.brief.name} raised an exception or scored {scores[k]}."
+            )
+        return self._first_failure
 
     def conclude(
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
     ) -> Generator[Trials, Outcome, Verdict]:
         verdict = yield from super().conclude(champion, front, noisy, seed)
-        if self.exhibit:
-            verdict.exhibit = self.exhibit(Network(verdict.genome, self.brief.interface))
+        if exhibit := self._parcel.open()[3]:
+            verdict.exhibit = exhibit(Network(verdict.genome, self.brief.interface))
         return verdict
 
 

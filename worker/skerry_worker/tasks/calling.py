@@ -92,11 +92,10 @@ def globals_restored(needed: bool = True) -> Iterator[None]:
 
 def takes_rng(function: Callable[..., Any], plain_arguments: int) -> bool:
     """Whether it needs one more argument, or has an optional one that is named `rng`."""
+    if not accepts(function, plain_arguments + 1):
+        return False
     names = list(inspect.signature(function).parameters)
-    named = names[plain_arguments : plain_arguments + 1] == ["rng"]
-    return accepts(function, plain_arguments + 1) and (
-        named or not accepts(function, plain_arguments)
-    )
+    return names[plain_arguments:][:1] == ["rng"] or not accepts(function, plain_arguments)
 
 
 def checked_best(best: object) -> float | None:

@@ -54,6 +54,9 @@ class Parcel:
         self.fingerprint = fingerprint(self._survey.fingerprint, contents)
         self.travelled = False
 
+    def afresh(self) -> "Parcel":
+        return Parcel(*self.open(), files=[*self._data])
+
     def open(self) -> tuple[Any, ...]:
         if self._things is None:
             self._things = _unpack(self._packed)
