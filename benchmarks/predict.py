@@ -29,7 +29,10 @@ def fitted_mlp(shape: tuple[int, ...], dtype: type) -> MLPClassifier | MLPRegres
 
 def twin(mlp: MLPClassifier | MLPRegressor, shape: tuple[int, ...]) -> Network:
     depth = len(shape) - 1
-    layers = [layer(n, k / depth, Function.RELU if 0 < k < depth else Function.IDENTITY) for k, n in enumerate(shape)]
+    layers = [
+        layer(n, k / depth, Function.RELU if 0 < k < depth else Function.IDENTITY)
+        for k, n in enumerate(shape)
+    ]
     for neurons, biases in zip(layers[1:], mlp.intercepts_, strict=True):
         neurons["bias"] = biases
     places = [range(*ends) for ends in pairwise(np.cumsum([0, *shape]))]
@@ -53,10 +56,14 @@ def main() -> None:
             models = twin(mlp, shape), mlp
             assert np.isclose(*(model.predict(rows) for model in models), atol=1e-4).mean() > 0.999
             # Turn about, so that a disturbance cannot favour either.
-            times = [[timeit.timeit(lambda m=m, r=rows: m.predict(r), number=1) for m in models] for _ in range(15)]
+            times = [
+                [timeit.timeit(lambda m=m, r=rows: m.predict(r), number=1) for m in models]
+                for _ in range(15)
+            ]
             ours, theirs = 1e3 * np.min(times, axis=0)
             name = "-".join(map(str, shape))
-            print(f"| {name} | {count:,} | {dtype.__name__} | {ours:.3g} | {theirs:.3g} | {theirs / ours:.1f} |")
+            case = f"{name} | {count:,} | {dtype.__name__}"
+            print(f"| {case} | {ours:.3g} | {theirs:.3g} | {theirs / ours:.1f} |")
 
 
 if __name__ == "__main__":

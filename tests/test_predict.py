@@ -55,7 +55,8 @@ def skerry(*words):
 @quick
 @given(seeds)
 def test_each_row_gets_exactly_what_a_first_step_gives(seed):
-    net = network_of(random_genome(seed))
+    # With many links, neighbours share their sources and are summed four at a time.
+    net = network_of(random_genome(seed, 3, 5, hidden=20, links=seed % 1500))
     rows = np.random.default_rng(seed).normal(size=(seed % 200 + 1, 3))
     stepped = [(net.reset(), net.step(row))[1] for row in rows]
     assert (net.predict(rows) == stepped).all()

@@ -1,59 +1,28 @@
-"""Independent rows through a network, 64 at a time."""
+"""Independent rows through a network: raw values in, labels or numbers out."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from itertools import accumulate
+from typing import Any, Literal
 
 import numpy as np
 
-from skerry_common.arrays import Doubles, Floats, Indices
+from skerry_common.arrays import Doubles, Floats
 from skerry_common.errors import UserError
-from skerry_common.genome.genomes import Genomes, offsets
-from skerry_common.kernels.compiling import kernel
-from skerry_common.kernels.lanes import WIDTH, if_above, lane_array, load, maximum, store
-from skerry_common.network.encoding import match_columns, raw_inputs, scale_cell
-from skerry_common.network.forward import Wiring, forward, wire
+from skerry_common.genome.genomes import Genomes
+from skerry_common.kernels.lanes import WIDTH
+from skerry_common.network.batch import plan_for, run_rows
+from skerry_common.network.encoding import match_columns, raw_inputs
 from skerry_common.network.interface import Interface
 from skerry_common.network.rows import Column, as_array, columns_of
 
 CHUNK_VALUES = 1 << 20  # Raw values prepared at once.
 
 
-@kernel
-def _run(
-    wiring: Wiring,
-    tape: Floats,
-    scaling: Doubles,
-    raw: Column,
-    neurons: Indices,
-    start: Indices,
-    results: Floats,
-) -> None:
-    """For each group of neurons and each row: the one neuron's value, or the winner's place."""
-    now, groups = wiring.neurons, len(start) - 1
-    for tile in range(len(results) // groups):
-        first = tile * WIDTH
-        for k in range(wiring.inputs):
-            center, scale, squash = scaling[k, 0], scaling[k, 1], scaling[k, 2]
-            for lane in range(min(WIDTH, len(raw) - first)):
-                tape[now + k, lane] = scale_cell(raw[first + lane, k], center, scale, squash)
-        forward(wiring, tape, now, -1, None)
-        for group in range(groups):
-            best = load(tape, now + neurons[start[group]])
-            winner = best if start[group + 1] - start[group] == 1 else best * 0.0
-            for at in range(start[group] + 1, start[group + 1]):
-                rival = load(tape, now + neurons[at])
-                winner = if_above(rival, best, at - start[group], winner)
-                best = maximum(rival, best)
-            store(results, tile * groups + group, winner)
-
-
 class Predictor:
     """A network laid out for rows. It keeps no state, so threads may share one."""
 
     def __init__(self, genome: Genomes, interface: Interface) -> None:
-        wiring = wire(genome)
-        # A row has no past: every delayed link reads the frame of zeros before this one.
-        self._wiring = wiring._replace(reach=np.maximum(wiring.reach, -1))
+        self._plan = plan_for(genome)
         self._interface, self._scaling = interface, interface.scaling()
         self._targets = interface.targets()
         self._plain = all(each.kind == "number" for each in interface.inputs)
@@ -69,10 +38,11 @@ class Predictor:
         for (name, places), values in zip(self._targets.items(), results, strict=True):
             first = self._interface.outputs[places[0]]
             if first.label is None:
-                predictions[name] = first.center + first.scale * values.astype(np.float64)
+                predictions[name] = numbers = np.multiply(values, first.scale, dtype=np.float64)
+                numbers += first.center
             else:
                 labels = np.array(self._interface.labels(name))
-                predictions[name] = labels[values.astype(np.intp) * (len(labels) > 1)]
+                predictions[name] = labels.take(values.astype(np.intp), mode="clip")
         return predictions
 
     def probabilities(self, rows: Any) -> dict[str, Doubles]:
@@ -92,15 +62,18 @@ class Predictor:
         return shares
 
     def _results(self, rows: Any, groups: Sequence[Sequence[int]]) -> Floats:
-        first_output = self._wiring.neurons - len(self._interface.outputs)
+        first_output = self._plan.wiring.neurons - len(self._interface.outputs)
         neurons = np.array([first_output + place for group in groups for place in group])
-        start = offsets(np.array([len(group) for group in groups]))
-        tape, parts = lane_array(2 * self._wiring.neurons), [np.zeros((len(groups), 0), np.float32)]
-        for raw in self._raw_chunks(rows):
-            results = np.empty((-(-len(raw) // WIDTH), len(groups), WIDTH), np.float32)
-            _run(self._wiring, tape, self._scaling, raw, neurons, start, results.reshape(-1, WIDTH))
-            parts.append(results.transpose(1, 0, 2).reshape(len(groups), -1)[:, : len(raw)])
-        return np.concatenate(parts, axis=1)
+        start = np.array([0, *accumulate(map(len, groups))])
+        parts = [
+            run_rows(self._plan, self._scaling, raw, neurons, start)
+            for raw in self._raw_chunks(rows)
+        ]
+        return (
+            parts[0]
+            if len(parts) == 1
+            else np.hstack([np.zeros((len(groups), 0), np.float32), *parts])
+        )
 
     def _raw_chunks(self, rows: Any) -> Iterator[Column]:
         inputs = self._interface.inputs
@@ -111,14 +84,15 @@ class Predictor:
             and rows.shape[1:] == (len(inputs),)
             and rows.dtype.kind in "biuf"
         ):
+            order: Literal["C", "F"] = "F" if np.isfortran(rows) else "C"
             dtype = np.float32 if rows.dtype == np.float32 else np.float64
             for first in range(0, len(rows), size):
-                yield np.require(rows[first : first + size], dtype, ["C", "W", "A"])
+                yield np.require(rows[first : first + size], dtype, [order, "W", "A"])
             return
         columns = self._columns(rows)
         for first in range(0, len(columns[inputs[0].name]), size):
             part = {name: column[first : first + size] for name, column in columns.items()}
-            yield np.array(list(raw_inputs(self._interface, part))).T.copy()
+            yield np.array(list(raw_inputs(self._interface, part))).T
 
     def _columns(self, rows: Any) -> Mapping[str, Column]:
         names, columns = columns_of(rows)

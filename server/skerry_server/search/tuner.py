@@ -108,8 +108,12 @@ class Tuner(Search, kw_only=True):
             return []
         if self.opening:
             # Another bare start is worth its cost only while they end in different places.
-            repeated = abs(lineage.level - self.last_level) <= SAME * (lineage.level - lineage.floor)
-            self.opening = 0 if repeated or noisy or lineage.level == lineage.floor else self.opening - 1
+            repeated = abs(lineage.level - self.last_level) <= SAME * (
+                lineage.level - lineage.floor
+            )
+            self.opening = (
+                0 if repeated or noisy or lineage.level == lineage.floor else self.opening - 1
+            )
             self.last_level = lineage.level
         if noisy and lineage.level > self.best_fitness:
             self._keep(lineage.centre(), lineage.level)
