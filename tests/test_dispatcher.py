@@ -167,7 +167,7 @@ def test_a_generation_of_slow_trials_gives_each_worker_one():
 
 
 def test_quick_trials_travel_in_few_jobs():
-    assert World(0, [4096] * 20, 0, [1, 1], lambda _: 1e-6).run().jobs < 3 * 20
+    assert World(0, [4096] * 20, 0, [1, 1], lambda _: 1e-6).run().jobs < 4 * 20
 
 
 def test_a_slow_host_does_not_hold_up_a_generation():

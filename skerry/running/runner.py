@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from skerry.running.advice import IdleAdvice
 from skerry.running.crews import hire
 from skerry.running.folder import make_folder
 from skerry.running.options import Options
@@ -96,7 +97,7 @@ def _see_through(
         crew, finished = hire(task, state, options, stack), False
         stack.callback(lambda: crew.close(finished))
         store = open_store(stack)  # Only now, so that a run that is refused leaves no trace.
-        run = Run(state, options.limits, crew, [store, *watchers])
+        run = Run(state, options.limits, crew, [store, IdleAdvice(), *watchers])
 
         def save() -> None:
             if run.changing.acquire(timeout=0.2):

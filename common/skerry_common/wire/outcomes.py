@@ -1,7 +1,10 @@
 """The gate for what a worker says of its trials."""
 
+from typing import Annotated
+
 import msgspec
 import numpy as np
+from msgspec import Meta, Struct
 
 from skerry_common.arrays import decode
 from skerry_common.genome.checking import MalformedError, check_genomes, require
@@ -11,10 +14,25 @@ from skerry_common.wire.messages import as_text
 
 MAX_MEASURES = 256
 
+_Array = tuple[str, Annotated[list[int], Meta(max_length=2)], memoryview]
+
+
+class _Form(Struct):
+    """An outcome with its arrays still encoded. Matching it first bounds what decoding builds."""
+
+    fitness: _Array
+    scores: _Array
+    measures: Annotated[dict[str, _Array], Meta(max_length=MAX_MEASURES)] = {}
+    genomes: tuple[int, int, _Array, _Array, _Array, _Array, _Array] | None = None
+
+
+_FORM = msgspec.msgpack.Decoder(_Form)
+
 
 def read_outcome(data: bytes, count: int, brief: Brief) -> Outcome:
     """The encoded outcome of `count` trials. Raises MalformedError."""
     try:
+        _FORM.decode(data)
         outcome = decode(data, Outcome)
     except (msgspec.DecodeError, ValueError, OverflowError, RecursionError) as error:
         raise MalformedError(as_text(str(error))) from None
@@ -24,7 +42,6 @@ def read_outcome(data: bytes, count: int, brief: Brief) -> Outcome:
 
 
 def check_outcome(outcome: Outcome, count: int, brief: Brief) -> None:
-    require(len(outcome.measures) <= MAX_MEASURES, "too many measures")
     for column in outcome.fitness, outcome.scores, *outcome.measures.values():
         require(column.dtype == np.float64, "a column has the wrong type")
         require(column.shape == (count,), "a column has the wrong length")

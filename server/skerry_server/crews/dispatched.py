@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from skerry_common.arrays import encode
-from skerry_common.errors import UserError
+from skerry_common.errors import RunError, UserError
 from skerry_common.genome.checking import MalformedError
 from skerry_common.task import Brief
 from skerry_common.trials import Trials, failed
@@ -35,6 +35,7 @@ from skerry_server.crews.dispatcher import Dispatcher
 _TICK_SECONDS = 0.02  # Stragglers and time limits are looked at this often.
 _RECENT_SECONDS = 30.0  # What speed and utilisation are averaged over.
 _OVERDUE_SECONDS = 5.0  # A late job is not worth showing before this.
+_HOPELESS = 16  # Each takes seconds, so a run does not wait for as many as of other failures.
 
 
 class Channel(Protocol):
@@ -88,6 +89,7 @@ class DispatchedCrew(Crew):
         self._unanswered: dict[int, int] = {}
         self._tallies: dict[Worker, _Tally] = {}
         self._pieces: list[Piece] = []
+        self._fatalities: int | None = 0  # Trials that killed workers, until one is scored.
 
     def submit(self, key: int, trials: Trials) -> None:
         self._trials[key], self._unanswered[key] = trials, len(trials)
@@ -143,12 +145,8 @@ class DispatchedCrew(Crew):
             case Ready(name=name, host=host):
                 self._tallies.setdefault(worker, _Tally(name, host, monotonic()))
                 self._dispatcher.join(worker, (host, name.partition("/")[0]))
-            case Died(job=job, cause=cause, reason=reason):
-                for span in self._dispatcher.leave(worker, job, cause):
-                    self._tallies[worker].failures += 1
-                    self._deliver(Piece(span.key, span.first, failed(1, as_text(reason))))
-                if not report.replaced:
-                    self._tallies.pop(worker, None)
+            case Died():
+                self._mourn(worker, report)
             case Fatal(reason=reason):
                 raise UserError(as_text(reason))
 
@@ -162,9 +160,30 @@ class DispatchedCrew(Crew):
             return
         now, tally = monotonic(), self._tallies[worker]
         tally.add(len(outcome), done.seconds, now)
-        tally.failures += int(np.count_nonzero(np.isnan(outcome.fitness)))
-        for key, first, last in self._dispatcher.finish(worker, done.job, done.seconds, now):
+        failures = int(np.count_nonzero(np.isnan(outcome.fitness)))
+        tally.failures += failures
+        scored = failures < len(outcome)
+        for key, first, last in self._dispatcher.finish(
+            worker, done.job, done.seconds, now, scored
+        ):
             self._deliver(Piece(key, first, outcome.part(first - job.first, last - job.first)))
+        if scored:
+            self._fatalities = None
+        elif self._dispatcher.is_broken(worker):
+            reason = f"Every trial fails there, but not elsewhere: {_last_line(outcome.error)}"
+            worker[0].expel(worker[1], reason)
+
+    def _mourn(self, worker: Worker, death: Died) -> None:
+        reason = as_text(death.reason)
+        for span in self._dispatcher.leave(worker, death.job, death.cause):
+            self._tallies[worker].failures += 1
+            self._deliver(Piece(span.key, span.first, failed(1, reason)))
+            if self._fatalities is not None:
+                self._fatalities += 1
+                if self._fatalities >= _HOPELESS:
+                    raise RunError(f"All {_HOPELESS} networks failed: {_last_line(reason)}")
+        if not death.replaced:
+            self._tallies.pop(worker, None)
 
     def _deliver(self, piece: Piece) -> None:
         self._pieces.append(piece)
@@ -185,3 +204,7 @@ class DispatchedCrew(Crew):
             tally.failures,
             running if overdue else 0.0,
         )
+
+
+def _last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]

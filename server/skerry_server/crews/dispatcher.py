@@ -2,12 +2,14 @@
 
 A worker holds at most two jobs, and runs them in order. Jobs may overlap, since a late one is
 handed out again, so each brood marks its own trials as done and the first answer wins.
+A host that has never scored anything may be broken, so its failures get a second opinion.
 """
 
 import heapq
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 from math import ceil
 from typing import Generic, NamedTuple, TypeVar
 
@@ -19,6 +21,8 @@ UNMEASURED_SECONDS = 2.0  # What a job is expected to take before any has been t
 # A trial fails when the deaths of workers that ran it alone add up to 1. A signal from outside
 # is seldom the genome's doing, but the out-of-memory killer sends one too.
 BLAME: dict[Cause, float] = {"timeout": 1, "crash": 1 / 2, "kill": 1 / 8, "unrelated": 0}
+MOST_OPINIONS = 3
+MOST_DOUBTS = 50  # Failures, and no success, before a host is given up.
 
 W = TypeVar("W", bound=Hashable)
 
@@ -56,6 +60,7 @@ class _Work:
     copies: int = field(compare=False, default=0)  # How many late jobs came before it.
     copied: bool = field(compare=False, default=False)
     cancelled: bool = field(compare=False, default=False)
+    failed_on: tuple[Hashable, ...] = field(compare=False, default=())
 
     @property
     def size(self) -> int:
@@ -92,6 +97,9 @@ class Dispatcher(Generic[W]):
         self._holding: tuple[dict[W, _Worker], ...] = ({}, {}, {})  # By their number of jobs.
         self._queue: list[_Work] = []
         self._waiting = 0
+        self._doubted: list[_Work] = []  # It waits for a host that it has not failed on.
+        self._proven: set[Hashable] = set()
+        self._doubts: Counter[Hashable] = Counter()
         self._orders: list[Assignment[W]] = []
         self._ids = count(first_job)
         self._pace = _Worker(None)  # Of all workers together.
@@ -102,7 +110,7 @@ class Dispatcher(Generic[W]):
         self._enqueue(_Work(Span(key, 0, size), _Brood(key, bytearray(size), most), most))
 
     def withdraw(self) -> None:
-        self._queue, self._waiting = [], 0
+        self._queue, self._waiting, self._doubted = [], 0, []
         for worker in self._workers.values():
             for work in worker.jobs.values():
                 work.brood.done[:] = b"\1" * len(work.brood.done)
@@ -121,6 +129,8 @@ class Dispatcher(Generic[W]):
         for held, work in worker.jobs.items():
             suspect = held == job and BLAME[cause] > 0
             if suspect and work.size == 1:
+                if self._doubt(worker, work):
+                    continue
                 blame, trial = work.brood.blame, work.span.first
                 blame[trial] = blame.get(trial, 0) + BLAME[cause]
                 if blame[trial] >= 1:
@@ -132,11 +142,17 @@ class Dispatcher(Generic[W]):
         worker = self._workers.get(name)
         return worker.jobs[job].span if worker and job in worker.jobs else None
 
-    def finish(self, name: W, job: int, seconds: float, now: float) -> list[Span]:
-        """Returns those of the job's trials that had no answer until now."""
+    def finish(
+        self, name: W, job: int, seconds: float, now: float, scored: bool = True
+    ) -> list[Span]:
+        """Returns the trials that this answer settles. `scored` is false if they all failed."""
         if (work := self._release(name, job, now)) is None:
             return []
         worker = self._workers[name]
+        if scored:
+            self._proven.add(worker.host)
+        elif self._doubt(worker, work):
+            return []
         for record, kept in (worker, 0.8), (self._pace, 1 - 0.2 / len(self._workers)):
             record.trials = kept * record.trials + work.size
             record.seconds = kept * record.seconds + seconds + 1e-9
@@ -148,6 +164,11 @@ class Dispatcher(Generic[W]):
         if work := self._release(name, job, now):
             self._requeue(work, work.most)
 
+    def is_broken(self, name: W) -> bool:
+        """Whether its host fails everything, while another scores."""
+        host = self._workers[name].host
+        return host not in self._proven and self._doubts[host] >= MOST_DOUBTS and bool(self._proven)
+
     def running_for(self, name: W, now: float) -> float:
         worker = self._workers.get(name)
         return now - worker.since if worker and worker.jobs else 0.0
@@ -158,6 +179,8 @@ class Dispatcher(Generic[W]):
 
     def assign(self, now: float) -> list[Assignment[W]]:
         idle, busy, _ = self._holding
+        if self._doubted:
+            self._doubted = [work for work in self._doubted if not self._ask_another(work, now)]
         if idle and not self._queue and now >= self._next_review:
             self._next_review = now + 1e-4 * len(self._workers)  # It looks at every worker.
             self._help_stragglers(now)
@@ -184,13 +207,40 @@ class Dispatcher(Generic[W]):
                     rest = Span(span.key, cut, work.span.last)
                     self._enqueue(_Work(rest, work.brood, work.most, work.copies))
                 work.span = Span(span.key, span.first, cut)
-                if not worker.jobs:
-                    worker.since = now
-                del self._holding[len(worker.jobs)][name]
-                worker.jobs[job := next(self._ids)] = work
-                self._holding[len(worker.jobs)][name] = worker
-                self._orders.append(Assignment(name, job, work.span))
+                self._give(name, work, now)
                 return
+
+    def _give(self, name: W, work: _Work, now: float) -> None:
+        worker = self._workers[name]
+        if not worker.jobs:
+            worker.since = now
+        del self._holding[len(worker.jobs)][name]
+        worker.jobs[job := next(self._ids)] = work
+        self._holding[len(worker.jobs)][name] = worker
+        self._orders.append(Assignment(name, job, work.span))
+
+    def _doubt(self, worker: _Worker, work: _Work) -> bool:
+        """Whether the failure is set aside, for another host to try."""
+        hosts = (*work.failed_on, worker.host)
+        if worker.host in self._proven or len(hosts) >= MOST_OPINIONS or not self._any_but(hosts):
+            return False
+        self._doubts[worker.host] += 1
+        self._doubted.append(_Work(work.span, work.brood, work.most, failed_on=hosts))
+        return True
+
+    def _any_but(self, hosts: tuple[Hashable, ...]) -> bool:
+        return any(worker.host not in hosts for worker in self._workers.values())
+
+    def _ask_another(self, work: _Work, now: float) -> bool:
+        """Whether the work has ceased to wait."""
+        if not work.needed or not self._any_but(work.failed_on):
+            self._requeue(work, work.most)
+            return True
+        for name, worker in chain(self._holding[0].items(), self._holding[1].items()):
+            if worker.host not in work.failed_on:
+                self._give(name, work, now)
+                return True
+        return False
 
     def _job_size(self, worker: _Worker) -> int:
         """A third of the worker's share of what waits, so that jobs shrink and end together."""

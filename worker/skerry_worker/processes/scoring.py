@@ -30,6 +30,7 @@ from skerry_common.wire.messages import (
 )
 from skerry_common.wire.parcel import unpack_task
 from skerry_worker.processes.pipe import Pipe, Slate
+from skerry_worker.tasks.calling import lacking, one_line
 
 
 class _CompileWatch(event.Listener):  # type: ignore[misc]
@@ -83,10 +84,10 @@ class _Scorer:
         began = perf_counter()
         try:
             outcome = task.evaluate(decode(job.trials, Trials))
-        except UserError as error:
+        except (UserError, ImportError) as error:
+            if isinstance(error.__cause__ or error, ImportError):  # Another host may have it.
+                return _unfit(error)
             return Fatal(self._number, as_text(str(error)))
-        except ImportError as error:
-            return _unfit(error)
         outcome.error = as_text(outcome.error)
         encoded = encode(outcome)
         if len(encoded) > MAX_MESSAGE_BYTES - 1024:
@@ -108,13 +109,11 @@ class _Scorer:
 
 
 def _unfit(error: Exception) -> Unfit:
-    if isinstance(error, UserError):
-        reason = str(error)
-    elif isinstance(error, ModuleNotFoundError) and error.name:
-        reason = f"The task needs the module {error.name!r}. Install it for {sys.executable}."
-    else:
-        reason = f"The task cannot be loaded: {type(error).__name__}: {error}"
-    return Unfit(as_text(reason))
+    if isinstance(error, ImportError):
+        error = lacking(error)
+    elif not isinstance(error, UserError):
+        error = UserError(f"The task cannot be loaded: {one_line(error)}.")
+    return Unfit(as_text(str(error)))
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import inspect
 import math
 import random
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -103,3 +104,8 @@ def checked_best(best: object) -> float | None:
     if best is not None and (number is None or not math.isfinite(number)):
         raise UserError(f"best is {best!r:.60}. Give the score that solves the task, or None.")
     return number
+
+
+def lacking(error: ImportError) -> UserError:
+    """A module that is missing is the machine's fault, and never a network's."""
+    return UserError(f"The task raised {one_line(error)}. Install it for {sys.executable}.")

@@ -12,7 +12,13 @@ from skerry_common.network.network import Network, networks
 from skerry_common.network.stepping import new_ends
 from skerry_common.task import Brief, Task
 from skerry_common.trials import Outcome, Trials
-from skerry_worker.tasks.calling import globals_restored, one_line, seed_globals, users_traceback
+from skerry_worker.tasks.calling import (
+    globals_restored,
+    lacking,
+    one_line,
+    seed_globals,
+    users_traceback,
+)
 from skerry_worker.tasks.parcel import Parcel
 
 
@@ -48,6 +54,8 @@ class EnvironmentTask(Task):
                 seed_globals(seed)
                 try:
                     scores[k], work[k] = self._play(environment, network, seed)
+                except ImportError as missing:
+                    raise lacking(missing) from missing
                 except (Exception, SystemExit) as failure:
                     error = error or users_traceback(failure)
                 else:  # One that failed may be left in any state.

@@ -15,6 +15,7 @@ from skerry_worker.tasks.calling import (
     as_number,
     drew_from_globals,
     globals_restored,
+    lacking,
     name_of,
     one_line,
     seed_globals,
@@ -72,6 +73,8 @@ class FunctionTask(Task):
                         passed[k] = self._calls[1](network, seed)
                 except _MisuseError as misuse:
                     raise UserError(str(misuse)) from None
+                except ImportError as missing:
+                    raise lacking(missing) from missing
                 except (Exception, SystemExit) as failure:
                     value, error = math.nan, error or users_traceback(failure)
                 scores.append(value)

@@ -1,0 +1,84 @@
+"""Servers and workers as real processes, and a way to wait for them."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import numpy as np
+import psutil
+
+from skerry_common.genome.genomes import bare
+from skerry_common.trials import repeats
+
+TOKEN = "a token for the tests"
+
+
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result
+
+
+def gone(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        return f"127.0.0.1:{holder.getsockname()[1]}"
+
+
+def scores_from(crew, count, between=int):
+    """Submit trials with seeds 0 to count - 1. Returns their scores, and the errors."""
+    crew.submit(1, repeats(bare(1, 1), 0, count))
+    scores, errors = {}, []
+    while len(scores) < count:
+        between()
+        for _, first, outcome in crew.collect(0.01):
+            for place, score in enumerate(outcome.scores, first):
+                assert place not in scores
+                scores[place] = score
+            errors += [outcome.error] if outcome.error else []
+    return np.array([scores[place] for place in range(count)]), errors
+
+
+class Commands:
+    """Starts skerry commands in one folder, and kills those that are left."""
+
+    def __init__(self, folder):
+        self.folder, self.started = folder, []
+
+    def start(self, *arguments, prefix=(), **variables):
+        log = self.folder / f"{len(self.started)}.log"
+        with log.open("w") as stream:
+            process = subprocess.Popen(
+                [*prefix, sys.executable, "-m", "skerry", *map(str, arguments)],
+                cwd=self.folder,
+                env=os.environ | {"SKERRY_TOKEN": TOKEN} | variables,
+                stdout=subprocess.PIPE,
+                stderr=stream,
+                text=True,
+            )
+        process.log = log
+        self.started.append(process)
+        return process
+
+    def close(self):
+        for process in self.started:
+            process.kill()
+            process.wait()
+            process.stdout.close()
+
+
+def result_of(process):
+    output = process.stdout.read()
+    assert process.wait() == 0, process.log.read_text()
+    return json.loads(output)

@@ -1,0 +1,306 @@
+"""Messages, keys, sockets and the packed task."""
+
+import os
+import random
+import socket
+import stat
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from types import SimpleNamespace
+
+import msgspec
+import numpy as np
+import pytest
+import zmq
+from clusters import TOKEN, eventually, scores_from
+from support import network_of, plain_interface, random_genome
+
+from skerry_common.arrays import decode, encode
+from skerry_common.errors import UserError
+from skerry_common.genome.checking import MalformedError
+from skerry_common.genome.genomes import join
+from skerry_common.network.file import from_json, to_json
+from skerry_common.network.network import Network
+from skerry_common.task import Brief
+from skerry_common.trials import Outcome, Trials, failed
+from skerry_common.wire import messages as m
+from skerry_common.wire.addresses import Address, parse_address
+from skerry_common.wire.connection import Connection, dial
+from skerry_common.wire.keys import Keys, derive_keys, find_keys, token_file
+from skerry_common.wire.listener import Listener
+from skerry_common.wire.outcomes import read_outcome
+from skerry_common.wire.parcel import pack_task, unpack_task
+from skerry_server.crews.dispatched import DispatchedCrew
+from skerry_server.crews.gateway import Gateway
+
+BRIEF = Brief(name="t", kind="function", identity="", interface=plain_interface(3, 2))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 3000))
+
+
+def mutations(data, pieces=(b"\xff", b"\x00", b"\xdd\x7f\xff\xff\xff", b"\xcf", b"\xc0", b"\x91")):
+    rng = random.Random(0)
+    for _ in range(ROUNDS):
+        changed = bytearray(data)
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(len(changed) + 1)
+            new = rng.choice([rng.randbytes(1), rng.choice(pieces), data[at // 2 :][:9]])
+            changed[at : at + rng.choice([len(new), len(new), 0, 1, 20])] = new
+        yield bytes(changed)
+
+
+@pytest.mark.parametrize(
+    "message", [m.Hello(m.BUILD, "host", 1), m.Done(0, 9, 0.1, b"abc"), m.Died(1, 2, "crash", "é")]
+)
+def test_a_damaged_message_is_another_message_or_nothing(message):
+    results = [m.unpack(data) for data in mutations(m.pack(message))]
+
+    assert m.unpack(m.pack(message)) == message
+    assert {type(result) for result in results} == {type(message), type(None)}
+
+
+def sound_outcome():
+    genomes = join([random_genome(seed, hidden=1, links=4) for seed in range(2)])
+    return Outcome(np.ones(2), np.ones(2), {"work": np.ones(2)}, genomes)
+
+
+def test_a_damaged_outcome_is_refused_or_safe_to_run():
+    accepted = 0
+    for data in mutations(encode(sound_outcome())):
+        with suppress(MalformedError):
+            outcome = read_outcome(data, 2, BRIEF)
+            accepted += 1
+            if outcome.genomes:
+                assert np.isfinite(network_of(outcome.genomes.take([1])).step([1, 2, 3])).all()
+
+    assert 0 < accepted < ROUNDS / 2
+
+
+def test_a_damaged_network_file_is_refused_or_safe_to_run():
+    text = msgspec.json.format(
+        to_json(random_genome(0, hidden=1, links=4), BRIEF.interface), indent=-1
+    )
+    accepted = 0
+    for data in mutations(text, (b"-", b"9", b"e99", b"999999999999", b"null", b"[", b"0")):
+        with suppress(MalformedError):
+            genome, interface = from_json(data)
+            accepted += 1
+            assert len(Network(genome, interface).step([0.5] * genome.inputs)) == genome.outputs
+
+    assert 0 < accepted < ROUNDS / 2
+
+
+@pytest.mark.parametrize("bomb", [b"\x91" * 10**6, b"\xdd\x00\x0f\x42\x40" + b"\x90" * 10**6])
+@pytest.mark.parametrize("field", ["fitness", "other"])
+def test_decoding_never_builds_much_more_than_it_was_given(bomb, field):
+    data = msgspec.msgpack.encode({"type": "ping", field: msgspec.Raw(bomb)})
+    tracemalloc.start()
+    m.unpack(data)
+    with pytest.raises(MalformedError):
+        read_outcome(data, 2, BRIEF)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    assert peak < len(data)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"fitness": np.ones(3)},
+        {"fitness": np.array([1, np.inf])},
+        {"scores": np.array([1, np.nan])},
+        {"scores": np.ones(2, np.float32)},
+        {"measures": {"work": np.ones((2, 1))}},
+        {"genomes": random_genome(0)},
+        {"genomes": join([random_genome(0, inputs=4)] * 2)},
+    ],
+)
+def test_an_outcome_that_does_not_fit_its_job_is_refused(fault):
+    with pytest.raises(MalformedError):
+        read_outcome(encode(msgspec.structs.replace(sound_outcome(), **fault)), 2, BRIEF)
+
+
+@pytest.mark.parametrize("text", ["head-1.example.org:80", "10.0.0.1:65535", "[::1]:5577"])
+def test_an_address_reads_back_as_written(text):
+    assert str(parse_address(text)) == text
+
+
+@pytest.mark.parametrize("text", ["", "head", ":80", "a:0", "a:65536", "a..b:1", "tcp://a:1"])
+def test_a_wrong_address_is_named(text):
+    with pytest.raises(UserError, match="is not an address"):
+        parse_address(text)
+
+
+def test_the_first_server_makes_a_private_token_that_others_find(tmp_path, monkeypatch):
+    monkeypatch.delenv("SKERRY_TOKEN", raising=False)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with pytest.raises(UserError, match="There is no token"):
+        find_keys()
+
+    keys = find_keys(create=True)
+
+    assert stat.S_IMODE(token_file().stat().st_mode) == 0o600
+    assert find_keys() == find_keys(create=True) == keys
+    token_file().chmod(0o644)
+    with pytest.raises(UserError, match="chmod 600"):
+        find_keys()
+    monkeypatch.setenv("SKERRY_TOKEN", token_file().read_text())
+    assert find_keys() == keys
+    monkeypatch.setenv("SKERRY_TOKEN", "short")
+    with pytest.raises(UserError, match="too short"):
+        find_keys()
+
+
+def test_a_packed_task_has_no_name_and_each_reader_writes_only_to_its_own_arrays():
+    task = SimpleNamespace(odd=np.arange(3, dtype=np.uint8), none=np.ones(0), big=np.ones((99, 99)))
+    with closing(pack_task(task)) as parcel:
+        first, second = unpack_task(parcel.fileno()), unpack_task(parcel.fileno())
+        assert os.fstat(parcel.fileno()).st_nlink == 0
+
+    first.big[:] = 0
+
+    assert second.big.sum() == 99 * 99 and second.odd.tolist() == [0, 1, 2]
+    assert second.big.ctypes.data % 64 == 0 and not second.big.flags.owndata
+
+
+class Server:
+    """A crew on loopback, with hosts that the test plays itself."""
+
+    def __init__(self, stack):
+        self.stack, self.keys = stack, derive_keys(TOKEN.encode())
+        self.listener = Listener(Address("127.0.0.1", 0), self.keys)
+        self.address = self.listener.address
+        self.parcel = stack.enter_context(closing(pack_task(np.arange(200_000))))
+        gateway = Gateway(self.listener, self.parcel, 60, lambda: b"secret")
+        self.crew = DispatchedCrew(BRIEF, [gateway])
+        stack.callback(self.crew.close, False)
+
+    def connect(self, *messages, keys=None):
+        connection = Connection(self.address, keys or self.keys)
+        self.stack.callback(lambda: connection.sources[0].closed or connection.close())
+        for message in messages:
+            connection.send(message)
+        return connection
+
+    def host(self, name):
+        connection = self.connect(m.Hello(m.BUILD, name, 1), m.Ready(0, "1/0", name))
+        eventually(lambda: self.crew.collect(0.01) or name in self.hosts())
+        return connection
+
+    def hosts(self):
+        return {worker.host for worker in self.crew.workers()}
+
+    def heard(self, connection, kind):
+        def listen():
+            assert self.crew.collect(0.01) == []
+            return [message for message in connection.receive() if isinstance(message, kind)]
+
+        return eventually(listen)
+
+
+@pytest.fixture
+def server():
+    with ExitStack() as stack:
+        yield Server(stack)
+
+
+def answer(connection, error=""):
+    """Scores each trial with its seed, or fails them all."""
+    for job in connection.receive():
+        if isinstance(job, m.Job):
+            seeds = decode(job.trials, Trials).seeds.astype(float)
+            outcome = failed(len(seeds), error) if error else Outcome(seeds, seeds)
+            connection.send(m.Done(0, job.job, 1.0, encode(outcome)))
+
+
+def test_knowing_the_servers_public_key_gets_nobody_in(server):
+    stranger = Keys(server.keys.server, derive_keys(b"another token").client)
+
+    connection = server.connect(m.AskStatus(), m.Hello(m.BUILD, "a", 1), keys=stranger)
+
+    eventually(lambda: server.crew.collect(0.01) or connection.receive() or connection.lost)
+    assert connection.lost and not connection.admitted
+    assert server.heard(server.connect(m.AskStatus()), m.Status) == [m.Status(b"secret")]
+
+
+def test_a_wrong_token_is_told_apart_from_a_port_that_hangs_up(server, monkeypatch):
+    monkeypatch.setenv("SKERRY_TOKEN", "another token, and long")
+    with pytest.raises(UserError, match="refused the token"):
+        dial(server.address)
+
+    with socket.create_server(("127.0.0.1", 0)) as proxy, ThreadPoolExecutor() as threads:
+        threads.submit(lambda: proxy.accept()[0].close())
+        with pytest.raises(ConnectionError):
+            dial(Address(*proxy.getsockname()))
+
+
+def test_a_port_in_use_is_named(server):
+    with pytest.raises(UserError, match=f"Cannot listen on {server.address}: Address already"):
+        Listener(server.address, server.keys)
+
+
+def test_the_task_arrives_in_chunks_and_only_once(server):
+    connection = server.connect(m.Hello(m.BUILD, "a", 1), *[m.Fetch()] * 50)
+    received = bytearray()
+
+    while len(received) < server.parcel.size:
+        received += b"".join(chunk.data for chunk in server.heard(connection, m.Chunk))
+
+    assert received == server.parcel.read(0, 10**7) and len(received) > 3 * m.CHUNK_BYTES
+
+
+def test_another_version_is_told_which_it_needs(server):
+    connection = server.connect(m.Hello("skerry 0.0.1 on Python 3.9", "a", 1))
+
+    assert f"Python 3.{sys.version_info.minor}" in server.heard(connection, m.Refused)[0].reason
+
+
+def test_the_jobs_of_a_host_that_vanishes_go_to_another(server):
+    server.host("a").close()
+    other = server.host("b")
+
+    assert scores_from(server.crew, 9, lambda: answer(other))[0].tolist() == list(range(9))
+    eventually(lambda: server.crew.collect(0.01) or server.hosts() == {"b"})
+
+
+def test_a_host_on_which_everything_fails_costs_no_genome_its_score(server):
+    good, bad = server.host("good"), server.host("bad")
+
+    scores, _ = scores_from(server.crew, 3000, lambda: (answer(good), answer(bad, "No file")))
+
+    assert scores.tolist() == list(range(3000))
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        lambda job: [b"\xc1 not msgpack"],
+        lambda job: [m.pack(m.Ping()), b"a second frame"],
+        lambda job: [bytes(m.MAX_MESSAGE_BYTES + 1)],
+        lambda job: [m.pack(m.Ready(m.MAX_PROCESSES))],
+        lambda job: [m.pack(m.Done(0, job, float("nan"), encode(failed(1, ""))))],
+        lambda job: [m.pack(m.Done(0, job, 1, encode(failed(2, ""))))],
+    ],
+)
+def test_a_host_that_sends_nonsense_is_dropped_without_harm(server, frames):
+    rogue, good = server.host("rogue"), server.host("good")
+
+    def both():
+        for job in rogue.receive():
+            if isinstance(job, m.Job):
+                rogue.sources[0].send_multipart(frames(job.job), zmq.NOBLOCK)
+        if "rogue" not in server.hosts():
+            answer(good)
+
+    assert scores_from(server.crew, 5, both)[0].tolist() == list(range(5))
+
+
+def test_an_answer_to_a_job_that_was_never_given_is_ignored(server):
+    host = server.host("a")
+    for job in range(100):
+        host.send(m.Done(0, job, 1, encode(failed(1, "stale"))))
+
+    assert scores_from(server.crew, 3, lambda: answer(host))[0].tolist() == [0, 1, 2]
