@@ -161,7 +161,9 @@ class Checkpoint:
     stalled: bool = False  # More time would not have helped.
 
 
-def best_checkpoint(task: Task, settings: Settings, seconds: float, seed: int) -> Checkpoint:
+def best_checkpoint(
+    task: Task, settings: Settings, seconds: float, patience: float, seed: int
+) -> Checkpoint:
     """Train on a cosine schedule that spans `seconds`, or until validation stops improving."""
     start = clock()
     rates: list[float] = []
@@ -176,7 +178,7 @@ def best_checkpoint(task: Task, settings: Settings, seconds: float, seed: int) -
         error = task.validation_error(model.forecast(task, task.fit_rows, len(task.y)))
         if error < best.error:
             best = Checkpoint(error, copy.deepcopy(model), rates.copy())
-        elif len(rates) - len(best.rates) > max(PATIENCE, len(rates) / 2):
+        elif len(rates) - len(best.rates) > max(patience, len(rates) / 2):
             best.stalled = True
             break
     return best
@@ -194,7 +196,7 @@ def tuned_recurrent(task: Task, budget: float, seed: int) -> Result:
             trial.suggest_float("learning_rate", 1e-3, 3e-2, log=True),
             trial.suggest_categorical("predict_change", [False, True]),
         )
-        checkpoints.append(best_checkpoint(task, settings, TRIAL_SHARE * budget, seed))
+        checkpoints.append(best_checkpoint(task, settings, TRIAL_SHARE * budget, PATIENCE, seed))
         return checkpoints[-1].error
 
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=6))
@@ -206,7 +208,9 @@ def tuned_recurrent(task: Task, budget: float, seed: int) -> Result:
             1 - 3 * TRIAL_SHARE if checkpoints[study.best_trial.number].stalled else SEARCH_SHARE
         )
     settings = Settings(**study.best_params)
-    checkpoints.append(best_checkpoint(task, settings, (budget - (clock() - start)) / 2, seed))
+    # The long training never gives up, since much of its gain comes as the rate falls.
+    seconds = (budget - (clock() - start)) / 2
+    checkpoints.append(best_checkpoint(task, settings, seconds, math.inf, seed))
     best = min(checkpoints, key=lambda checkpoint: checkpoint.error)
     *_, refitted = train(task, settings, len(task.y), best.rates, seed)
     errors = [task.test_error(m.forecast(task, 0, len(task.x))) for m in (best.model, refitted)]
