@@ -104,6 +104,9 @@ class Island(Struct):
     def _report(self, brood: Brood, outcome: Outcome, absent: int) -> Report:
         newcomers = outcome.part(0, min(brood.bred + brood.guests, len(outcome)))
         genomes = scored_genomes(brood.trials, newcomers)
+        if "given_up" in newcomers.measures:  # Those scores guide the search, but are not final.
+            final = np.where(newcomers.measures["given_up"], np.nan, newcomers.fitness)
+            newcomers = Outcome(final, newcomers.scores, newcomers.measures)
         best = _best(newcomers.fitness, genomes.link_start)
         top = median = math.nan
         if best >= 0:
@@ -111,8 +114,10 @@ class Island(Struct):
             if self.judge.wants(newcomers.fitness[best], links):
                 self.judge.consider(candidate(genomes, newcomers, best))
             self.front.consider(genomes, newcomers)
-            scores = np.sort(newcomers.scores)  # Failures go last.
-            top, median = newcomers.scores[best], scores[scores.searchsorted(np.nan) // 2]
+        scores = np.sort(newcomers.scores * self.judge.brief.sign)  # Failures go last.
+        scored = int(scores.searchsorted(np.nan))
+        if scored:
+            top, median = scores[[scored - 1, scored // 2]] * self.judge.brief.sign
         work = outcome.measures.get("work")
         return Report(
             island=self.index,

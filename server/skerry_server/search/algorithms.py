@@ -3,6 +3,7 @@
 from typing import Any
 
 from skerry_common.task import Brief
+from skerry_server.search.auto import Auto
 from skerry_server.search.gannag.search import Gannag
 from skerry_server.search.gnarl import Gnarl
 from skerry_server.search.swarm import Swarm
@@ -10,7 +11,7 @@ from skerry_server.search.tuner import Tuner
 from skerry_server.settings import Settings
 
 # A checkpoint can hold any of these.
-AnySearch = Gannag | Gnarl | Swarm | Tuner
+AnySearch = Auto | Gannag | Gnarl
 
 
 def new_search(brief: Brief, settings: Settings) -> AnySearch:
@@ -24,4 +25,4 @@ def new_search(brief: Brief, settings: Settings) -> AnySearch:
         return Gannag(settings=settings.gannag, **shared)
     if settings.algorithm == "gnarl":
         return Gnarl(settings=settings.gnarl, **shared)
-    return Swarm(**shared) if brief.kind == "simulation" else Tuner(**shared)
+    return Auto(tuner=Tuner(**shared), swarm=Swarm(**shared), **shared)

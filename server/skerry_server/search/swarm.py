@@ -1,65 +1,184 @@
-"""The half of `auto` for rugged scores and cheap trials: large broods from a few parents."""
+"""The half of `auto` for rugged scores: large broods from a few parents, which drift across
+plateaus, gain a neuron when they stall, and give way to a fresh start when they are stuck.
+
+All parents of an attempt share one wiring, so a brood fills packs with no link to spare.
+"""
+
+import math
 
 import numpy as np
-from msgspec import field
+from msgspec import Struct, field
 
-from skerry_common.arrays import Doubles
-from skerry_common.genome.editing import copy_genome, finished, nursery
-from skerry_common.genome.genomes import Function, Genomes, all_links, join, layer, single
-from skerry_common.kernels.compiling import kernel
-from skerry_common.kernels.random import Rng, log_uniform, new_rng, reseed
+from skerry_common.genome.editing import (
+    add_link,
+    add_neuron,
+    copy_genome,
+    credit,
+    finished,
+    nursery,
+)
+from skerry_common.genome.genomes import Function, Genomes, Operator, join
+from skerry_common.kernels.compiling import inline, kernel
+from skerry_common.kernels.random import Rng, below, new_rng, reseed, uniform
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_server.search.base import Event, Search, ranking
-from skerry_server.search.mutation import perturb
+from skerry_server.search.mutation import link_count, perturb
 
-_BROOD, _PARENTS, _HIDDEN, _PATIENCE = 512, 8, 5, 60
+_BROOD = {"simulation": 1024}  # By kind of task.
+_COSTLY_BROOD = 128
+_CHILDREN = 32  # Of each parent.
+_PATIENCE = 50  # Broods without a gain that end an attempt.
+_NOISE = 0.2, 0.5  # The range of a child's deviation, before it is cooled.
+_FAN_IN = 5  # About how many neurons feed each, apart from the inputs.
+_MOST_INPUTS = 16  # That feed each neuron.
+_SPARE_STEPS = 4  # How much longer than its parent a child may go without a change of score.
+
+
+@inline
+def _link(brood: Genomes, child: int, source: int, target: int, delay: int, room: int) -> None:
+    if link_count(brood, child) < room and add_link(brood, child, source, target, delay, 0.0):
+        credit(brood, child, Operator.ADD_LINK)
 
 
 @kernel
-def _breed(parents: Genomes, brood: Genomes, rng: Rng, seed: int) -> None:
+def _grow(
+    parents: Genomes, grown: Genomes, rng: Rng, seed: int, count: int, memory: bool, room: int
+) -> None:
+    """Give each parent the same new hidden neurons, with links of weight 0."""
+    inputs, outputs = parents.inputs, parents.outputs
+    for child in range(len(grown.ancestry)):
+        reseed(rng, seed, 0)
+        copy_genome(parents, child, grown, child)
+        first_new = 0
+        for _ in range(count):
+            first_new = add_neuron(grown, child, 0.5, uniform(rng), Function.TANH.value) + 1 - count
+            credit(grown, child, Operator.ADD_NEURON)
+        size = grown.neuron_start[child + 1] - grown.neuron_start[child]
+        first_output, founding = size - outputs, link_count(grown, child) == 0
+        # Outputs first: under a tight limit on links they matter most.
+        for target in range(size - 1, inputs - 1, -1):
+            is_new = first_new <= target < first_new + count
+            for source in range(size):
+                if source < inputs:
+                    wanted = (is_new or founding) and below(rng, inputs) < _MOST_INPUTS
+                else:
+                    fresh = is_new or first_new <= source < first_new + count
+                    wanted = fresh and below(rng, size - inputs) < _FAN_IN
+                # Outputs hear the hidden neurons at once; those hear all of them a step later.
+                delay = int(source >= inputs and target < first_output)
+                if wanted and min(source, target) < first_output and (memory or not delay):
+                    _link(grown, child, source, target, delay, room)
+
+
+@kernel
+def _breed(
+    parents: Genomes, brood: Genomes, rng: Rng, seed: int, low: float, high: float, biases: float
+) -> None:
     size = len(brood.ancestry)
     for child in range(size):
         reseed(rng, seed, child)
         copy_genome(parents, child * len(parents.ancestry) // size, brood, child)
-        perturb(brood, child, rng, log_uniform(rng, 0.1, 0.6), 0.0)
+        deviation = low + (high - low) * uniform(rng)
+        perturb(brood, child, rng, deviation, deviation * biases)
+
+
+class Attempt(Struct):
+    parents: Genomes  # The best so far comes first.
+    biased: bool
+    record: float = -math.inf
+    stale: int = 0  # Broods since the record rose.
+    heat: float = 1.0  # Falls while children cannot match the record.
+    wait: float = 0.0  # The longest that the best went between changes of score, in steps.
 
 
 class Swarm(Search, kw_only=True):
-    parents: Genomes | None = None
-    fitness: Doubles = field(default_factory=lambda: np.zeros(0))
-    stale: int = 0
+    attempt: Attempt | None = None
+    attempts: int = 0
+    out: list[int] = field(default_factory=list)  # The attempt that each brood out belongs to.
+    record: float = -math.inf  # Of all attempts.
 
     def ask(self, seed: int) -> Trials:
-        size, parents = self.population or _BROOD, self.parents or self._founder()
+        if self.attempt is None:
+            self.attempts += 1
+            self.attempt = self._found(seed)
+        attempt, size = self.attempt, self.population or _BROOD.get(self.brief.kind, _COSTLY_BROOD)
+        size = max(size, self.parallel or 1)
+        if attempt.stale == _PATIENCE // 2:
+            attempt.parents = self._grown(attempt.parents, 1, seed)
+        parents = attempt.parents
         neurons, links = np.diff(parents.neuron_start).max(), parents.link_counts.max()
         brood = nursery(parents, size, size * neurons, size * links)
-        _breed(parents, brood, new_rng(), seed)
-        return alike(finished(brood), seed)
+        low, high = (attempt.heat * bound for bound in _NOISE)
+        _breed(parents, brood, new_rng(), seed, low, high, float(attempt.biased))
+        self.out.append(self.attempts)
+        return alike(finished(brood), seed, **self._giving_up(attempt))
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
-        record = self.fitness[0] if self.parents else -np.inf
-        self.adopt(trials.genomes, outcome)
-        self.stale = 0 if self.fitness[0] > record else self.stale + 1
-        if self.stale >= _PATIENCE:
-            self.parents, self.stale = None, 0
+        attempt, fitness = self.attempt, outcome.fitness
+        if self.out.pop(0) != self.attempts or attempt is None:
+            return []
+        best = _fittest(outcome, max(1, len(fitness) // _CHILDREN))
+        attempt.stale += 1
+        if len(best):
+            parents = trials.genomes.take(best)
+            # Under noise the best child is mostly the luckiest.
+            top = (
+                math.fsum(fitness[best]) / len(best)
+                if self.brief.noisy
+                else float(fitness[best[0]])
+            )
+            if top > attempt.record:
+                attempt.record, attempt.stale = top, 0
+                self.record = max(self.record, top)
+            if top == attempt.record or self.brief.noisy:
+                attempt.heat = min(1.0, attempt.heat * 1.25)
+                if "wait" in outcome.measures:
+                    attempt.wait = float(outcome.measures["wait"][best[0]])
+            else:
+                attempt.heat *= 0.9
+                parents = join([attempt.parents.part(0, 1), parents])
+            attempt.parents = parents
+        if attempt.stale >= _PATIENCE:
+            self.attempt = None
         return []
 
     def adopt(self, genomes: Genomes, outcome: Outcome) -> None:
-        fitness = outcome.fitness
-        if self.parents:
-            genomes, fitness = join([genomes, self.parents]), np.append(fitness, self.fitness)
-        best = ranking(fitness)[:_PARENTS]
-        self.parents, self.fitness = genomes.take(best), fitness[best]
+        """Only a new record: anything less would draw every attempt to the same peak."""
+        best = int(ranking(outcome.fitness)[0])
+        if outcome.fitness[best] > self.record and genomes.link_counts[best] <= self.max_links:
+            guest, self.record = genomes.take([best]), float(outcome.fitness[best])
+            self.attempt = Attempt(guest, bool(guest.neurons["bias"].any()), self.record)
+            self.attempts += 1
 
-    def _founder(self) -> Genomes:
-        bare, inputs = self.brief.bare_genome(), self.brief.inputs
-        ends = np.split(bare.neurons, [inputs])
-        neurons = np.concatenate([ends[0], layer(_HIDDEN, 0.5, Function.TANH), ends[1]])
-        hidden, targets = inputs + np.arange(_HIDDEN), np.arange(inputs, len(neurons))
-        later = (
-            all_links(hidden, targets, 1)
-            if self.brief.memory
-            else all_links(hidden, targets[_HIDDEN:])
-        )
-        links = np.concatenate([all_links(range(inputs), targets), later])
-        return single(inputs, bare.outputs, neurons, links[: self.max_links])
+    def _giving_up(self, attempt: Attempt) -> dict[str, float]:
+        """Most children are broken, and stop scoring early on. The longer the attempt is stuck,
+        the more often a brood is given more time, in case a far reward is being cut off."""
+        if not attempt.wait or self.brief.noisy:
+            return {}
+        leniency = max(1, (attempt.stale & -attempt.stale) // 4)
+        return {"patience": (attempt.wait + _SPARE_STEPS) * leniency, "cutoff": self.record}
+
+    def _found(self, seed: int) -> Attempt:
+        """Later attempts range over larger networks, and every third has biases."""
+        spread = min(3 + self.attempts // 2, 30)
+        hidden = 4 + min(seed % spread, seed // spread % spread)
+        founder = self._grown(self.brief.bare_genome(), hidden, seed)
+        return Attempt(founder, biased=self.attempts % 3 == 2)
+
+    def _grown(self, parents: Genomes, count: int, seed: int) -> Genomes:
+        size = int(np.diff(parents.neuron_start).max()) + count
+        fresh = (count + parents.outputs) * (parents.inputs + size) + count * size
+        links = min(int(parents.link_counts.max()) + fresh, self.max_links)
+        grown = nursery(parents, parents.size, parents.size * size, parents.size * links)
+        _grow(parents, grown, new_rng(), seed, count, self.brief.memory, self.max_links)
+        return finished(grown)
+
+
+def _fittest(outcome: Outcome, count: int) -> list[int]:
+    """Of equal scores, the one that took less work wins: it got there sooner."""
+    fitness = outcome.fitness
+    bar = -np.partition(-fitness, count - 1)[count - 1]
+    contenders = np.flatnonzero(fitness >= (-np.inf if np.isnan(bar) else bar))
+    work = outcome.measures.get("work", fitness)[contenders]
+    best: list[int] = contenders[np.lexsort((work, -fitness[contenders]))[:count]].tolist()
+    return best

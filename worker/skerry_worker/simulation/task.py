@@ -69,7 +69,9 @@ class Simulation(Task):
 
     def evaluate(self, trials: Trials) -> Outcome:
         played = self._player.play(trials)
-        measures = {"work": played.steps, "wait": played.wait, "given_up": played.given_up}
+        measures = {"work": played.steps, "wait": played.wait}
+        if "patience" in trials.orders:
+            measures["given_up"] = played.given_up
         failed = not np.isfinite(played.scores).all()
         error = self._explain(trials, played.scores) if failed else ""
         outcome, exam = self.outcome(played.scores, error, **measures), self._parcel.open()[2]

@@ -1,0 +1,90 @@
+"""`auto` for scores without a gradient: the tuner and the swarm, and who breeds next.
+
+The tuner opens alone, since a smooth score needs only some hundreds of its trials. Once it keeps
+landing on the same score, or has had many trials, the swarm joins, and whichever is ahead gets
+nearly all the effort.
+"""
+
+import math
+
+import numpy as np
+from msgspec import Struct, field
+
+from skerry_common.genome.genomes import Genomes
+from skerry_common.trials import Outcome, Trials
+from skerry_server.search.base import Event, Search
+from skerry_server.search.swarm import Swarm
+from skerry_server.search.tuner import Tuner
+
+_OPENING_TRIALS = 20_000
+_OPENING_TIES = 200  # Trials that exactly equal the tuner's best.
+_SWARM_SHARE = {"ahead": 0.97, "untried": 0.5, "behind": 0.1}
+_BROOD_COST = {"simulation": 500}  # In trials: handling a brood can cost more than scoring it.
+
+
+class Standing(Struct):
+    best: float = -math.inf
+    recent: float = -math.inf  # Under noise, a running mean of its broods.
+
+
+class Auto(Search, kw_only=True):
+    tuner: Tuner
+    swarm: Swarm
+    tuned: Standing = field(default_factory=Standing)
+    swarmed: Standing = field(default_factory=Standing)
+    trials: int = 0  # The tuner's, as `ties` are.
+    ties: int = 0
+    owed: float = 0.0  # To the swarm, in trials.
+    out: list[bool] = field(default_factory=list)  # Whether each brood out is the swarm's.
+
+    @property
+    def overlap(self) -> int:
+        self.tuner.parallel = self.parallel  # Resuming may have raised it.
+        return self.tuner.overlap
+
+    def ask(self, seed: int) -> Trials:
+        self.tuner.brief = self.swarm.brief = self.brief
+        self.swarm.parallel = math.ceil((self.parallel or 1) / (self.overlap + 1))
+        share = self._swarm_share()
+        swarming = share > 0 and self.owed >= 0
+        trials = (self.swarm if swarming else self.tuner).ask(seed)
+        self.owed += (share - swarming) * (len(trials) + _BROOD_COST.get(self.brief.kind, 0))
+        self.out.append(swarming)
+        return trials
+
+    def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
+        if self.out.pop(0):
+            before = self.swarmed.best
+            self._rate(self.swarmed, outcome)
+            if self.swarmed.best > max(before, self.tuned.best) and not self.brief.noisy:
+                self.tuner.adopt(trials.genomes, outcome)
+            return self.swarm.tell(trials, outcome)
+        self._rate(self.tuned, outcome)
+        self.trials += len(trials)
+        self.ties += max(0, np.count_nonzero(outcome.fitness == self.tuned.best) - 1)
+        return self.tuner.tell(trials, outcome)
+
+    def adopt(self, genomes: Genomes, outcome: Outcome) -> None:
+        self.tuner.adopt(genomes, outcome)
+        self.swarm.adopt(genomes, outcome)
+
+    def favourite(self) -> Genomes | None:
+        return self.tuner.favourite() if self.tuned.best >= self.swarmed.best else None
+
+    def _swarm_share(self) -> float:
+        if self.trials < _OPENING_TRIALS and self.ties < _OPENING_TIES:
+            return 0.0
+        if self.swarmed.best >= self.tuned.best:
+            return _SWARM_SHARE["ahead"]
+        return _SWARM_SHARE["untried" if self.swarm.attempts <= 1 else "behind"]
+
+    def _rate(self, standing: Standing, outcome: Outcome) -> None:
+        level = float(np.fmax.reduce(outcome.fitness))
+        if math.isnan(level):
+            return
+        if self.brief.noisy:
+            scored = outcome.fitness[~np.isnan(outcome.fitness)]
+            level = math.fsum(scored / len(scored))
+            if standing.recent > -math.inf:
+                level = standing.recent + (level - standing.recent) / 8
+        standing.best, standing.recent = max(standing.best, level), level
