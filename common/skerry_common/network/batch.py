@@ -81,17 +81,15 @@ def _run(
     start: Indices,
     results: Floats,
 ) -> None:
-    whole, tiles = plan.wiring, len(results) // (len(start) - 1)
-    now = whole.neurons  # Memory neurons find a frame of zeros before this one.
+    tiles = len(results) // (len(start) - 1)
+    now = plan.wiring.neurons  # Memory neurons find a frame of zeros before this one.
     for tile in range(tiles):
         _fill_inputs(raw, tile * WIDTH, cells, scaling, tape, now)
         for stage in range(len(plan.first) - 1):
             if stage:
                 _sum_quartet(plan, stage, tape, now, sums)
-            ends = plan.first[stage], plan.first[stage + 1]
-            links = whole.start, whole.reach, whole.weight
             forward(
-                Wiring(*ends, *links, sums, whole.function, whole.functions_used),
+                _part(plan.wiring, plan.first[stage], plan.first[stage + 1], sums),
                 tape,
                 now,
                 -1,
@@ -105,6 +103,21 @@ def _run(
                 winner = if_above(rival, best, at - start[group], winner)
                 best = maximum(rival, best)
             store(results, group * tiles + tile, winner)
+
+
+@inline
+def _part(whole: Wiring, first: int, end: int, sums: Floats) -> Wiring:
+    """A run of neurons, for which all before them are inputs."""
+    return Wiring(
+        first,
+        end,
+        whole.start,
+        whole.reach,
+        whole.weight,
+        sums,
+        whole.function,
+        whole.functions_used,
+    )
 
 
 @inline
