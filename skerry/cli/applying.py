@@ -1,6 +1,5 @@
 """The commands that put a finished network to use."""
 
-import json
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,6 +7,7 @@ import typer
 
 from skerry.cli.evolving import TaskName
 from skerry.cli.flags import Json
+from skerry.cli.output import print_json, reserve_stdout
 from skerry_common.errors import UserError
 
 if TYPE_CHECKING:
@@ -53,6 +53,8 @@ def score(
 
     from skerry.tasks.catalog import is_table
 
+    if as_json:
+        reserve_stdout()
     net, given = _load(network), _task_settings(settings)
     if is_table(task, given):
         from skerry.tables.applying import score_table
@@ -72,7 +74,10 @@ def score(
                 **result
             )
     unit = result["unit"][0].upper() + result["unit"][1:]
-    print(json.dumps(result) if as_json else f"{unit} {result['score']:.5g} {basis}.")
+    if as_json:
+        print_json(result)
+    else:
+        print(f"{unit} {result['score']:.5g} {basis}.")
 
 
 def _load(path: str) -> "Network":

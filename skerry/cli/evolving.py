@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from skerry.cli.flags import LIMITS, SCORING, SEARCH, TABLE, Json, with_flags
+from skerry.cli.output import reserve_stdout
 from skerry_common.wire.addresses import DEFAULT_ADDRESS
 
 TaskName = Annotated[
@@ -76,6 +77,8 @@ def _evolve(task_name: str, as_json: bool, flags: dict[str, Any]) -> None:
     from skerry.running.runner import start
     from skerry.tasks.catalog import resolve_task
 
+    if as_json:
+        reserve_stdout()
     settings, config, origin = flags.pop("set"), flags.pop("config"), flags.pop("from_")
     options = parse_options(merged(assignments(settings or []), flags), config, task_name, origin)
     network = load(origin) if origin else None

@@ -1,12 +1,12 @@
 """The closing summary: what came out, where it is, and what to do next."""
 
-import json
 import shlex
 import sys
 from typing import Any
 
 import typer
 
+from skerry.cli.output import print_json
 from skerry.running.progress import duration, number
 from skerry.running.result import Result
 from skerry.running.signals import INTERRUPTED
@@ -26,7 +26,7 @@ _ENDINGS = {
 def show_result(result: Result, as_json: bool) -> None:
     typer.echo("\n".join(_lines(result, drawing=not as_json)), err=as_json)
     if as_json:
-        print(json.dumps(result.summary()))
+        print_json(result.summary())
     if result.ending == "interrupted":
         sys.exit(INTERRUPTED)
 

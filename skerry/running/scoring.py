@@ -1,18 +1,24 @@
 """A finished network's score on episodes that it has not seen."""
 
+import logging
 import secrets
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from skerry.tasks.catalog import resolve_task
 from skerry_common.errors import RunError, UserError
 from skerry_common.genome.checking import MalformedError, check_genomes
 from skerry_common.kernels.random import derive
+from skerry_common.network.interface import Interface
 from skerry_common.network.network import Network
-from skerry_common.task import FRESH_EPISODES, mean_and_error
-from skerry_common.trials import repeats
+from skerry_common.task import FRESH_EPISODES, Task, mean_and_error
+from skerry_common.trials import join_outcomes, repeats
+
+log = logging.getLogger("skerry")
+_TO_SHOW_NOISE = 10  # Episodes that must all agree before a task counts as repeatable.
 
 
 class EpisodeScore(Struct):
@@ -35,11 +41,31 @@ def score_episodes(
         raise UserError(
             f"The network does not fit {brief.name}: {error}. Check the task."
         ) from None
+    task = _as_the_network_scales(task, network.interface)
     task.prepare()
-    episodes = 1 if brief.noisy is False else FRESH_EPISODES
-    outcome = task.evaluate(repeats(network.genome, derive(seed, -2), episodes))
+    trials = repeats(network.genome, derive(seed, -2), FRESH_EPISODES)
+    first = {False: 1, None: _TO_SHOW_NOISE, True: FRESH_EPISODES}[brief.noisy]
+    outcome = task.evaluate(trials.part(0, first))
+    varies = np.ptp(outcome.scores) != 0 or np.any(outcome.measures.get("random", 0))
+    if brief.noisy is None and varies:
+        outcome = join_outcomes(trials, [outcome, task.evaluate(trials.part(first, len(trials)))])
+    elif brief.noisy is None:
+        outcome = outcome.part(0, 1)
     failures = int(np.isnan(outcome.scores).sum())
-    if failures == episodes:
+    if failures == len(outcome):
         raise RunError(f"Every episode failed: {outcome.error}")
+    if failures:
+        log.warning("%d episodes failed and are left out. The first:\n%s", failures, outcome.error)
     score, standard_error = mean_and_error(outcome.scores)
-    return EpisodeScore(score, brief.unit, standard_error, episodes - failures, failures, seed)
+    return EpisodeScore(score, brief.unit, standard_error, len(outcome) - failures, failures, seed)
+
+
+def _as_the_network_scales(task: Task, own: Interface) -> Task:
+    """The score must be that of `net.step`, even if the task would now choose other ranges."""
+    theirs = task.brief.interface
+    if task.brief.trained or own == theirs:
+        return task
+    task.brief = replace(
+        task.brief, interface=replace(theirs, inputs=own.inputs, outputs=own.outputs)
+    )
+    return task.afresh()

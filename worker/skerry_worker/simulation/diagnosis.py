@@ -11,20 +11,24 @@ from skerry_worker.tasks.sources import is_own_path
 
 OUR_COMPLAINT = "skerry: "
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_PLACE = re.compile(r'File "([^"]+)", line (\d+)|Raised from (\S+):(\d+)')
+_PLACE = re.compile(r'File "([^"]+)", line (\d+)|Raised from (.+) \((\d+)\)')
 _NOISE = re.compile(
     r"Failed in nopython mode|During:|Internal error at|There are \d+ candidate|With argument|"
     r"- Of which|Overload |Rejected as|raised from|TypingError: Failed|No match|Enable logging"
 )
 _IN_PLAIN_WORDS = [
+    (r"\.* Raised from .*", ""),
+    (r"Use of unsupported opcode \(IMPORT_NAME\).*", "imports must stand outside the function"),
+    (r"Use of unsupported opcode \(STORE_GLOBAL\).*", "globals cannot change, so use the state"),
+    (r"Untyped global name '(\w+)'.*<class 'type'>.*", r"the class \1 cannot be used"),
+    (r"Cannot cast (.*?) to (\w+).*", r"a \1 is stored where a \2 belongs"),
+    (r"UniTuple\(\w+ x (\d+)\)", r"tuple of \1"),
     (
         r"Untyped global name '(\w+)'.*type of <class '([\w.]+)'>.*",
         r"\1 is a \2, and only numbers, tuples, lists, arrays and functions can be used",
     ),
     (r"Untyped global name '(\w+)'.*", r"compiled code cannot use \1"),
     (r"NameError: (.*)", r"\1"),
-    (r"Field '(\w+)' was not found in record.*", r"the state has no field \1"),
-    (r"Cannot resolve setattr: \(Record.*\)\.(\w+) = (.*)", r"the state has no field \1 for a \2"),
     (
         r"Unknown attribute '(\w+)' of type Random.*",
         r"rng has random, uniform, normal and integers, but not \1",
@@ -50,6 +54,8 @@ def described(kind: Any) -> str:
 
 def readable(error: Exception) -> str:
     """One line: the cause, then the line of the user's code."""
+    if isinstance(error, KeyError):  # What Numba lets through for a record's missing field.
+        return f"the state has no field {error}; add it to state="
     text = _COLOUR.sub("", str(error))
     if OUR_COMPLAINT in text:
         return text.partition(OUR_COMPLAINT)[2].splitlines()[0]

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from skerry_common.arrays import Doubles, Seeds
 from skerry_common.errors import UserError
@@ -52,12 +51,15 @@ class Simulation(Task):
         reset, step, *_ = self._parcel.open()
         code = reset, step, self.state, self.brief.interface, self.discrete
         try:
-            return _Player(self, Binding(*code, self._code_identity))
-        except (NumbaError, UnsupportedBytecodeError, NotImplementedError) as error:
+            binding = Binding(*code, self._code_identity)
+        except UserError:
+            raise
+        except Exception as error:  # Numba's have no common base.
             raise UserError(
                 f"Numba cannot compile {self.brief.name}: {readable(error)}. "
                 "Change that, or use @skerry.task, which runs any Python."
             ) from None
+        return _Player(self, binding)
 
     def prepare(self) -> None:
         self._player.play(alike(self.brief.bare_genome().part(0, 0), 0))

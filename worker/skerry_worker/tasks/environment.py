@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
 from skerry_common.network.network import Network, networks
 from skerry_common.network.stepping import new_ends
@@ -30,11 +32,14 @@ class EnvironmentTask(Task):
 
     def __init__(self, brief: Brief, parcel: Parcel, steps: int) -> None:
         self.brief, self._parcel, self.steps = brief, parcel, steps
-        self._ends = new_ends(brief.interface)
         self._idle: list[Any] = []  # Threads that score at once must not share an environment.
 
     def __reduce__(self) -> tuple[type["EnvironmentTask"], tuple[Brief, Parcel, int]]:
         return type(self), (self.brief, self._parcel, self.steps)
+
+    @cached_property
+    def _ends(self) -> Doubles:
+        return new_ends(self.brief.interface)
 
     def prepare(self) -> None:
         self._idle.append(self._borrow())
@@ -63,7 +68,7 @@ class EnvironmentTask(Task):
         return self.outcome(scores, error, work=work)
 
     def _play(self, environment: Any, network: Network, seed: int) -> tuple[float, int]:
-        observation, _ = environment.reset(seed=seed)
+        observation, _ = environment.reset(seed=seed % 2**31)  # Many take only 32 bits.
         step, act, total, taken = environment.step, network.act, 0.0, 0
         while taken < self.steps:
             observation, reward, terminated, truncated, _ = step(act(observation))
