@@ -58,6 +58,7 @@ VARIANTS = {
     "blank rows": CLEAN.replace("\noak", "\n\n  \n,,\noak") + "\n\n",
     "units row": CLEAN.replace("town\n", "town\n,cm,\n"),
     "totals row": CLEAN + "Total,1251.25,\n",
+    "footnote": CLEAN + "\nSource: a survey\n",
     "spreadsheet error": CLEAN.replace(",,", ",#DIV/0!,"),
     "dash for missing": CLEAN.replace(",,", ",-,"),
     "commented header": "# " + CLEAN,
@@ -96,6 +97,10 @@ def test_without_a_header_columns_are_numbered(read):
 def test_a_faulty_or_ambiguous_file_is_refused_with_its_cause(read, content, complaint):
     with pytest.raises(UserError, match=complaint):
         read(content)
+
+
+def test_any_text_can_name_a_column(read):
+    assert list(read("^a$,*,a,a,\n1,2,3,4,5\n").values()) == [[1], [2], [3], [4], [5]]
 
 
 def test_settings_settle_what_is_ambiguous(read):

@@ -23,7 +23,10 @@ def choose_inputs(
     names = [name for name in table.frame.columns if name not in excluded]
     inputs, left_out = {}, dict[str, list[str]]()
     for name in names:
-        reason = None if name in keep else _reason_by_name(table.frame[name])
+        cells = table.frame[name]
+        if table.has_header and name == "1" == table.frame.columns[0] and "2" not in table.frame:
+            cells = cells.alias("index")  # pandas and R leave their row labels nameless.
+        reason = None if name in keep else _reason_by_name(cells)
         if reason is None:
             column = inputs[name] = table.column(name)
             reason = None if name in keep else _reason_by_values(column, alone=len(names) == 1)

@@ -39,8 +39,8 @@ def table_task(source: object, settings: TableSettings) -> TrainedTask:
     path = Path(source) if isinstance(source, str | PathLike) else None
     if path and path.is_file() and path.stat().st_size > LARGE_FILE:
         log.info("Reading %s (%s MB).", path.name, f"{path.stat().st_size >> 20:,}")
-    if isinstance(source, tuple) and len(source) == 2 and settings.target is None:
-        table, targets = read_labelled(*source, settings)
+    if isinstance(source, tuple) and len(source) == 2:
+        table, targets = read_labelled(source[0], source[1], listed(settings.target), settings)
         settings = msgspec.structs.replace(settings, target=[*targets])
     else:
         named = settings.target, settings.ignore, settings.group, settings.keep

@@ -107,6 +107,9 @@ def as_numbers(name: str, column: Column) -> Doubles:
     """NaN where a value is missing."""
     if column.dtype.kind in "biuf":
         return column.astype(np.float64, copy=False)
+    if column.dtype.kind == "m":
+        seconds: Doubles = column / np.timedelta64(1, "s")
+        return seconds
     return _converted(name, column, "a number", np.float64)
 
 

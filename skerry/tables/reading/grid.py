@@ -36,7 +36,8 @@ class Grid:
         self.blocks: list[pl.DataFrame] = []
         self.row_numbers: list[NDArray[np.int64]] = []
         self.last: Row | None = None
-        body = head[self.layout.start :]
+        self.notes = list(self.layout.notes)
+        body = self._without_footnotes(head[self.layout.start :])
         cells = self._as_frame(body)
         shown = {column.name: decimal_mark(column.head(2000)) for column in cells}
         votes = Counter(filter(None, shown.values())).most_common(1)
@@ -47,6 +48,7 @@ class Grid:
         self.add(cells, np.array([number for number, _ in body], np.int64))
 
     def add_rows(self, rows: list[Row]) -> None:
+        rows = self._without_footnotes(rows)
         self.add(self._as_frame(rows), np.array([number for number, _ in rows], np.int64))
 
     def add(self, cells: pl.DataFrame, row_numbers: NDArray[np.int64]) -> None:
@@ -55,7 +57,7 @@ class Grid:
 
     def table(self) -> Table:
         frame = pl.DataFrame([self._joined(name) for name in self.names])
-        rows, notes = np.concatenate(self.row_numbers), list(self.layout.notes)
+        rows, notes = np.concatenate(self.row_numbers), self.notes
         if self.last and len(rows) > 2 and self.last[0] == rows[-1] and _is_total(self.last, frame):
             notes.append(f"Skipped row {rows[-1]}, which holds totals.")
             frame, rows = frame.head(-1), rows[:-1]
@@ -71,6 +73,16 @@ class Grid:
             void = [name for name in void if name == self.names[-1]]
         frame = frame.drop(void)
         return Table(self.name, frame, rows, bool(header), self.options, tuple(notes), self.decimal)
+
+    def _without_footnotes(self, rows: list[Row]) -> list[Row]:
+        """Drop a few words that stand alone on each of the last rows, below a blank one."""
+        end = len(rows)
+        while end and " " in rows[end - 1][1][0] and not any(rows[end - 1][1][1:]):
+            end -= 1
+        if self.layout.width < 3 or end in (0, len(rows)) or rows[end][0] == rows[end - 1][0] + 1:
+            return rows
+        self.notes.append(f"Skipped the text from row {rows[end][0]} to row {rows[-1][0]}.")
+        return rows[:end]
 
     def _as_frame(self, rows: list[Row]) -> pl.DataFrame:
         width = self.layout.width

@@ -15,6 +15,7 @@ from skerry.tables.reading.options import ReadOptions
 from skerry.tables.reading.table import Table, distinct_names, finite
 from skerry.tables.reading.text import read_text
 from skerry_common.errors import UserError
+from skerry_common.network.encoding import as_numbers
 from skerry_common.network.rows import Column, columns_of, spell
 from skerry_common.network.spelling import find_name
 
@@ -39,8 +40,10 @@ def read_table(
         raise UserError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
 
 
-def read_labelled(inputs: object, targets: object, options: ReadOptions) -> tuple[Table, list[str]]:
-    """The `X` and `y` of scikit-learn as one table, and the names of its targets."""
+def read_labelled(
+    inputs: object, targets: object, names: list[str], options: ReadOptions
+) -> tuple[Table, list[str]]:
+    """The `X` and `y` of scikit-learn as one table, and what its targets are called."""
     table = read_table(inputs, (), options)
     if isinstance(name := getattr(targets, "name", None), str) and name:
         targets = {name: targets}
@@ -52,9 +55,14 @@ def read_labelled(inputs: object, targets: object, options: ReadOptions) -> tupl
             f"There are {len(table.frame):,} rows of inputs but {len(labels.frame):,} targets. "
             "Give one target for each row."
         )
-    names = labels.frame.columns
-    if not labels.has_header:
-        names = ["target"] if len(names) == 1 else [f"target {name}" for name in names]
+    count = labels.frame.width
+    if names and len(names) != count:
+        raise UserError(f"{len(names)} targets are named, but y has {count}. Leave out `target`.")
+    if not names and labels.has_header:
+        names = labels.frame.columns
+    elif not names:
+        plain = ["target"] if count == 1 else [f"target {at + 1}" for at in range(count)]
+        names = distinct_names(table.frame.columns + plain)[-count:]
     frame = table.frame.drop(names, strict=False)
     frame = frame.hstack(
         [column.alias(name) for name, column in zip(names, labels.frame, strict=True)]
@@ -145,6 +153,8 @@ def _read_object(source: object, options: ReadOptions) -> Table:
 def _series(name: str, values: Column) -> pl.Series:
     if values.dtype.kind in "biuf":
         return pl.Series(name, values)
+    if values.dtype.kind == "m":
+        return pl.Series(name, as_numbers(name, values))
     if values.dtype.kind == "M":
         return pl.Series(name, values.astype("datetime64[us]"))
     return pl.Series(name, [spell(each) for each in values], pl.String)
@@ -153,7 +163,8 @@ def _series(name: str, values: Column) -> pl.Series:
 def _from_frame(name: str, frame: pl.DataFrame, has_header: bool, options: ReadOptions) -> Table:
     if frame.is_empty():
         raise UserError(f"{name} is empty. Give it at least a row and a column.")
-    frame = pl.DataFrame([_plain(column) for column in frame])
+    named = zip(frame, distinct_names(frame.columns), strict=True)
+    frame = pl.DataFrame([_plain(column.alias(name)) for column, name in named])
     return Table(name, frame, np.arange(1, len(frame) + 1), has_header, options)
 
 

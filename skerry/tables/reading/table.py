@@ -1,6 +1,7 @@
 """A table as it was read, which finds columns by name and gives each its type."""
 
 import difflib
+import re
 import shlex
 from dataclasses import dataclass, field, replace
 
@@ -75,10 +76,9 @@ class Table:
         distinct = cells.drop_nulls().unique(maintain_order=True)
         mark = decimal_mark(distinct) or "point"
         others = parse_numbers(distinct, mark)[1]
-        if not others.any() or (
-            (~others).sum() > FEW_VALUES
-            and cells.is_in(distinct.filter(others).implode()).sum() <= (1 - MOSTLY) * cells.count()
-        ):
+        wrong = cells.is_in(distinct.filter(others).implode()).sum() / max(cells.count(), 1)
+        slips = wrong <= 1 - MOSTLY or (wrong < 0.5 and others.sum() <= 3)
+        if not others.any() or (slips and (~others).sum() > FEW_VALUES):
             return self.numbers(name)
         times = self._times(cells)
         if times is not None and times.count() >= MOSTLY * cells.count():
@@ -145,6 +145,7 @@ def distinct_names(header: list[str]) -> list[str]:
     names: dict[str, None] = {}
     for at, name in enumerate(header, start=1):
         name = " ".join(name.split()) or str(at)
+        name += " " * bool(re.fullmatch(r"\*|\^.*\$", name))  # polars would take it for a pattern.
         while name in names:
             name = f"{name} ({at})"
         names[name] = None

@@ -32,6 +32,8 @@ def read_text(path: Path, expected: Collection[str], options: ReadOptions) -> Ta
         with path.open(encoding=_encoding(path)) as file:
             blocks = _blocks(file)
             head = next(blocks, "").removeprefix("\ufeff")
+            if 4 * head.count("\0") > len(head):
+                raise UnicodeError
             separator = max(SEPARATORS, key=lambda mark: _merit(head, mark, expected))
             grid = Grid(path.name, list(_rows(head, separator, 1)), expected, options)
             line = 1 + head.count("\n")
@@ -50,7 +52,8 @@ def read_text(path: Path, expected: Collection[str], options: ReadOptions) -> Ta
         raise UserError(f"{path.name} is not text in a known encoding. Save it as UTF-8.") from None
     except csv.Error as error:
         raise UserError(
-            f"{path.name} has a quote that is never closed, {error}. Close it."
+            f"{path.name} has a quote that is never closed, {error}, or a cell of more than "
+            f"{csv.field_size_limit():,} characters. Correct that row."
         ) from None
     return grid.table()
 
@@ -114,7 +117,9 @@ def _merit(head: str, separator: str, expected: Collection[str]) -> float:
     cells = [cell for row in regular for cell in row[:100]]
     named = any(names_found(row, expected) for row in regular[:10])
     numeric = sum(map(looks_numeric, cells)) / len(cells)
-    return len(regular) / len(rows) * (1 if width > 1 else 0.5) + numeric / 4 + named
+    # Spaces can split a title into as many words as there are columns.
+    trust = 0.5 if width == 1 else 0.93 if separator == " " else 1
+    return trust * len(regular) / len(rows) + numeric / 4 + named
 
 
 def _read_regular(block: str, lines: int, separator: str, grid: Grid) -> pl.DataFrame | None:
