@@ -9,7 +9,7 @@ from skerry_common.errors import UserError
 from skerry_common.wire.addresses import Address
 from skerry_common.wire.keys import Keys, find_keys, token_source
 from skerry_common.wire.messages import Message, pack, unpack
-from skerry_common.wire.sockets import new_socket, wait_for, waiting_frames
+from skerry_common.wire.sockets import Socket, new_socket, wait_for, waiting_frames
 
 _CONNECT_SECONDS = 5
 _HANDSHAKE_SECONDS = 20
@@ -22,12 +22,8 @@ class Connection:
     def __init__(self, address: Address, keys: Keys) -> None:
         self.admitted = self.lost = False
         self._context = zmq.Context()
-        self._socket = new_socket(self._context, zmq.DEALER)
-        self._socket.curve_serverkey = keys.server.public
-        self._socket.curve_publickey, self._socket.curve_secretkey = keys.client
+        self._socket = new_dealer(self._context, keys)
         self._socket.ipv6 = ":" in address.host
-        # In effect never. With -1, libzmq would drop the last messages of a server that left.
-        self._socket.reconnect_ivl = 2**30
         self._monitor = self._socket.get_monitor_socket(_ENDINGS | zmq.EVENT_HANDSHAKE_SUCCEEDED)
         self._socket.connect(f"tcp://{address}")
         self.sources = [self._socket, self._monitor]
@@ -50,6 +46,15 @@ class Connection:
     def close(self) -> None:
         self._socket.disable_monitor()
         self._context.destroy(linger=500 if self.admitted and not self.lost else 0)
+
+
+def new_dealer(context: "zmq.Context[Socket]", keys: Keys) -> Socket:
+    dealer = new_socket(context, zmq.DEALER)
+    dealer.curve_serverkey = keys.server.public
+    dealer.curve_publickey, dealer.curve_secretkey = keys.client
+    # In effect never. With -1, libzmq would drop the last messages of a server that left.
+    dealer.reconnect_ivl = 2**30
+    return dealer
 
 
 def dial(address: Address) -> Connection:

@@ -85,12 +85,13 @@ class Child:
 
     def bury(self) -> Died:
         """How a process that ended by itself died."""
-        words = self._slate.last_words()
+        words = self._slate.last_words().partition("\nExtension modules:")[0].strip()
         self.end()
         code = self._process.returncode
         how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
         cause: Cause = "kill" if -code in _FROM_OUTSIDE else "crash"
-        reason = f"{words.strip()}\nThe worker process died ({how})."
+        # Status 1 with words is an exception, whose traceback says it all.
+        reason = words if words and code == 1 else f"{words}\nThe worker process died ({how})."
         return Died(self.number, self._slate.job, cause, as_text(reason.strip()))
 
     def dismiss(self) -> None:
