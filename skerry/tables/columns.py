@@ -17,7 +17,7 @@ _JUDGED_FROM = 10  # In fewer rows, a column whose values all differ is nothing 
 
 
 def choose_inputs(
-    table: Table, excluded: Collection[str], keep: Collection[str] = ()
+    table: Table, excluded: Collection[str], keep: Collection[str] = (), needed: bool = True
 ) -> tuple[dict[str, pl.Series], list[str]]:
     """The typed input columns, and a note for each kind of column that was left out."""
     names = [name for name in table.frame.columns if name not in excluded]
@@ -29,12 +29,12 @@ def choose_inputs(
         reason = None if name in keep else _reason_by_name(cells)
         if reason is None:
             column = inputs[name] = table.column(name)
-            reason = None if name in keep else _reason_by_values(column, alone=len(names) == 1)
+            reason = None if name in keep else _reason_by_values(column, needed and len(names) == 1)
         if reason:
             inputs.pop(name, None)
             left_out.setdefault(reason, []).append(name)
     notes = [note_left_out(reason, columns) for reason, columns in left_out.items()]
-    if not inputs:
+    if needed and not inputs:
         remedy = (
             "Set task.keep=COLUMN to use one anyway." if notes else "Add a column to learn from."
         )

@@ -60,7 +60,7 @@ def learn_target(table: Table, name: str, kind: TargetKind | None) -> Target:
         if (column.abs() > 1e150).any():
             raise UserError(f"The target {name!r} has values beyond 1e150. Change its unit.")
         return Target(name, [], column.to_numpy())
-    labels = _labels(column)
+    labels = labels_of(column)
     if len(labels) < 2:
         raise _one_valued(table, column, "class")
     if len(labels) > min(MAX_CLASSES, max(100, len(column) // 2)):
@@ -88,7 +88,7 @@ def _numbers_are_classes(column: pl.Series) -> bool:
     return bool(len(counts) <= 2 or even or len(counts) <= min(12, len(values) / 4))
 
 
-def _labels(column: pl.Series) -> list[Label]:
+def labels_of(column: pl.Series) -> list[Label]:
     if column.dtype == pl.Float64:
         numbers = column.drop_nulls().unique().sort().to_list()
         whole = all(number.is_integer() and abs(number) < 2**53 for number in numbers)
