@@ -17,7 +17,7 @@ from skerry_server.store.store import Store
 
 # Too few steps to finish the trail, so that only a limit ends the run.
 SHORT = {"seed": 3, "population": 40, "workers": 0, "set": {"task.steps": 60}}
-SHORT_FLAGS = "--seed 3 --population 40 --workers 0 --set task.steps=60".split()
+SHORT_FLAGS = ["--seed", "3", "--population", "40", "--workers", "0", "--set", "task.steps=60"]
 
 
 def course(result):

@@ -61,7 +61,7 @@ class Auto(Search, kw_only=True):
             return self.swarm.tell(trials, outcome)
         self._rate(self.tuned, outcome)
         self.trials += len(trials)
-        self.ties += max(0, np.count_nonzero(outcome.fitness == self.tuned.best) - 1)
+        self.ties += max(0, int(np.count_nonzero(outcome.fitness == self.tuned.best)) - 1)
         return self.tuner.tell(trials, outcome)
 
     def adopt(self, genomes: Genomes, outcome: Outcome) -> None:

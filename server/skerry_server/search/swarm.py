@@ -9,26 +9,36 @@ import math
 import numpy as np
 from msgspec import Struct, field
 
+from skerry_common.arrays import Floats
 from skerry_common.genome.editing import (
     add_link,
     add_neuron,
+    bounded,
     copy_genome,
     credit,
     finished,
+    links_of,
+    neurons_of,
     nursery,
 )
-from skerry_common.genome.genomes import Function, Genomes, Operator, join
+from skerry_common.genome.genomes import MAX_WEIGHT, Function, Genomes, Operator, join
 from skerry_common.kernels.compiling import inline, kernel
-from skerry_common.kernels.random import Rng, below, new_rng, reseed, uniform
+from skerry_common.kernels.memory import rows
+from skerry_common.kernels.random import Rng, below, new_rng, normal, reseed, uniform
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_server.search.base import Event, Search, ranking
-from skerry_server.search.mutation import link_count, perturb
+from skerry_server.search.mutation import link_count
 
 _BROOD = {"simulation": 1024}  # By kind of task.
 _COSTLY_BROOD = 128
 _CHILDREN = 32  # Of each parent.
 _PATIENCE = 50  # Broods without a gain that end an attempt.
 _NOISE = 0.2, 0.5  # The range of a child's deviation, before it is cooled.
+_POOL = 4096
+_LIMIT = np.float32(MAX_WEIGHT)
+_HIDDEN = 4, 5, 7, 10, 14, 20, 32
+_HOTTEST = 1.0
+_CLONES = 0.125
 _FAN_IN = 5  # About how many neurons feed each, apart from the inputs.
 _MOST_INPUTS = 16  # That feed each neuron.
 _SPARE_STEPS = 4  # How much longer than its parent a child may go without a change of score.
@@ -72,14 +82,30 @@ def _grow(
 
 @kernel
 def _breed(
-    parents: Genomes, brood: Genomes, rng: Rng, seed: int, low: float, high: float, biases: float
+    parents: Genomes,
+    brood: Genomes,
+    rng: Rng,
+    seed: int,
+    noise: Floats,
+    deviations: tuple[float, float],
+    biased: bool,
 ) -> None:
-    size = len(brood.ancestry)
+    """Children read their noise from random places in one pool, which costs a third as much."""
+    size, (low, high) = len(brood.ancestry), deviations
+    reseed(rng, seed, 0)
+    for k in range(len(noise)):
+        noise[k] = normal(rng)
     for child in range(size):
-        reseed(rng, seed, child)
         copy_genome(parents, child * len(parents.ancestry) // size, brood, child)
-        deviation = low + (high - low) * uniform(rng)
-        perturb(brood, child, rng, deviation, deviation * biases)
+        neurons, links = neurons_of(brood, child), links_of(brood, child)
+        deviation = np.float32(low + (high - low) * uniform(rng))
+        mine = rows(noise, below(rng, _POOL), len(noise))
+        for k in range(len(links)):
+            weight = links[k].weight + deviation * mine[k]
+            links[k].weight = min(max(weight, -_LIMIT), _LIMIT)
+        for k in range(brood.inputs, len(neurons) * biased):
+            neurons[k].bias = bounded(neurons[k].bias + deviation * mine[len(links) + k])
+        credit(brood, child, Operator.PERTURB)
 
 
 class Attempt(Struct):
@@ -108,8 +134,9 @@ class Swarm(Search, kw_only=True):
         parents = attempt.parents
         neurons, links = np.diff(parents.neuron_start).max(), parents.link_counts.max()
         brood = nursery(parents, size, size * neurons, size * links)
+        noise = np.empty(_POOL + neurons + links, np.float32)
         low, high = (attempt.heat * bound for bound in _NOISE)
-        _breed(parents, brood, new_rng(), seed, low, high, float(attempt.biased))
+        _breed(parents, brood, new_rng(), seed, noise, (low, high), attempt.biased)
         self.out.append(self.attempts)
         return alike(finished(brood), seed, **self._giving_up(attempt))
 
@@ -131,7 +158,12 @@ class Swarm(Search, kw_only=True):
                 attempt.record, attempt.stale = top, 0
                 self.record = max(self.record, top)
             if top == attempt.record or self.brief.noisy:
-                attempt.heat = min(1.0, attempt.heat * 1.25)
+                clones = np.count_nonzero(fitness == top) > _CLONES * len(fitness)
+                attempt.heat = (
+                    min(_HOTTEST, attempt.heat * 1.25)
+                    if clones or attempt.heat < 1
+                    else attempt.heat * 0.95
+                )
                 if "wait" in outcome.measures:
                     attempt.wait = float(outcome.measures["wait"][best[0]])
             else:
@@ -159,9 +191,8 @@ class Swarm(Search, kw_only=True):
         return {"patience": (attempt.wait + _SPARE_STEPS) * leniency, "cutoff": self.record}
 
     def _found(self, seed: int) -> Attempt:
-        """Later attempts range over larger networks, and every third has biases."""
-        spread = min(3 + self.attempts // 2, 30)
-        hidden = 4 + min(seed % spread, seed // spread % spread)
+        """Each size is tried half as often as the one before, and every third try has biases."""
+        hidden = _HIDDEN[min((self.attempts & -self.attempts).bit_length(), len(_HIDDEN)) - 1]
         founder = self._grown(self.brief.bare_genome(), hidden, seed)
         return Attempt(founder, biased=self.attempts % 3 == 2)
 

@@ -13,11 +13,12 @@ from numba.extending import intrinsic
 from skerry_common.arrays import Doubles, Floats
 from skerry_common.kernels.compiling import cached, inline, source_stamp
 from skerry_common.kernels.lanes import WIDTH
+from skerry_common.kernels.memory import rows
 from skerry_common.network.interface import Interface, scale_output
 from skerry_worker.simulation.diagnosis import OUR_COMPLAINT, described
 from skerry_worker.simulation.helpers import Compiler, compile_checked
 from skerry_worker.simulation.rng import Random
-from skerry_worker.simulation.stage import LOOP, SEAT
+from skerry_worker.simulation.stage import LOOP, LaneSet, only, take_lowest
 from skerry_worker.tasks.calling import takes_rng
 
 _NUMBERS = types.Integer, types.Float, types.Boolean
@@ -56,7 +57,7 @@ def _loops(
     state: np.dtype[Any],
     interface: Interface,
     discrete: bool,
-) -> tuple[Callable[..., int], Callable[..., int]]:
+) -> tuple[Callable[..., LaneSet], Callable[..., LaneSet]]:
     inputs, outputs, scaling = len(interface.inputs), len(interface.outputs), interface.scaling()
     compiled = Compiler().compiled
     do_reset, do_step = _with_rng(compiled(reset), 1), _with_rng(compiled(step), 2)
@@ -68,35 +69,37 @@ def _loops(
         for k in range(inputs):
             observations[k, lane] = numbers[k]
 
-    def begin(states: Any, seen: Any, _: Any, seats: Any, live: Any, first: int, last: int) -> int:
-        observations = carray(seen, (inputs, WIDTH), np.float64)
-        for k in range(first, last):
-            lane = carray(live, WIDTH, np.uint32)[k]
-            own, seat = carray(states, WIDTH, state)[lane], carray(seats, WIDTH, SEAT)[lane]
+    def begin(own: Any, seen: Any, _: Any, sums: Any, streams: Any, lanes: LaneSet) -> LaneSet:
+        states, observations = carray(own, WIDTH, state), carray(seen, (inputs, WIDTH), np.float64)
+        scores, rngs = carray(sums, WIDTH, np.float64), carray(streams, WIDTH, np.uint64)
+        while lanes:
+            lane, lanes = take_lowest(lanes)
             try:
-                observe(observations, lane, do_reset(own, Random(seat.rng)))
+                observe(
+                    observations, lane, do_reset(states[lane], Random(rows(rngs, lane, lane + 1)))
+                )
             except Exception:
-                seat.score = np.nan
-        return last
+                scores[lane] = np.nan
+        return lanes
 
-    def advance(states: Any, seen: Any, acts: Any, seats: Any, live: Any, _: int, last: int) -> int:
-        actions, lanes = carray(acts, (outputs, WIDTH), np.float32), carray(live, WIDTH, np.uint32)
-        observations = carray(seen, (inputs, WIDTH), np.float64)
-        for k in range(last - 1, -1, -1):
-            lane = lanes[np.uint64(k)]
-            own, seat = carray(states, WIDTH, state)[lane], carray(seats, WIDTH, SEAT)[lane]
+    def advance(own: Any, seen: Any, acts: Any, sums: Any, streams: Any, lanes: LaneSet) -> LaneSet:
+        states, observations = carray(own, WIDTH, state), carray(seen, (inputs, WIDTH), np.float64)
+        scores, rngs = carray(sums, WIDTH, np.float64), carray(streams, WIDTH, np.uint64)
+        actions, ended = carray(acts, (outputs, WIDTH), np.float32), LaneSet(0)
+        while lanes:
+            lane, lanes = take_lowest(lanes)
             try:
-                result = do_step(own, action_of(actions, lane), Random(seat.rng))
+                rng = Random(rows(rngs, lane, lane + 1))
+                result = do_step(states[lane], action_of(actions, lane), rng)
                 _check(result)
                 values, reward, done = result
                 observe(observations, lane, values)
-                seat.score += reward
+                scores[lane] += reward
             except Exception:
-                seat.score, done = np.nan, True
+                scores[lane], done = np.nan, True
             if done:
-                last -= 1
-                lanes[k], lanes[last] = lanes[last], lane
-        return last
+                ended |= only(lane)
+        return ended
 
     return begin, advance
 

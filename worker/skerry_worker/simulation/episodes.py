@@ -5,7 +5,7 @@ Episodes begin only at the start of a round, and are reviewed only at its end or
 last step, so what happens to one never depends on the others.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,14 @@ from skerry_common.kernels.random import reseed
 from skerry_common.network.forward import Wiring, forward
 from skerry_common.network.interface import scale_input
 from skerry_worker.simulation.pack import Pack, gather, seat
-from skerry_worker.simulation.stage import Stage, call_loop
+from skerry_worker.simulation.stage import (
+    LaneSet,
+    Stage,
+    call_loop,
+    double_lanes,
+    only,
+    take_lowest,
+)
 
 ROUND = 4  # Steps.
 
@@ -44,28 +51,48 @@ class Episodes(NamedTuple):
     given_up: Doubles
 
 
+# What the engine knows of each lane's episode. Times are by the pack's clock.
+_WATCHED = "trial", "began", "known", "changed", "wait", "patience", "cutoff"
+WATCH = np.dtype([(name, "f8", (WIDTH,)) for name in _WATCHED])
+
+
+def new_watch() -> Records:
+    return double_lanes(len(_WATCHED)).reshape(-1).view(WATCH)
+
+
 @kernel
 def play(
-    genomes: Genomes, episodes: Episodes, pack: Pack, tape: Floats, stage: Stage, rules: Rules
+    genomes: Genomes,
+    episodes: Episodes,
+    pack: Pack,
+    tape: Floats,
+    stage: Stage,
+    watches: Records,
+    rules: Rules,
 ) -> None:
-    trial = last = live = clock = 0
+    trial = last = clock = 0
+    live, watch = LaneSet(0), watches[0]
     while live or trial < len(episodes.seeds):
         if not live and trial == last:
             last = gather(pack, genomes, trial)
-        playing = live
-        while live < WIDTH and trial < last:
-            seat(pack, genomes, trial, stage.live[live])
-            _forget(pack, tape, clock, stage.live[live])
-            _open(episodes, trial, stage, stage.live[live], clock)
-            live, trial = live + 1, trial + 1
-        call_loop(rules.begin, stage, playing, live)
+        free, fresh = ~live, LaneSet(0)
+        while free and trial < last:
+            column, free = take_lowest(free)
+            seat(pack, genomes, trial, column)
+            _forget(pack, tape, clock, column)
+            _open(episodes, trial, stage, watch, column, clock)
+            fresh, trial = fresh | only(column), trial + 1
+        call_loop(rules.begin, stage, fresh)
+        live |= fresh
         for step in range(1, ROUND + 1):
             _think(pack.wiring, tape, clock * pack.wiring.neurons, stage, rules)
-            playing, live, clock = live, call_loop(rules.advance, stage, 0, live), clock + 1
-            if step == ROUND or step == rules.steps % ROUND:
-                live = _review(episodes, stage, rules, live, clock, step == ROUND)
-            for k in range(live, playing):
-                _close(episodes, stage.seats[stage.live[k]], clock)
+            ended, idle, clock = call_loop(rules.advance, stage, live), LaneSet(0), clock + 1
+            if step == (rules.steps - 1) % ROUND + 1:
+                ended |= _out_of_steps(watch, clock - rules.steps) & live
+            if step == ROUND:
+                idle = _review(watch, stage.scores, rules.sign, clock) & live & ~ended
+            _close(episodes, stage.scores, watch, ended, idle, clock)
+            live &= ~(ended | idle)
             if not live:
                 break
 
@@ -78,16 +105,18 @@ def _forget(pack: Pack, tape: Floats, clock: int, column: int) -> None:
 
 
 @inline
-def _open(episodes: Episodes, trial: int, stage: Stage, column: int, clock: int) -> None:
-    size, place = len(stage.states) // WIDTH, stage.seats[column]
+def _open(
+    episodes: Episodes, trial: int, stage: Stage, watch: Any, column: int, clock: int
+) -> None:
+    size = len(stage.states) // WIDTH
     state = rows(stage.states, column * size, (column + 1) * size)
     for byte in range(size):
         state[byte] = 0
-    place.trial, place.began, place.changed = trial, clock, clock
-    place.score, place.known, place.wait = 0, 0, 0
-    place.patience = episodes.patience[trial] or np.inf
-    reseed(place.rng, episodes.seeds[trial], 0)
-    episodes.given_up[trial] = 0
+    reseed(rows(stage.rngs, column, column + 1), episodes.seeds[trial], 0)
+    stage.scores[column] = watch.known[column] = watch.wait[column] = 0
+    watch.trial[column], watch.began[column], watch.changed[column] = trial, clock, clock
+    watch.patience[column] = episodes.patience[trial] or np.inf
+    watch.cutoff[column] = episodes.cutoff[trial]
 
 
 @inline
@@ -111,30 +140,36 @@ def _think(wiring: Wiring, tape: Floats, now: int, stage: Stage, rules: Rules) -
 
 
 @inline
-def _review(
-    episodes: Episodes, stage: Stage, rules: Rules, live: int, clock: int, round_is_over: bool
-) -> int:
-    """Move episodes that are out of steps or patience behind the live ones."""
-    for k in range(live - 1, -1, -1):
-        column = stage.live[np.uint64(k)]
-        place = stage.seats[np.uint32(column)]
-        changed = round_is_over & (place.score != place.known)
-        place.wait = max(place.wait, (clock - place.changed) * changed)
-        place.changed += (clock - place.changed) * changed
-        place.known = place.score if round_is_over else place.known
-        at_limit = clock - place.began == rules.steps
-        if at_limit | (round_is_over & (clock - place.changed >= place.patience)):
-            if not at_limit and rules.sign * place.score > episodes.cutoff[place.trial]:
-                continue
-            episodes.given_up[place.trial] = not at_limit
-            live -= 1
-            stage.live[k], stage.live[live] = stage.live[live], column
-    return live
+def _out_of_steps(watch: Any, latest_start: int) -> LaneSet:
+    lanes = LaneSet(0)
+    for column in range(WIDTH):
+        lanes |= LaneSet(watch.began[column] <= latest_start) << LaneSet(column)
+    return lanes
 
 
 @inline
-def _close(episodes: Episodes, place: Records, clock: int) -> None:
-    trial = place["trial"]
-    episodes.scores[trial], episodes.steps[trial] = place["score"], clock - place["began"]
-    last_wait = (clock - place["changed"]) * (place["score"] != place["known"])
-    episodes.wait[trial] = max(place["wait"], last_wait)
+def _review(watch: Any, scores: Doubles, sign: int, clock: int) -> LaneSet:
+    """Note whose score has changed, and return the lanes that are out of patience."""
+    lanes = LaneSet(0)
+    for column in range(WIDTH):
+        waited, moved = clock - watch.changed[column], scores[column] != watch.known[column]
+        watch.wait[column] = max(watch.wait[column], waited * moved)
+        watch.changed[column] += waited * moved
+        watch.known[column] = scores[column]
+        behind = sign * scores[column] <= watch.cutoff[column]
+        idle = (not moved) & (waited >= watch.patience[column]) & behind
+        lanes |= LaneSet(idle) << LaneSet(column)
+    return lanes
+
+
+@inline
+def _close(
+    episodes: Episodes, scores: Doubles, watch: Any, ended: LaneSet, idle: LaneSet, clock: int
+) -> None:
+    lanes = ended | idle
+    while lanes:
+        column, lanes = take_lowest(lanes)
+        trial, moved = np.uint32(watch.trial[column]), scores[column] != watch.known[column]
+        episodes.scores[trial], episodes.steps[trial] = scores[column], clock - watch.began[column]
+        episodes.wait[trial] = max(watch.wait[column], (clock - watch.changed[column]) * moved)
+        episodes.given_up[trial] = idle & only(column) != 0

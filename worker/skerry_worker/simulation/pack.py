@@ -5,11 +5,11 @@ genome's own links keep their order, so its sums do not depend on its pack mates
 more genomes than lanes: each takes a lane when an earlier one is done with it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from skerry_common.arrays import Ints, Records
+from skerry_common.arrays import Ints
 from skerry_common.genome.editing import links_of, neurons_of
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import inline, kernel, routine
@@ -120,12 +120,12 @@ def _slot(place: int, first_output: int, shift: int) -> int:
 
 
 @inline
-def _cell(pack: Pack, link: Records, first_output: int, shift: int) -> np.uint64:
+def _cell(pack: Pack, link: Any, first_output: int, shift: int) -> np.uint64:
     target, source = (
-        _slot(link["target"], first_output, shift),
-        _slot(link["source"], first_output, shift),
+        _slot(link.target, first_output, shift),
+        _slot(link.source, first_output, shift),
     )
-    return np.uint64((target * pack.delays + link["delay"]) * pack.wiring.neurons + source)
+    return np.uint64((target * pack.delays + link.delay) * pack.wiring.neurons + source)
 
 
 @inline

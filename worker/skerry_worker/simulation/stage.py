@@ -6,62 +6,70 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from skerry_common.arrays import Doubles, Floats, Ints, Records
+from skerry_common.arrays import Doubles, Floats, Records, Seeds
+from skerry_common.kernels.compiling import inline
 from skerry_common.kernels.lanes import WIDTH, lane_array
 
-# One lane's episode. A task's code touches only the score and the generator.
-SEAT = np.dtype(
-    [
-        ("score", "f8"),
-        ("rng", "u8", (1,)),
-        ("trial", "i8"),
-        ("began", "i8"),  # By the pack's clock, as `changed` is.
-        ("changed", "i8"),  # When the score was last seen to differ from `known`.
-        ("known", "f8"),
-        ("patience", "f8"),
-        ("wait", "i8"),
-    ]
-)
+# A set of lanes is a word with a bit for each. Walking it needs no load from memory, which would
+# hold up every later one on machines that forbid speculative store bypass.
+LaneSet = np.uint64
 
 
 class Stage(NamedTuple):
+    """Each array has a place for every lane."""
+
     states: Records  # As bytes.
     observations: Doubles  # By input and lane, raw.
     actions: Floats  # The outputs; or, if discrete, in row 0 the place of the greatest.
-    seats: Records
-    live: Ints  # Every lane; those with an episode under way come first.
+    scores: Doubles
+    rngs: Seeds
 
 
-# Each of a task's two loops takes the stage and a range of `live`, and returns where the live
-# lanes now end.
-LOOP = types.int64(*[types.voidptr] * len(Stage._fields), types.int64, types.int64)
+# Each of a task's two loops takes the stage and a set of lanes, and returns those that are done.
+LOOP = types.uint64(*[types.voidptr] * len(Stage._fields), types.uint64)
 
 
 def new_stage(inputs: int, outputs: int, state_bytes: int) -> Stage:
     return Stage(
         np.zeros(WIDTH * state_bytes, np.uint8),
-        lane_array(2 * inputs).reshape(inputs, -1).view(np.float64),
+        double_lanes(inputs),
         lane_array(outputs),
-        np.zeros(WIDTH, SEAT),
-        np.arange(WIDTH, dtype=np.int32),
+        double_lanes(1)[0],
+        np.zeros(WIDTH, np.uint64),
     )
 
 
-def _call_loop(_: object, address: Any, stage: Any, first: Any, last: Any) -> Any:
+def double_lanes(rows: int) -> Doubles:
+    return lane_array(2 * rows).reshape(rows, -1).view(np.float64)
+
+
+@inline
+def take_lowest(lanes: LaneSet) -> tuple[Any, LaneSet]:
+    """The lowest lane of a set, and the rest."""
+    return np.uint32(trailing_zeros(lanes)) & np.uint32(WIDTH - 1), lanes & (lanes - LaneSet(1))
+
+
+@inline
+def only(lane: Any) -> LaneSet:
+    return LaneSet(1) << LaneSet(lane)
+
+
+def _call_loop(_: object, address: Any, stage: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, _: object, values: list[Any]) -> Any:
         pointer, number = ir.IntType(8).as_pointer(), ir.IntType(64)
         arrays = [
             context.make_array(kind)(context, builder, builder.extract_value(values[1], k))
             for k, kind in enumerate(stage)
         ]
-        kind = ir.FunctionType(number, [pointer] * len(arrays) + [number, number])
+        kind = ir.FunctionType(number, [pointer] * len(arrays) + [number])
         pointers = [builder.bitcast(array.data, pointer) for array in arrays]
         function = builder.inttoptr(values[0], kind.as_pointer())
-        return builder.call(function, [*pointers, *values[2:]])
+        return builder.call(function, [*pointers, values[2]])
 
-    return types.int64(types.int64, stage, types.int64, types.int64), emit
+    return types.uint64(types.int64, stage, types.uint64), emit
 
 
-call_loop: Callable[[int, Stage, int, int], int] = intrinsic(_call_loop)
+call_loop: Callable[[int, Stage, LaneSet], LaneSet] = intrinsic(_call_loop)

@@ -17,7 +17,7 @@ from skerry_common.task import Brief, Candidate, Task, Verdict
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_worker.simulation.binding import Binding
 from skerry_worker.simulation.diagnosis import readable
-from skerry_worker.simulation.episodes import Episodes, Rules, play
+from skerry_worker.simulation.episodes import Episodes, Rules, new_watch, play
 from skerry_worker.simulation.pack import Extent, measure, new_pack
 from skerry_worker.simulation.replay import why_it_failed
 from skerry_worker.simulation.stage import new_stage
@@ -115,6 +115,7 @@ class _Player:
         scaling = brief.interface.scaling()
         self._rules = Rules(begin, advance, task.steps, task.discrete, brief.sign, scaling)
         self._stage = new_stage(brief.inputs, brief.outputs, task.state.itemsize)
+        self._watch = new_watch()
         self._make_room(Extent(brief.inputs, 0, 1))
 
     def play(self, trials: Trials) -> Episodes:
@@ -123,7 +124,9 @@ class _Player:
             self._make_room(needed._replace(links=2 * needed.links))
         orders = trials.order("patience"), trials.order("cutoff")
         episodes = Episodes(trials.seeds, *orders, *np.empty((4, len(trials))))
-        play(trials.genomes, episodes, self._pack, self._tape, self._stage, self._rules)
+        play(
+            trials.genomes, episodes, self._pack, self._tape, self._stage, self._watch, self._rules
+        )
         return episodes
 
     def _make_room(self, extent: Extent) -> None:
