@@ -17,9 +17,10 @@ from skerry_server.search.swarm import Swarm
 from skerry_server.search.tuner import Tuner
 
 _OPENING_TRIALS = 20_000
-_OPENING_TIES = 200  # Trials that exactly equal the tuner's best.
-_SWARM_SHARE = {"ahead": 0.97, "untried": 0.5, "behind": 0.1}
-_BROOD_COST = {"simulation": 500}  # In trials: handling a brood can cost more than scoring it.
+_OPENING_TIES = {"simulation": 50}  # Trials that exactly equal the tuner's best.
+_COSTLY_OPENING_TIES = 1_000
+_SWARM_SHARE = {"ahead": 0.98, "untried": 0.5, "behind": 0.1}
+_BROOD_COST = {"simulation": 600}  # In trials: handling a brood can cost more than scoring it.
 
 
 class Standing(Struct):
@@ -72,7 +73,8 @@ class Auto(Search, kw_only=True):
         return self.tuner.favourite() if self.tuned.best >= self.swarmed.best else None
 
     def _swarm_share(self) -> float:
-        if self.trials < _OPENING_TRIALS and self.ties < _OPENING_TIES:
+        ties = _OPENING_TIES.get(self.brief.kind, _COSTLY_OPENING_TIES)
+        if self.trials < _OPENING_TRIALS and self.ties < ties:
             return 0.0
         if self.swarmed.best >= self.tuned.best:
             return _SWARM_SHARE["ahead"]

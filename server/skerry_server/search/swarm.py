@@ -29,17 +29,15 @@ from skerry_common.trials import Outcome, Trials, alike
 from skerry_server.search.base import Event, Search, ranking
 from skerry_server.search.mutation import link_count
 
-_BROOD = {"simulation": 1024}  # By kind of task.
-_COSTLY_BROOD = 128
-_CHILDREN = 32  # Of each parent.
-_PATIENCE = 50  # Broods without a gain that end an attempt.
-_NOISE = 0.2, 0.5  # The range of a child's deviation, before it is cooled.
+_BROOD = {"simulation": 2048}  # By kind of task.
+_COSTLY_BROOD = 256
+_PARENTS = 16  # At most, and no more than a sixteenth of a brood.
+_PATIENCE = 32  # Broods without a gain that end an attempt.
+_NOISE = 0.3, 0.8  # The range of a child's deviation, before it is cooled.
 _POOL = 4096
 _LIMIT = np.float32(MAX_WEIGHT)
-_HIDDEN = 4, 5, 7, 10, 14, 20, 32
-_HOTTEST = 1.0
-_CLONES = 0.125
-_FAN_IN = 5  # About how many neurons feed each, apart from the inputs.
+_HIDDEN = 3, 4, 6, 9, 14, 20, 32  # To start with.
+_FAN_IN = 4  # About how many neurons feed each, apart from the inputs.
 _MOST_INPUTS = 16  # That feed each neuron.
 _SPARE_STEPS = 4  # How much longer than its parent a child may go without a change of score.
 
@@ -144,7 +142,7 @@ class Swarm(Search, kw_only=True):
         attempt, fitness = self.attempt, outcome.fitness
         if self.out.pop(0) != self.attempts or attempt is None:
             return []
-        best = _fittest(outcome, max(1, len(fitness) // _CHILDREN))
+        best = _fittest(outcome, min(_PARENTS, len(fitness) // 16 or 1))
         attempt.stale += 1
         if len(best):
             parents = trials.genomes.take(best)
@@ -158,12 +156,7 @@ class Swarm(Search, kw_only=True):
                 attempt.record, attempt.stale = top, 0
                 self.record = max(self.record, top)
             if top == attempt.record or self.brief.noisy:
-                clones = np.count_nonzero(fitness == top) > _CLONES * len(fitness)
-                attempt.heat = (
-                    min(_HOTTEST, attempt.heat * 1.25)
-                    if clones or attempt.heat < 1
-                    else attempt.heat * 0.95
-                )
+                attempt.heat = min(1.0, attempt.heat * 1.25)
                 if "wait" in outcome.measures:
                     attempt.wait = float(outcome.measures["wait"][best[0]])
             else:
