@@ -97,6 +97,9 @@ class Task(ABC):
     def prepare(self) -> None:  # noqa: B027
         """Runs once in each process, before it scores anything."""
 
+    def release(self) -> None:  # noqa: B027
+        """Runs after a run that scored in the user's own process."""
+
     @abstractmethod
     def evaluate(self, trials: Trials) -> Outcome:
         """Each row of the outcome depends on its own trial alone.

@@ -56,6 +56,8 @@ def resume(
     from skerry.running.progress import Progress
     from skerry.running.runner import carry_on
 
+    if as_json:
+        reserve_stdout()
     options = parse_options(merged(flags, {"listen": listen}))
     with closing(Progress()) as progress:
         result = carry_on(folder, None, options, [progress], keep=True)

@@ -84,4 +84,4 @@ class Fitness(Generic[P, R]):
         brief = self._brief
         parcel = Parcel(self.__wrapped__, self._exam, self._setup, files=self._files)
         rules = brief.interface.scaling(), brief.memory, brief.minimize, brief.best
-        return FunctionTask(replace(brief, identity=fingerprint(parcel.fingerprint, rules)), parcel)
+        return FunctionTask(replace(brief, identity=fingerprint(parcel.identity, rules)), parcel)

@@ -38,6 +38,9 @@ class InlineCrew(Crew):
     def withdraw(self) -> None:
         self._waiting.clear()
 
+    def close(self, finished: bool) -> None:
+        self._task.release()
+
     def workers(self) -> list[WorkerStatus]:
         rate = self._evaluations / self._busy
         return [WorkerStatus("this process", socket.gethostname(), self._evaluations, rate, 1.0)]

@@ -13,10 +13,11 @@ from msgspec import Meta, Struct
 from skerry_common.errors import UserError
 from skerry_common.network.interface import Interface
 from skerry_common.task import Brief
-from skerry_worker.tasks.calling import checked_best, globals_restored, one_line, seed_globals
+from skerry_worker.tasks.calling import checked_best, one_line
 from skerry_worker.tasks.environment import EnvironmentTask, Specified, make_environment
 from skerry_worker.tasks.fingerprint import fingerprint
 from skerry_worker.tasks.parcel import Parcel
+from skerry_worker.tasks.seeding import Seeder
 
 try:
     import gymnasium
@@ -44,7 +45,7 @@ class GymSettings(Struct, frozen=True, forbid_unknown_fields=True):
 def registered(name: str, settings: GymSettings) -> EnvironmentTask:
     """The environment of this id. Its whole specification travels, so workers need no registry."""
     try:
-        with globals_restored():
+        with Seeder().seeded():
             first = gymnasium.make(name, **_keywords(settings))
     except gymnasium.error.DependencyNotInstalled as error:
         raise UserError(f"{name} needs another package: {_sentence(error)}") from None
@@ -73,7 +74,7 @@ def made_by(factory: Callable[..., Any], name: str, settings: GymSettings) -> En
 
 
 def _task(parcel: Parcel, name: str, settings: GymSettings, best: float | None) -> EnvironmentTask:
-    environment = make_environment(parcel.open()[0], name)
+    environment = make_environment(parcel, name)
     if not isinstance(environment, gymnasium.Env):
         raise UserError(
             f"{name} returned {type(environment).__name__}, not a single gymnasium.Env. "
@@ -82,8 +83,7 @@ def _task(parcel: Parcel, name: str, settings: GymSettings, best: float | None) 
     leaves = observation_leaves(getattr(environment, "observation_space", None), name)
     action, outputs = action_outputs(getattr(environment, "action_space", None), name)
     observation = tuple(leaf for leaf, _ in leaves)
-    with globals_restored():
-        seed_globals(0)
+    with parcel.seeder.seeded():
         try:
             probed = probe(environment, observation)
             inputs = scaled_inputs(leaves, probed.seen)
@@ -96,6 +96,7 @@ def _task(parcel: Parcel, name: str, settings: GymSettings, best: float | None) 
             ) from error
     stated, threshold = _limit_and_threshold(environment)
     environment.close()
+    parcel.note_own_changes()
     steps = settings.steps or stated or DEFAULT_STEPS
     if not (settings.steps or stated):
         log.warning(
@@ -109,7 +110,7 @@ def _task(parcel: Parcel, name: str, settings: GymSettings, best: float | None) 
     brief = Brief(
         name=name,
         kind="gymnasium",
-        identity=fingerprint(parcel.fingerprint, interface.scaling(), steps, best, settings.memory),
+        identity=fingerprint(parcel.identity, interface.scaling(), steps, best, settings.memory),
         interface=interface,
         memory=settings.memory,
         best=None if best is None else float(best),

@@ -55,7 +55,7 @@ def described(kind: Any) -> str:
 def readable(error: Exception) -> str:
     """One line: the cause, then the line of the user's code."""
     if isinstance(error, KeyError):  # What Numba lets through for a record's missing field.
-        return f"the state has no field {error}; add it to state="
+        return f"the state has no field {error}"
     text = _COLOUR.sub("", str(error))
     if OUR_COMPLAINT in text:
         return text.partition(OUR_COMPLAINT)[2].splitlines()[0]

@@ -2,12 +2,10 @@
 
 import inspect
 import math
-import random
 import sys
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import lru_cache
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -60,35 +58,6 @@ def one_line(error: BaseException) -> str:
     return (
         f"{text} ({Path(places[-1].filename).name}, line {places[-1].lineno})" if places else text
     )
-
-
-def seed_globals(seed: int) -> None:
-    """Make `random` and `np.random` repeat for code that takes no generator."""
-    random.seed(seed)
-    np.random.seed((seed ^ seed >> 32) & 0xFFFFFFFF)
-
-
-def drew_from_globals(seed: int) -> bool:
-    """Whether either generator has moved since `seed_globals(seed)`. It moves them."""
-    return (random.random(), np.random.random_sample()) != _first_draws(seed)
-
-
-@lru_cache(maxsize=256)
-def _first_draws(seed: int) -> tuple[float, float]:
-    seed_globals(seed)
-    return random.random(), np.random.random_sample()
-
-
-@contextmanager
-def globals_restored(needed: bool = True) -> Iterator[None]:
-    """Leave the user's own process with its random numbers as they were."""
-    states = (random.getstate(), np.random.get_state(legacy=False)) if needed else None
-    try:
-        yield
-    finally:
-        if states:
-            random.setstate(states[0])
-            np.random.set_state(states[1])
 
 
 def takes_rng(function: Callable[..., Any], plain_arguments: int) -> bool:

@@ -1,7 +1,6 @@
 """A task that is episodes of a Gymnasium environment."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,13 +13,7 @@ from skerry_common.network.network import Network, networks
 from skerry_common.network.stepping import new_ends
 from skerry_common.task import Brief, Task
 from skerry_common.trials import Outcome, Trials
-from skerry_worker.tasks.calling import (
-    globals_restored,
-    lacking,
-    one_line,
-    seed_globals,
-    users_traceback,
-)
+from skerry_worker.tasks.calling import lacking, one_line, users_traceback
 from skerry_worker.tasks.parcel import Parcel
 
 
@@ -44,19 +37,24 @@ class EnvironmentTask(Task):
     def prepare(self) -> None:
         self._idle.append(self._borrow())
 
+    def release(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+        self._parcel.note_own_changes()
+
     def _borrow(self) -> Any:
         try:
             return self._idle.pop()
         except IndexError:
-            return make_environment(self._parcel.open()[0], self.brief.name)
+            return make_environment(self._parcel, self.brief.name)
 
     def evaluate(self, trials: Trials) -> Outcome:
         scores, work = np.full(len(trials), math.nan), np.ones(len(trials))
         each, error = networks(trials.genomes, self.brief.interface, self._ends), ""
-        with globals_restored(not self._parcel.travelled):
+        with self._parcel.seeder.restoring(not self._parcel.travelled):
             for k, (network, seed) in enumerate(zip(each, trials.seeds.tolist(), strict=True)):
                 environment = self._borrow()
-                seed_globals(seed)
+                self._parcel.seeder.seed(seed)
                 try:
                     scores[k], work[k] = self._play(environment, network, seed)
                 except ImportError as missing:
@@ -91,11 +89,10 @@ class Specified:
         return gymnasium.make(self.spec, **options)
 
 
-def make_environment(factory: Callable[[], Any], name: str) -> Any:
-    with globals_restored():
-        seed_globals(0)  # Every process must make the same one.
+def make_environment(parcel: Parcel, name: str) -> Any:
+    with parcel.seeder.seeded():
         try:
-            return factory()
+            return parcel.open()[0]()
         except UserError:
             raise
         except Exception as error:

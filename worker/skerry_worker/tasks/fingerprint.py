@@ -40,6 +40,7 @@ class Survey:
     def __init__(self, *things: object) -> None:
         self.modules: set[str] = set()  # Those of the user's that the things need.
         self.settings: dict[tuple[str, str], object] = {}  # Data they use, by module and name.
+        self.generators: list[Any] = []  # Those that a function holds by name.
         scopes = [scope for scope in map(_scope, things) if scope]
         self.origins = {scope.get("__name__", "") for scope in scopes}  # Where they were defined.
         self._opened = set(self.origins)  # These count by content even if they are installed.
@@ -129,6 +130,8 @@ class Survey:
         opened = set()
         for name, value in used:
             yield name, value
+            if type(value) in _GENERATORS and value not in self.generators:
+                self.generators.append(value)
             if isinstance(value, ModuleType) and value not in opened and is_own(value.__name__):
                 opened.add(value)
                 used += self._members(vars(value), names)

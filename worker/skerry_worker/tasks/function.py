@@ -13,12 +13,9 @@ from skerry_common.task import Brief, Task
 from skerry_common.trials import Outcome, Trials
 from skerry_worker.tasks.calling import (
     as_number,
-    drew_from_globals,
-    globals_restored,
     lacking,
     name_of,
     one_line,
-    seed_globals,
     takes_rng,
     users_traceback,
 )
@@ -44,8 +41,7 @@ class FunctionTask(Task):
             return
         fitness, exam, setup = self._parcel.open()
         if setup:
-            with globals_restored():
-                seed_globals(0)  # Every process must be set up alike.
+            with self._parcel.seeder.seeded():
                 try:
                     setup()
                 except Exception as error:
@@ -55,22 +51,26 @@ class FunctionTask(Task):
         self._ends = new_ends(self.brief.interface)
         self._calls = [self._caller(function) for function in (fitness, exam) if function]
 
+    def release(self) -> None:
+        self._parcel.note_own_changes()
+
     def evaluate(self, trials: Trials) -> Outcome:
         self.prepare()
         scores, drew, passed = [], np.zeros(len(trials)), np.zeros(len(trials))
-        score, error = self._calls[0], ""
+        score, seeder, error = self._calls[0], self._parcel.seeder, ""
         examined = trials.order("exam").tolist()
         each = networks(trials.genomes, self.brief.interface, self._ends)
-        with globals_restored(not self._parcel.travelled):
+        with seeder.restoring(not self._parcel.travelled):
             for k, (network, seed) in enumerate(zip(each, trials.seeds.tolist(), strict=True)):
-                seed_globals(seed)
+                seeder.seed(seed)
                 try:
                     value = score(network, seed)
-                    if drew_from_globals(seed):
+                    if seeder.were_used(seed):
                         drew[k] = 1
                     if examined[k] and self.brief.examined:
                         network.reset()
-                        passed[k] = self._calls[1](network, seed)
+                        seeder.seed(seed + 1)
+                        passed[k] = self._calls[1](network, seed + 1)
                 except _MisuseError as misuse:
                     raise UserError(str(misuse)) from None
                 except ImportError as missing:

@@ -1,0 +1,149 @@
+"""Gymnasium environments as tasks."""
+
+import cloudpickle
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+from support import random_genome
+
+import skerry
+from skerry.running.scoring import score_episodes
+from skerry.tasks.catalog import resolve_task
+from skerry_common.kernels.random import derive
+from skerry_common.network.spaces import flatten
+from skerry_common.trials import repeats
+
+LINE = spaces.Box(-1, 1, (2,))
+
+
+class Strict(gymnasium.Env):
+    """It never ends, and it refuses an action that is not in its space."""
+
+    def __init__(self, observation_space=LINE, action_space=LINE):
+        self.observation_space, self.action_space = observation_space, action_space
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.observation_space.seed(seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        return self.observation_space.sample(), 1, False, False, {}
+
+
+def network_for(task, seed=0, gain=1):
+    genome = random_genome(seed, task.brief.inputs, task.brief.outputs, links=150)
+    genome.links["weight"] *= gain
+    return skerry.Network(genome, task.brief.interface)
+
+
+def by_hand(network, environment, seed):
+    network.reset()
+    observation, _ = environment.reset(seed=seed)
+    rewards, ended = [], [False]
+    while not any(ended):
+        observation, reward, *ended, _ = environment.step(network.act(observation))
+        rewards.append(reward)
+    return sum(rewards), len(rewards)
+
+
+@pytest.mark.parametrize("name", ["CartPole-v1", "Pendulum-v1", "FrozenLake-v1"])
+def test_a_trial_is_the_episode_that_the_saved_network_plays_by_hand(name, tmp_path):
+    task = cloudpickle.loads(cloudpickle.dumps(resolve_task(f"gym:{name}", {})))
+    network = network_for(task)
+    network.save(tmp_path / "best.json")
+    outcome = task.evaluate(repeats(network.genome, 7, 3))
+    played = [by_hand(skerry.load(tmp_path), gymnasium.make(name), seed) for seed in (7, 8, 9)]
+    assert [*zip(outcome.scores, outcome.measures["work"], strict=True)] == played
+    assert task.brief.best == gymnasium.spec(name).reward_threshold
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        spaces.Discrete(3, start=-1),
+        spaces.MultiDiscrete([[2, 3], [4, 1]], np.int16, start=[[1, 1], [-2, 0]]),
+        spaces.MultiBinary(3),
+        spaces.Box(np.array([[0.1, -7.3]]), np.array([[0.7, 1e5]]), dtype=np.float64),
+        spaces.Box(np.float32([0.1, 2, 5, -np.inf]), np.float32([0.3, 2, np.inf, np.inf])),
+        spaces.Box(-3, 4, (2,), np.int8),
+        spaces.Box(0, 1, ()),
+    ],
+)
+def test_actions_are_valid_even_when_the_network_saturates(space, tmp_path):
+    task = resolve_task(lambda: Strict(action_space=space), {"steps": 30})
+    for gain in 1, 100:
+        network_for(task, gain=gain).save(tmp_path / "best.json")
+        network = skerry.load(tmp_path)
+        assert all(space.contains(network.act(LINE.sample())) for _ in range(30))
+
+
+def test_nested_observations_flatten_as_gymnasium_flattens_them():
+    space = spaces.Dict(
+        grid=spaces.Box(0, 255, (2, 2), np.uint8),
+        pair=spaces.Tuple([spaces.Discrete(3, start=5), spaces.MultiBinary(2)]),
+        dials=spaces.MultiDiscrete([2, 3]),
+    )
+    leaves = resolve_task(lambda: Strict(space), {}).brief.interface.observation
+    for observation in (space.sample() for _ in range(10)):
+        assert (flatten(leaves, observation) == spaces.flatten(space, observation)).all()
+
+
+def test_text_and_alternatives_reach_a_saved_network(tmp_path):
+    space = spaces.OneOf([spaces.Text(3, charset="ab"), LINE])
+    network_for(resolve_task(lambda: Strict(space), {})).save(tmp_path / "best.json")
+    leaves = skerry.load(tmp_path).interface.observation
+    np.testing.assert_equal(flatten(leaves, (0, "ba")), [1, 0, 2, 1, 0, np.nan, np.nan])
+    np.testing.assert_equal(flatten(leaves, (1, [4, 5])), [0, 1, np.nan, np.nan, np.nan, 4, 5])
+
+
+def test_scaling_keeps_the_zero_of_signed_values_and_ignores_useless_bounds():
+    class Gauges(Strict):
+        def read(self):
+            return self.np_random.normal([0, 0, 1000], [0.01, 50, 2])
+
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            return self.read(), {}
+
+        def step(self, action):
+            return self.read(), 0, False, False, {}
+
+    space = spaces.Box(np.array([-1e9, -np.inf, 0]), np.array([1e9, np.inf, np.inf]), dtype=float)
+    center, scale, _ = resolve_task(lambda: Gauges(space), {}).brief.interface.scaling()[:3].T
+    np.testing.assert_allclose(center, [0, 0, 1000], rtol=1e-3)
+    np.testing.assert_allclose(1 / scale, [0.01, 50, 2], rtol=0.2)
+
+
+def test_an_endless_environment_gets_a_time_limit_and_a_new_limit_voids_the_threshold():
+    task = resolve_task(Strict, {})
+    assert task.evaluate(repeats(network_for(task).genome, 0, 1)).scores.tolist() == [1000]
+    short = resolve_task("gym:Acrobot-v1", {"steps": "5"})
+    assert short.evaluate(repeats(network_for(short).genome, 0, 1)).scores.tolist() == [-5]
+    assert short.brief.best is None
+
+
+def test_score_uses_the_scaling_that_the_network_was_saved_with():
+    heavy = resolve_task("gym:Pendulum-v1", {"make": {"g": "40"}})
+    network, environment = network_for(heavy), gymnasium.make("Pendulum-v1", max_episode_steps=9)
+    assert heavy.brief.interface != resolve_task("gym:Pendulum-v1", {}).brief.interface
+    result = score_episodes(network, "gym:Pendulum-v1", {"steps": 9}, seed=1)
+    seeds = (derive(1, -2) + np.arange(100)) % 2**31
+    assert result.score == np.mean([by_hand(network, environment, int(s))[0] for s in seeds])
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ("gym:Cartpole-v1", "CartPole"),
+        (lambda: Strict(action_space=spaces.Dict(a=LINE)), "acts in a Dict"),
+        (lambda: Strict(spaces.Sequence(LINE)), "observes a Sequence"),
+        (lambda: Strict(spaces.Box(0, 1, (210, 160, 3))), "100,800 inputs"),
+        (lambda: 5, "not a single gymnasium.Env"),
+    ],
+)
+def test_what_is_unsupported_is_refused_by_name_at_the_start(given, message):
+    with pytest.raises(skerry.UserError, match=message):
+        resolve_task(given, {})
