@@ -1,10 +1,11 @@
 """Everything a user can set about a search, and the limits that end it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
 from skerry_common.genome.genomes import MAX_LINKS
+from skerry_server.evolution.migration import Migration
 from skerry_server.search.gannag.settings import GannagSettings
 from skerry_server.search.gnarl import GnarlSettings
 
@@ -21,6 +22,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
     algorithm: Literal["auto", "gnarl", "gannag"] = "auto"
     population: Annotated[int, Meta(ge=2, le=1_000_000)] | None = None
+    islands: Annotated[int, Meta(ge=1, le=1024)] | None = None
+    stagger: Annotated[int, Meta(ge=0, le=10**9)] | None = None  # Generations between wakings.
+    migration: Migration = field(default_factory=Migration)
+    island: dict[str, dict[str, Any]] = {}  # By its number: the settings in which it differs.
     parallel: Size | None = None
     max_links: Annotated[int, Meta(ge=1, le=MAX_LINKS)] = MAX_LINKS
     timeout: Seconds = AN_HOUR

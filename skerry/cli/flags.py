@@ -25,6 +25,7 @@ SEARCH: Flags = {
     "algorithm": (str, "NAME", "auto (the default), gnarl or gannag."),
     "seed": (int, "N", "One seed gives one result on any cluster. Default: random."),
     "population": (int, "N", "Networks in a population. Default: the algorithm's choice."),
+    "islands": (int, "N", "Populations that evolve side by side and exchange migrants."),
     "max_links": (int, "N", "A hard limit on a network's links."),
     "from_": (str, "NETWORK", "Start from a run folder or a network file."),
     "out": (str, "RUN", "The run's folder. Default: a new one in runs/."),

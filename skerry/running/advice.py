@@ -25,7 +25,7 @@ class IdleAdvice:
         self._look_at = self._look_at or now + _LOOK_SECONDS
         if now < self._look_at:
             return
-        self._look_at, workers = now + _LOOK_SECONDS, run.crew.workers()
+        self._look_at, workers = now + _LOOK_SECONDS, run.workers()
         wanted = _TRIALS_PER_WORKER * len(workers)
         if len(workers) < 2 or wanted < 2 * self._advised:
             return

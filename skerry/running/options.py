@@ -22,6 +22,10 @@ class Placement(Struct, frozen=True, forbid_unknown_fields=True):
     out: str | None = None
     resume: bool = False  # Whether to continue the run in `out`, if there is one.
 
+    @property
+    def local(self) -> bool:
+        return self.listen is None
+
 
 class Options(Struct, frozen=True):
     settings: Settings

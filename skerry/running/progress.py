@@ -47,7 +47,7 @@ class Progress:
             self._live.stop()
 
     def _fields(self, run: Run) -> dict[str, str]:
-        ledger, workers = run.state.ledger, run.crew.workers()
+        ledger, workers = run.state.ledger, run.workers()
         if not workers and not ledger.evaluations:
             return {"waiting": "for a first worker"}
         fresh, seconds = (

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from skerry.running.advice import IdleAdvice
 from skerry.running.crews import hire
 from skerry.running.folder import make_folder
+from skerry.running.islands import island_settings, outposts
 from skerry.running.options import Options
 from skerry.running.result import Result
 from skerry.running.resuming import adjusted, check_same_task, find_task, stored_facts
@@ -46,7 +47,8 @@ def start(
         refuse_to_overwrite(Path(out))
     if origin:
         _check_fit(origin, task, options.settings.max_links)
-    state = new_state(task.brief, options.settings, origin.genome if origin else None)
+    special = island_settings(task.brief, options.settings)
+    state = new_state(task.brief, options.settings, origin.genome if origin else None, special)
 
     def create(stack: ExitStack) -> Store:
         folder = make_folder(out, task.brief.name) if out or keep else None
@@ -97,7 +99,8 @@ def _see_through(
         crew, finished = hire(task, state, options, stack), False
         stack.callback(lambda: crew.close(finished))
         store = open_store(stack)  # Only now, so that a run that is refused leaves no trace.
-        run = Run(state, options.limits, crew, [store, IdleAdvice(), *watchers])
+        watchers = [store, IdleAdvice(), *watchers]
+        run = Run(state, options.limits, crew, watchers, outposts(task, state, options))
 
         def save() -> None:
             if run.changing.acquire(timeout=0.2):

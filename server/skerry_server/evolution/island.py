@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from skerry_common.arrays import Doubles, Indices
-from skerry_common.genome.genomes import Genomes, join
+from skerry_common.genome.genomes import Genomes, Operator, join
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.random import derive
 from skerry_common.task import Candidate
@@ -15,8 +15,9 @@ from skerry_common.trials import Outcome, alike, join_trials, scored_genomes
 from skerry_server.evolution.brood import Brood
 from skerry_server.evolution.front import Front, candidate
 from skerry_server.evolution.judge import Judge
+from skerry_server.evolution.migration import Ferry
 from skerry_server.search.algorithms import AnySearch
-from skerry_server.search.base import Event
+from skerry_server.search.base import Event, ranking
 
 
 class Report(Struct, kw_only=True):
@@ -36,6 +37,7 @@ class Report(Struct, kw_only=True):
     noisy: bool
     front: list[Candidate]
     events: list[Event] = []
+    emigrants: Genomes | None = None
 
 
 @kernel
@@ -58,13 +60,22 @@ class Island(Struct):
     generation: int = 0  # Broods folded in.
     broods: list[Brood] = []  # Out being scored, oldest first.
     guests: list[Genomes] = []  # To be scored with the next brood, and then adopted.
+    news: list[Event] = []  # From outside, for the next report.
+    exported: float | None = None  # The fitness of the last champion that left as a migrant.
 
     @property
-    def has_room(self) -> bool:
+    def next_brood(self) -> int:
+        return self.generation + len(self.broods)
+
+    def has_room(self, ferry: Ferry) -> bool:
+        if ferry.islands > 1 and len(self.broods) > ferry.migration.interval:
+            return False  # The next brood's migrants might not have left yet.
         return len(self.broods) <= self.search.overlap
 
-    def ask(self, goal: float) -> Brood:
-        generation = self.generation + len(self.broods)
+    def ask(self, goal: float, ferry: Ferry) -> Brood:
+        generation = self.next_brood
+        if landed := ferry.landing(self.index, generation):
+            self.welcome(join(landed))
         seed = derive(self.seed, self.index, generation)
         parts = [self.search.ask(seed)]
         guests = sum(genomes.size for genomes in self.guests)
@@ -77,7 +88,15 @@ class Island(Struct):
         self.broods.append(Brood(generation, join_trials(parts), len(parts[0]), guests))
         return self.broods[-1]
 
-    def tell(self) -> Report:
+    def welcome(self, migrants: Genomes) -> int:
+        """How many of them this island's rules admit."""
+        admitted = migrants.take(np.flatnonzero(migrants.link_counts <= self.search.max_links))
+        if admitted.size:
+            admitted.ancestry[:, Operator.MIGRATE] += 1
+            self.guests.append(admitted)
+        return admitted.size
+
+    def tell(self, ferry: Ferry) -> Report:
         """Fold in the oldest brood, which must be all back."""
         brood = self.broods.pop(0)
         trials, outcome = brood.trials, brood.outcome(len(brood.trials))
@@ -91,6 +110,11 @@ class Island(Struct):
         self.generation += 1
         report = self._report(brood, outcome, absent=0)
         report.events = events
+        if self.news:
+            report.events, self.news = self.news + events, []
+        if self.generation % ferry.migration.interval == 0:
+            genomes, fitness = scored_genomes(trials, outcome), outcome.fitness[:newcomers]
+            report.emigrants = self._emigrants(genomes, fitness, ferry.migration.migrants)
         return report
 
     def glimpse(self, count: int) -> Report:
@@ -100,6 +124,16 @@ class Island(Struct):
         twin.judge, twin.front = copy.deepcopy((self.judge, self.front))
         absent = sum(last - first for first, last in brood.gaps(count))
         return twin._report(brood, brood.outcome(count), absent)
+
+    def _emigrants(self, genomes: Genomes, fitness: Doubles, count: int) -> Genomes | None:
+        """The brood's best. A champion goes only once, or it would undo every restart nearby."""
+        best = ranking(fitness)[:count]
+        parts, champion = [genomes.take(best[~np.isnan(fitness[best])])], self.judge.champion
+        if champion and champion.fitness != self.exported:
+            self.exported = champion.fitness
+            parts.insert(0, champion.genome)
+        chosen = join(parts)
+        return chosen.part(0, min(count, chosen.size)) if count and chosen.size else None
 
     def _report(self, brood: Brood, outcome: Outcome, absent: int) -> Report:
         newcomers = outcome.part(0, min(brood.bred + brood.guests, len(outcome)))

@@ -46,7 +46,9 @@ class Ledger(Struct):
         self.failures += report.failures
         self.work += report.work
         self.generations = max(self.generations, report.generation + 1)
-        self.latest[report.island] = report
+        before, self.latest[report.island] = self.latest.get(report.island), report
+        if before and before.champion is report.champion and _claim(before) == _claim(report):
+            return
         standings = [
             (r.passed, self._solves(r), r.champion.rank, -r.island)
             for r in self.latest.values()
@@ -101,3 +103,7 @@ class Ledger(Struct):
             self.first_fitness = fitness
         if fitness - self.last_gain[0] > _WORTHWHILE * abs(fitness - self.first_fitness):
             self.last_gain = fitness, self.work
+
+
+def _claim(report: Report) -> tuple[bool, float]:
+    return report.passed, report.assured

@@ -12,10 +12,11 @@ from skerry_common.kernels.compiling import seconds_compiling
 from skerry_common.kernels.random import derive
 from skerry_common.task import Task, Verdict
 from skerry_common.trials import Outcome, Trials
-from skerry_server.crews.crew import Crew
+from skerry_server.crews.crew import Crew, WorkerStatus
 from skerry_server.evolution.brood import Brood
 from skerry_server.evolution.island import Island, Report
 from skerry_server.evolution.ledger import Ending, Ledger
+from skerry_server.evolution.legs import Relay
 from skerry_server.evolution.state import RunState
 from skerry_server.settings import Limits
 
@@ -42,9 +43,15 @@ class Finish(NamedTuple):
 
 class Run:
     def __init__(
-        self, state: RunState, limits: Limits, crew: Crew, watchers: list[Watcher]
+        self,
+        state: RunState,
+        limits: Limits,
+        crew: Crew,
+        watchers: list[Watcher],
+        relay: Relay | None = None,
     ) -> None:
         self.state, self.limits, self.crew, self.watchers = state, limits, crew, watchers
+        self.relay = relay
         self.interrupted = False  # Set from anywhere to end the run promptly.
         self.stopped = False  # Set to end the search, but still conclude it.
         # Held while the state is half changed, and for good if a change fails.
@@ -58,19 +65,24 @@ class Run:
     def interrupt(self) -> None:
         self.interrupted = True
 
+    def workers(self) -> list[WorkerStatus]:
+        return (self.relay and self.relay.workers()) or self.crew.workers()
+
     def search(self) -> Finish:
         state = self.state
-        for island in state.islands:
-            for brood in island.broods:
-                self._submit(island, brood)
-        while not (ending := self._turn(state.next_island)):
-            for watcher in self.watchers:
-                watcher.tick(self)
-        self.crew.withdraw()
-        self._out.clear()
+        self._submit_all()
+        try:
+            while not (ending := self._turn(state.next_island)):
+                for watcher in self.watchers:
+                    watcher.tick(self)
+        finally:
+            if self.relay:
+                self.relay.disband()
+        self._withdraw()
         ledger, island = state.ledger, state.next_island
-        if ending in ("evaluations", "time", "interrupted") and island.broods:
-            report = island.glimpse(self._allowance(island.broods[0]))
+        cut_short = island.broods and not state.lags(island)
+        if ending in ("evaluations", "time", "interrupted") and cut_short:
+            report = island.glimpse(self._allowance(island, island.broods[0]))
             if report.evaluations:
                 ledger = copy.deepcopy(ledger)
                 ledger.record(report)
@@ -94,69 +106,103 @@ class Run:
         )
 
     def _turn(self, island: Island) -> Ending | None:
-        ledger, limits = self.state.ledger, self.limits
+        state, limits = self.state, self.limits
         self._read_clock()
-        if ending := ledger.ending(limits):
+        if ending := state.ledger.ending(limits):
             return ending
-        if limits.generations and island.generation >= limits.generations:
+        if limits.generations and state.due[island.index] >= limits.generations:
             return "generations"
         if self.interrupted:
             return "interrupted"
         if self.stopped:
             return "stopped"
+        if self.relay and self.relay.engaged:
+            self._listen(self.relay, island.index)
+            return None
         self._ask()
         brood = island.broods[0]
         if brood.back < len(brood.trials):
-            if not any(brood.gaps(self._allowance(brood))):
+            if not any(brood.gaps(self._allowance(island, brood))):
                 return "evaluations"
             self._collect()
         if brood.back == len(brood.trials):
-            if self._allowance(brood) < len(brood.trials):
+            if self._allowance(island, brood) < len(brood.trials):
                 return "evaluations"
             self._fold(island)
         return None
 
     def _ask(self) -> None:
-        while ready := [island for island in self.state.islands if island.has_room]:
-            island = min(ready, key=lambda island: island.generation + len(island.broods))
+        ferry, awake = self.state.ferry, self.state.awake
+        horizon = ferry.horizon(min(self.state.due))
+        while ready := [one for one in awake if one.has_room(ferry) and one.next_brood < horizon]:
+            island = min(ready, key=lambda island: island.next_brood)
             self.changing.acquire()
-            brood = island.ask(self._goal)
+            brood = island.ask(self._goal, ferry)
             self.changing.release()
             self._submit(island, brood)
 
     def _fold(self, island: Island) -> None:
         self.changing.acquire()
-        ledger, report = self.state.ledger, island.tell()
+        repeated, report = self.state.lags(island), island.tell(self.state.ferry)
+        if repeated:
+            self.changing.release()
+            return
+        self._record(report)
+        if self.relay and self.relay.engage():
+            self._withdraw()
+
+    def _listen(self, relay: Relay, index: int) -> None:
+        if word := relay.hear(index, _TURN_SECONDS):
+            self.changing.acquire()
+            if word.island:
+                self.state.islands[index] = word.island
+            self._record(word.report)
+        elif not relay.engaged:
+            self._submit_all()
+
+    def _record(self, report: Report) -> None:
+        """Ends the change that made the report."""
         self._show_first_failure(report)
         self._read_clock()
-        ledger.record(report)
+        self.state.record(report)
         self.changing.release()
         for watcher in self.watchers:
             watcher.folded(self, report)
-        if ledger.failures == ledger.evaluations >= _HOPELESS:
-            raise RunError(_nothing_scored(ledger, report.error))
+        if self.state.ledger.failures == self.state.ledger.evaluations >= _HOPELESS:
+            raise RunError(_nothing_scored(self.state.ledger, report.error))
 
     def _show_first_failure(self, report: Report) -> None:
         if report.failures and not self.state.ledger.failures:
             log.warning("A network failed and is out of the running:\n%s", report.error.rstrip())
 
-    def _allowance(self, brood: Brood, ahead: int = 0) -> int:
+    def _allowance(self, island: Island, brood: Brood, ahead: int = 0) -> int:
         """How much of the brood fits within the limits, with that many trials ahead of it."""
         if self.limits.generations and brood.generation >= self.limits.generations:
             return 0
-        if self.limits.evaluations is None:
+        if self.limits.evaluations is None or brood.generation < self.state.due[island.index]:
             return len(brood.trials)
         left = self.limits.evaluations - self.state.ledger.evaluations - ahead
         return max(0, min(len(brood.trials), left))
 
+    def _submit_all(self) -> None:
+        broods = [(island, brood) for island in self.state.islands for brood in island.broods]
+        for island, brood in sorted(broods, key=lambda pair: pair[1].generation):
+            self._submit(island, brood)
+
     def _submit(self, island: Island, brood: Brood) -> None:
         ahead = sum(
             len(other.trials)
-            for neighbour in self.state.islands
+            for neighbour in (self.state.islands if self.limits.evaluations else ())
             for other in neighbour.broods
-            if (other.generation, neighbour.index) < (brood.generation, island.index)
+            if other.generation >= self.state.due[neighbour.index]
+            and (other.generation, neighbour.index) < (brood.generation, island.index)
         )
-        self._send(brood, self._allowance(brood, ahead))
+        self._send(brood, self._allowance(island, brood, ahead))
+
+    def _withdraw(self) -> None:
+        self.crew.withdraw()
+        self._out.clear()
+        self._unanswered.clear()
 
     def _send(self, brood: Brood, count: int) -> None:
         for first, last in brood.gaps(count):

@@ -1,34 +1,91 @@
 """A whole run at one instant: what a checkpoint holds."""
 
+import math
+from collections.abc import Mapping
+from typing import Any
+
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from skerry_common.genome.genomes import Genomes
 from skerry_common.task import Brief
-from skerry_server.evolution.island import Island
+from skerry_server.evolution.island import Island, Report
 from skerry_server.evolution.judge import Judge
 from skerry_server.evolution.ledger import Ledger
+from skerry_server.evolution.migration import Ferry
 from skerry_server.search.algorithms import new_search
 from skerry_server.settings import Settings
 
+# What a simulation gets by default, so that it can use several cores. They wake one by one.
+_ISLANDS, _STAGGER = 8, 200
+
 
 class RunState(Struct):
+    """An island may lag behind the ledger, after a leg in another process that was cut short.
+    It then repeats those generations, with the same results, before any more are recorded."""
+
     settings: Settings
     islands: list[Island]
     ledger: Ledger
+    ferry: Ferry
+    due: list[int]  # By island, the next generation to record.
 
     @property
     def next_island(self) -> Island:
-        """Whose brood is folded in next."""
-        return min(self.islands, key=lambda island: island.generation)
+        """Whose report is recorded next."""
+        return self.islands[self.due.index(min(self.due))]
+
+    @property
+    def awake(self) -> list[Island]:
+        now = min(self.due)
+        return [island for island in self.islands if island.generation <= now + 1]
+
+    def lags(self, island: Island) -> bool:
+        return island.generation < self.due[island.index]
+
+    def record(self, report: Report) -> None:
+        self.ledger.record(report)
+        self.due[report.island] = report.generation + 1
+        if report.emigrants:
+            self.ferry.forget_before(min(island.generation for island in self.islands))
+            self.ferry.board(report.island, report.generation, report.emigrants)
 
     def adjust(self, settings: Settings) -> None:
         """Go on with another `parallel` or `timeout`."""
+        if settings.parallel != self.settings.parallel:
+            parallel = _share(settings.parallel, len(self.awake))
+            for island in self.islands:  # Made anew, since a search may refuse the value.
+                fields: dict[str, Any] = asdict(island.search) | {"parallel": parallel}
+                island.search = type(island.search)(**fields)
         self.settings = settings
-        for island in self.islands:
-            island.search.parallel = settings.parallel
 
 
-def new_state(brief: Brief, settings: Settings, start: Genomes | None = None) -> RunState:
-    island = Island(0, settings.seed, new_search(brief, settings), Judge(brief))
-    island.guests = [start] if start else []
-    return RunState(settings, [island], Ledger(brief))
+def layout(brief: Brief, settings: Settings) -> list[int]:
+    """The generation in which each island wakes."""
+    cheap = brief.kind == "simulation" and settings.algorithm == "auto" and not settings.parallel
+    by_default = cheap and not settings.islands and not settings.island
+    stagger = _STAGGER * by_default if settings.stagger is None else settings.stagger
+    return [stagger * k for k in range(settings.islands or (_ISLANDS if by_default else 1))]
+
+
+def new_state(
+    brief: Brief,
+    settings: Settings,
+    start: Genomes | None = None,
+    special: Mapping[int, Settings] | None = None,
+) -> RunState:
+    """`special` has the settings of those islands that differ."""
+    wakings = layout(brief, settings)
+    parallel = _share(settings.parallel, wakings.count(0))
+    islands = []
+    for index, waking in enumerate(wakings):
+        own = replace((special or {}).get(index, settings), parallel=parallel)
+        island = Island(index, settings.seed, new_search(brief, own), Judge(brief))
+        island.generation, island.guests = waking, [start] if start else []
+        islands.append(island)
+    ferry = Ferry(settings.migration, len(islands))
+    return RunState(settings, islands, Ledger(brief), ferry, wakings)
+
+
+def _share(parallel: int | None, islands: int) -> int | None:
+    return parallel and math.ceil(parallel / islands)

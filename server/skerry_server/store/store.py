@@ -144,7 +144,7 @@ class Store:
             database.executemany(f"INSERT INTO history VALUES ({', '.join('?' * 10)})", self._rows)
             database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", self._events)
             if self.folder:
-                self._note(progress=_totals(ledger), workers=run.crew.workers())
+                self._note(progress=_totals(ledger), workers=run.workers())
                 if progress != self._progress:
                     write_checkpoint(database, state)
                 self._write_front(front := ledger.front, ledger.brief.interface)
