@@ -2,8 +2,10 @@
 
 from collections import Counter
 
+import numpy as np
 import polars as pl
 
+from skerry_common.network.rows import Column
 from skerry_common.network.spelling import fold_category
 
 
@@ -19,3 +21,12 @@ def count_categories(cells: pl.Series) -> dict[str, int]:
         apart = {text: n for text, n in others if len(key) <= 2 and key.isalpha() and 4 * n >= most}
         counts |= {usual: variants.total() - sum(apart.values()), **apart}
     return counts
+
+
+def to_array(column: pl.Series) -> Column:
+    """The column for NumPy. Rows with equal text share one string, which spares time and memory."""
+    if column.dtype != pl.String:
+        return column.to_numpy()
+    distinct = column.drop_nulls().unique()
+    codes = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1)
+    return np.array([*distinct.to_list(), None], object)[codes.to_numpy()]

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import polars as pl
 
+from skerry.tables.categories import to_array
 from skerry.tables.reading.table import Table
 from skerry.tables.targets import Target
 from skerry_common.arrays import Indices
+from skerry_common.kernels.lanes import WIDTH
 from skerry_common.network.encoding import match_columns, raw_inputs, scale_column
 from skerry_common.network.interface import Interface
 from skerry_common.network.rows import Column
@@ -21,7 +23,7 @@ class Arrays(Mapping[str, Column]):
         self._columns = columns
 
     def __getitem__(self, name: str) -> Column:
-        return self._columns[name].to_numpy()
+        return to_array(self._columns[name])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._columns)
@@ -59,11 +61,13 @@ def encode_examples(
 ) -> Examples:
     """`targets` are in the order of the interface's."""
     examples, places = blank_table(splits, len(interface.inputs), heads_of(interface))
-    order = np.argsort(places)  # Writing in order is several times as fast as scattering.
-    places = places[order]
+    # Gathering rows and writing whole lanes is several times as fast as scattering.
+    row_at = np.full((len(examples.inputs), WIDTH), len(places))
+    row_at.ravel()[places] = np.arange(len(places))
     for neuron, raw in enumerate(raw_inputs(interface, Arrays(inputs))):
-        examples.put_input(places, neuron, scale_column(interface.inputs[neuron], raw)[order])
+        held = scale_column(interface.inputs[neuron], raw)
+        examples.inputs[:, neuron] = np.append(held, np.float32(0)).take(row_at)
     for at, (head, target) in enumerate(zip(examples.heads, targets, strict=True)):
         output = interface.outputs[head.outputs[0]]
-        examples.put_target(places, at, (target.values[order] - output.center) / output.scale)
+        examples.put_target(places, at, (target.values - output.center) / output.scale)
     return examples

@@ -21,8 +21,9 @@ SQUASHES = 0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0
 
 def learn_inputs(columns: Mapping[str, pl.Series], training: Flags) -> dict[str, list[Input]]:
     """Each column's neurons; none if it is constant."""
-    texts = sum(column.dtype == pl.String for column in columns.values())
-    most = min(MAX_CATEGORIES, max(2, CATEGORY_VALUES // max(1, texts * len(training))))
+    wanted = np.array([each.n_unique() for each in columns.values() if each.dtype == pl.String])
+    room = CATEGORY_VALUES // len(training)
+    most = next((n for n in range(MAX_CATEGORIES, 2, -1) if np.minimum(wanted, n).sum() <= room), 2)
     return {name: _neurons(column.filter(training), most) for name, column in columns.items()}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from skerry.tables.categories import count_categories
+from skerry.tables.categories import count_categories, to_array
 from skerry.tables.settings import TableSettings
 from skerry.tables.targets import Target
 from skerry_common.arrays import Doubles, Indices
@@ -31,7 +31,10 @@ def split_rows(
         alone = np.arange(len(group))
         units = _linked(units, np.where(group.is_null().to_numpy(), alone, _equal_rows([group])))
     firsts, unit_of_row, sizes = np.unique(units, return_inverse=True, return_counts=True)
-    distinct, usual = len(np.unique(twins)), min(SHARE, ENOUGH_HELD_OUT / len(units))
+    distinct, usual = (
+        int((twins == np.arange(len(twins))).sum()),
+        min(SHARE, ENOUGH_HELD_OUT / len(units)),
+    )
     test, validation = (usual if s is None else s for s in (settings.test, settings.validation))
     everything = np.full(len(units), Split.TRAIN, np.int64)
     if len(firsts) < FEWEST_GROUPS <= distinct:
@@ -97,7 +100,7 @@ def _equal_rows(columns: Iterable[pl.Series]) -> Indices:
 
 def _as_numbers(column: pl.Series) -> Doubles:
     if column.dtype == pl.String:
-        return category_codes(column.to_numpy(), list(count_categories(column))).astype(np.float64)
+        return category_codes(to_array(column), list(count_categories(column))).astype(np.float64)
     numbers = as_days(column.name, column.to_numpy())
     return np.where(np.isnan(numbers), np.inf, numbers + 0.0)  # One NaN and one zero.
 

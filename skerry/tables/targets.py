@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from skerry.tables.categories import count_categories
+from skerry.tables.categories import count_categories, to_array
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import TargetKind
 from skerry_common.arrays import Doubles, Flags
@@ -68,13 +68,13 @@ def learn_target(table: Table, name: str, kind: TargetKind | None) -> Target:
             f"The target {name!r} has {len(labels):,} different values in {len(column):,} rows, "
             "too many for classes. Check --target, or for numbers set task.kind=regress."
         )
-    return Target(name, labels, label_places(column.to_numpy(), labels))
+    return Target(name, labels, label_places(to_array(column), labels))
 
 
 def known_target(table: Table, column: str, name: str, labels: list[Label]) -> Target:
     """A table's column as the target of a network that already has its labels."""
     if labels:
-        return Target(name, labels, label_places(table.frame[column].to_numpy(), labels))
+        return Target(name, labels, label_places(to_array(table.frame[column]), labels))
     return Target(name, [], table.numbers(column).to_numpy())
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from skerry.tables.categories import count_categories
 from skerry.tables.columns import choose_inputs, note_left_out
 from skerry.tables.encoding import encode_examples
 from skerry.tables.inputs import learn_inputs
@@ -80,6 +81,9 @@ def prepare(table: Table, settings: TableSettings) -> Prepared:
         tuple(each for target in targets for each in target.outputs(training)),
         columns=tuple(table.frame.columns),
     )
+    for name, categories in interface.categories().items():
+        if len(count_categories(columns[name].filter(training))) > len(categories):
+            left_out.append(f"Only the {len(categories)} commonest categories of {name!r} count.")
     if not interface.inputs:
         raise UserError(f"No input column of {table.name} varies. Add a column to learn from.")
     if (ends := len(interface.inputs) + len(interface.outputs)) > 2 * MAX_ENDS:

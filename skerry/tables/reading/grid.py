@@ -106,6 +106,8 @@ class Grid:
     def _compact(self, cells: pl.Series) -> pl.Series:
         if cells.dtype != pl.String:
             return finite(cells)
+        if self.blocks and self.blocks[-1][cells.name].dtype == pl.String:
+            return cells
         mark = self.marks[cells.name]
         if mark is None and cells.str.contains(",").any():
             return cells
