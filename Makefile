@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test
+.PHONY: run test bench
 
 run: .venv/installed
 	$(BIN)/skerry run tracker
@@ -12,6 +12,9 @@ test: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2
+
+bench: .venv/installed-bench
+	$(BIN)/python -m benchmarks.tracker
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

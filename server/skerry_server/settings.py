@@ -29,6 +29,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     parallel: Size | None = None
     max_links: Annotated[int, Meta(ge=1, le=MAX_LINKS)] = MAX_LINKS
     timeout: Seconds = AN_HOUR
+    give_up: bool = True  # Whether `auto` may cut short an episode whose score stands still.
     gnarl: GnarlSettings = field(default_factory=GnarlSettings)
     gannag: GannagSettings = field(default_factory=GannagSettings)
 

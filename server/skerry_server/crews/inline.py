@@ -30,7 +30,7 @@ class InlineCrew(Crew):
         began = perf_counter()
         outcome = self._task.evaluate(trials.part(first, last))
         spent = perf_counter() - began
-        self._slice = max(1, min(4 * (last - first), int((last - first) * seconds / spent)))
+        self._slice = max(1, min(4 * self._slice, int((last - first) * seconds / spent)))
         self._evaluations += last - first
         self._busy += spent
         return [Piece(key, first, outcome)]

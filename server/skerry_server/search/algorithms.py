@@ -25,4 +25,4 @@ def new_search(brief: Brief, settings: Settings) -> AnySearch:
         return Gannag(settings=settings.gannag, **shared)
     if settings.algorithm == "gnarl":
         return Gnarl(settings=settings.gnarl, **shared)
-    return Auto(tuner=Tuner(**shared), swarm=Swarm(**shared), **shared)
+    return Auto(tuner=Tuner(**shared), swarm=Swarm(give_up=settings.give_up, **shared), **shared)

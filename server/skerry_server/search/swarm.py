@@ -116,6 +116,7 @@ class Attempt(Struct):
 
 
 class Swarm(Search, kw_only=True):
+    give_up: bool = True
     attempt: Attempt | None = None
     attempts: int = 0
     out: list[int] = field(default_factory=list)  # The attempt that each brood out belongs to.
@@ -178,7 +179,7 @@ class Swarm(Search, kw_only=True):
     def _giving_up(self, attempt: Attempt) -> dict[str, float]:
         """Most children are broken, and stop scoring early on. The longer the attempt is stuck,
         the more often a brood is given more time, in case a far reward is being cut off."""
-        if not attempt.wait or self.brief.noisy:
+        if not (self.give_up and attempt.wait) or self.brief.noisy:
             return {}
         leniency = max(1, (attempt.stale & -attempt.stale) // 4)
         return {"patience": (attempt.wait + _SPARE_STEPS) * leniency, "cutoff": self.record}
