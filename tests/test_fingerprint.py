@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from skerry.tasks.catalog import resolve_task
+from skerry_worker.tasks.fingerprint import fingerprint
 
 FILES = {
     "goal.py": """
@@ -98,6 +99,20 @@ def test_an_edit_changes_the_identity(tmp_path, old, new):
 @pytest.mark.parametrize(("old", "new"), [("a comment", "more"), ("\n", "\n\n"), ("17", "99")])
 def test_folders_comments_line_numbers_and_unused_code_do_not(tmp_path, old, new):
     assert identity(tmp_path / "a") == identity(tmp_path / "b", old, new)
+
+
+def test_a_graph_of_sets_is_walked_once():
+    class Town:
+        def __init__(self, size):
+            self.size, self.roads = size, set()
+
+    def country(largest):
+        towns = [Town(size) for size in (*range(39), largest)]
+        for town in towns:
+            town.roads.update(towns)
+        return fingerprint(towns[0])
+
+    assert country(50) == country(50) != country(51)
 
 
 def test_another_process_finds_the_same_identity(tmp_path):

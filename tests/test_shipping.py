@@ -8,8 +8,11 @@ import sys
 
 import cloudpickle
 import pytest
+from support import random_genome
 
 import skerry
+from skerry.tasks.catalog import resolve_task
+from skerry_common.trials import alike
 
 PROJECT = {
     "job.py": """
@@ -115,9 +118,26 @@ def test_code_that_has_no_file_reaches_workers_as_from_a_notebook(capsys):
     assert capsys.readouterr().out.split() == ["once", "1", "0"]
 
 
-def test_what_cannot_be_sent_is_named_with_the_remedy():
-    from skerry.tasks.catalog import resolve_task
+def test_a_task_file_with_a_lock_is_imported_on_the_worker_instead(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    (tmp_path / "locked.py").write_text(
+        "import skerry, threading\n"
+        "LOCK = threading.Lock()\n"
+        "@skerry.task(inputs=1, outputs=1)\n"
+        "def guarded(net):\n"
+        "    with LOCK:\n"
+        "        return 7\n"
+    )
+    assert skerry.evolve(tmp_path / "locked.py", evaluations=3, workers=1).score == 7
 
+
+def test_a_traceback_from_code_that_travelled_keeps_its_file_and_line():
+    task = resolve_task(skerry.task(inputs=3, outputs=2)(lambda net: {}["absent"]), {})
+    error = cloudpickle.loads(cloudpickle.dumps(task)).evaluate(alike(random_genome(0), 0)).error
+    assert "test_shipping.py" in error and '{}["absent"]' in error
+
+
+def test_what_cannot_be_sent_is_named_with_the_remedy():
     with open(__file__, "rb") as file:
         task = resolve_task(skerry.task(inputs=1, outputs=1)(lambda net: file.tell()), {})
         with pytest.raises(skerry.UserError, match=r"BufferedReader.*setup"):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import skerry
+from skerry.running.scoring import score_episodes
 
 ROOT = Path(__file__).parents[1]
 
@@ -35,4 +36,5 @@ def test_the_battery_example_saves_money_and_scores_alike_compiled_and_in_python
     result = skerry.evolve(example["bill"], seed=1, evaluations=20_000)
     bill = example["mean_bill"](result.network.step, 100)
     assert bill < 0.8 * example["mean_bill"](lambda _: [0], 100)
-    assert result.score == pytest.approx(bill, abs=6 * result.standard_error)
+    compiled = score_episodes(result.network, example["bill"], {}, seed=0)
+    assert compiled.score == pytest.approx(bill, abs=6 * compiled.standard_error)

@@ -36,8 +36,8 @@ class Binding:
         discrete: bool,
         identity: str,
     ) -> None:
-        self._compiled = []
-        for loop in _loops(reset, step, state, interface, discrete):
+        self._compiled, compiled = [], Compiler(identity).compiled
+        for loop in _loops(compiled(reset), compiled(step), state, interface, discrete):
             # Numba links by name, and one process may hold several simulations.
             loop.__qualname__ += identity
             dispatcher: Any = cached(loop, identity + source_stamp(__name__))
@@ -59,8 +59,7 @@ def _loops(
     discrete: bool,
 ) -> tuple[Callable[..., LaneSet], Callable[..., LaneSet]]:
     inputs, outputs, scaling = len(interface.inputs), len(interface.outputs), interface.scaling()
-    compiled = Compiler().compiled
-    do_reset, do_step = _with_rng(compiled(reset), 1), _with_rng(compiled(step), 2)
+    do_reset, do_step = _with_rng(reset, 1), _with_rng(step, 2)
     action_of, as_floats = _action_reader(outputs, discrete, scaling[inputs:]), _as_floats(inputs)
 
     @inline

@@ -22,17 +22,20 @@ _KNOWN_TO_NUMBA = {"numpy", "numba", "skerry_common", *sys.stdlib_module_names}
 class Compiler:
     """Works on copies. Numba freezes globals, so an earlier compilation may hold stale ones."""
 
-    def __init__(self) -> None:
+    def __init__(self, identity: str) -> None:
+        self._identity = identity
         self._done: dict[object, Any] = {}
 
     def compiled(self, function: Any) -> Callable[..., Any]:
         function = getattr(function, "py_func", function)
         if function not in self._done:
             _refuse_global_randomness(function)
-            scope = dict(function.__globals__)
+            # Loading cached code imports its module, and the user's may not be importable.
+            scope = function.__globals__ | {"__name__": __name__}
             cells = tuple(CellType() for _ in function.__closure__ or ())
             copy = FunctionType(function.__code__, scope, None, function.__defaults__, cells)
-            copy.__kwdefaults__, copy.__qualname__ = function.__kwdefaults__, function.__qualname__
+            copy.__kwdefaults__ = function.__kwdefaults__
+            copy.__qualname__ += self._identity  # Numba links by name.
             self._done[function] = compile_checked(copy)  # Before its callees, which may call it.
             names = {name for code in nested_code(function.__code__) for name in code.co_names}
             scope |= {name: self._usable(scope[name], names) for name in names & scope.keys()}

@@ -13,6 +13,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
+from itertools import count
 from pathlib import PurePath
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
@@ -24,6 +25,7 @@ from skerry_worker.tasks.sources import compiled, imported_by, is_own, nested_co
 Parts = Iterable[Any]
 
 _PLAIN = {type(None), type(...), bool, int, float, complex, range}
+_GLANCE = 200
 _GENERATORS = random.Random, np.random.Generator, np.random.RandomState
 # Python fills these in, some of them only once the class has been used.
 _BOOKKEEPING = {"__module__", "__dict__", "__weakref__", "__doc__", "__firstlineno__"}
@@ -47,12 +49,16 @@ class Survey:
         own = [scope for scope in scopes if "__file__" in scope and is_own(scope.get("__name__"))]
         self.files = [os.path.abspath(scope["__file__"]) for scope in own]
         self.home = os.path.dirname(self.files[0]) if self.files else ""
-        self.fingerprint = self._hash(things, {})
+        self.fingerprint = self._hash(things)
 
-    def _hash(self, first: object, seen: dict[int, tuple[int, object]]) -> str:
+    def _hash(self, first: object, glance: bool = False) -> str:
+        """A glance sees only enough to put the members of a set in a lasting order."""
         content, waiting = hashlib.sha256(), [first]
-        while waiting:
-            thing = waiting.pop()
+        seen: dict[int, tuple[int, object]] = {}
+        for _ in range(_GLANCE) if glance else count():
+            if not waiting:
+                break
+            thing: Any = waiting.pop()
             if type(thing) in _PLAIN:
                 content.update(f"{thing!r};".encode())
             elif type(thing) is str:
@@ -66,7 +72,8 @@ class Survey:
             elif id(thing) in seen:
                 content.update(b"@%d;" % seen[id(thing)][0])
             elif type(thing) in (set, frozenset):
-                waiting.append(("set", *sorted(self._hash(x, dict(seen)) for x in thing)))  # type: ignore[attr-defined]
+                members = () if glance else sorted(thing, key=partial(self._hash, glance=True))
+                waiting.append(("set", *members))
             else:
                 if not isinstance(thing, CodeType | np.generic | PurePath):
                     seen[id(thing)] = len(seen), thing  # Kept alive, so that no id is reused.
@@ -80,7 +87,7 @@ class Survey:
 
     def _parts(self, thing: Any) -> Parts:
         if type(thing) is list:
-            return "list", *thing
+            return "list", *([repr(thing)] if {*map(type, thing)} <= _PLAIN else (None, *thing))
         if type(thing) in (dict, MappingProxyType):
             return "dict", *thing.items()
         if type(thing) is np.ndarray or isinstance(thing, np.generic):
@@ -143,7 +150,9 @@ class Survey:
                 self.settings[scope.get("__name__", ""), name] = value
         return members
 
-    def _class(self, kind: type) -> Parts:
+    def _class(self, kind: Any) -> Parts:
+        if type(kind).__name__ == "JitClassType":  # Its own members are named by their addresses.
+            return kind.__bases__, str(kind.class_type.struct)
         if not self._opens(kind):
             return kind.__module__, kind.__qualname__
         members = [item for item in vars(kind).items() if item[0] not in _BOOKKEEPING]
@@ -160,6 +169,9 @@ class Survey:
         if kind.__module__.startswith("numba.") and hasattr(thing, "py_func"):
             self._opened.add(thing.py_func.__module__)  # It is compiled into its caller.
             return thing.py_func, repr(thing.targetoptions), repr(thing.locals)
+        if kind.__module__.startswith("torch") and hasattr(thing, "numpy"):
+            with suppress(TypeError):  # A tensor's pickle holds its address.
+                return (thing.numpy(force=True),)
         wrapped = getattr(thing, "__dict__", {}).get("__wrapped__")
         if isinstance(thing, staticmethod | classmethod):
             return kind, thing.__func__

@@ -3,10 +3,14 @@
 The file that defines the task travels by value, as a script or a notebook must, so it is never
 run again. The user's other modules travel as source and are imported on arrival; then their data
 is set to what it was here. Installed libraries are expected to be there.
+
+A task that uses what cannot be pickled, such as a lock, has its own file imported there too.
 """
 
 import hashlib
 import io
+import linecache
+import marshal
 import os
 import pickle
 import sys
@@ -15,7 +19,7 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from importlib import import_module, invalidate_caches
 from pathlib import Path, PurePath
-from types import ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -43,25 +47,34 @@ def pack(things: object, survey: Survey, data: dict[str, bytes]) -> Packed:
     files = dict(data)
     sources = own_sources(survey.modules)
     files |= {source.path: source.text for source in sources.values()}
-    for path in survey.files:  # So that tracebacks can show their lines.
+    for path in survey.files:  # Paths made from `__file__` follow it.
         with suppress(OSError):
             files[path] = Path(path).read_bytes()
+    try:
+        pickled = _pickled(things, survey, files, {*sources} - survey.origins)
+    except Exception as error:
+        try:
+            pickled = _pickled(things, survey, files, {*sources})
+        except Exception:
+            raise UserError(
+                f"The task cannot be sent to worker processes: {error}. Make that object in the "
+                "task's setup function, or run with workers=0."
+            ) from None
+    folders = sorted({source.import_folder for source in sources.values()})
+    return Packed(pickled, files, [*sources], folders, os.getcwd() if data else None)
+
+
+def _pickled(things: object, survey: Survey, files: dict[str, bytes], imported: set[str]) -> bytes:
+    """`imported` are the modules that a worker is to import."""
     settings = [
         (module, name, value)
         for (module, name), value in survey.settings.items()
-        if module in sources and module not in survey.origins and _can_be_sent(value)
+        if module in imported and _can_be_sent(value)
     ]
-    stream = io.BytesIO()
-    try:
-        with _by_value(survey.origins):
-            _Packer(stream, files, survey).dump((things, settings))
-    except Exception as error:
-        raise UserError(
-            f"The task cannot be sent to worker processes: {error}. Make that object in the "
-            "task's setup function, or run with workers=0."
-        ) from None
-    folders = sorted({source.import_folder for source in sources.values()})
-    return Packed(stream.getvalue(), files, [*sources], folders, os.getcwd() if data else None)
+    stream, by_value = io.BytesIO(), survey.origins - imported
+    with _by_value(by_value):
+        _Packer(stream, files, survey.home, imported).dump((things, settings))
+    return stream.getvalue()
 
 
 def _can_be_sent(value: object) -> bool:
@@ -88,9 +101,11 @@ def _by_value(names: set[str]) -> Iterator[None]:
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     """Marks the paths of packed files and their folders, so that they can follow the files."""
 
-    def __init__(self, stream: io.BytesIO, files: dict[str, bytes], survey: Survey) -> None:
+    def __init__(
+        self, stream: io.BytesIO, files: dict[str, bytes], home: str, imported: set[str]
+    ) -> None:
         super().__init__(stream)
-        home, self._origins = survey.home, survey.origins
+        self._imported = imported
         folders = {folder for path in files for folder in Path(path).parents}
         above_home = Path(home).parents[1:] if home else ()
         self._places = {*files, *(str(f) for f in folders if f.name and f not in above_home)}
@@ -99,8 +114,19 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         for place, generator in enumerate(GLOBAL_GENERATORS):
             if thing is generator:  # As after `from random import gauss`.
                 return _global_generator, (place,)
-        if isinstance(thing, _MEMOISED) and thing.__module__ in self._origins:
+        if (
+            isinstance(thing, _MEMOISED)
+            and thing.__module__ not in self._imported
+            and is_own(thing.__module__)
+        ):
             return _memoised, (thing.__wrapped__, thing.cache_parameters())
+        if isinstance(thing, CodeType):  # cloudpickle drops its file, which a traceback needs.
+            return _with_source, (marshal.dumps(thing), linecache.getlines(thing.co_filename))
+        if isinstance(thing, FunctionType) and thing.__module__ in self._imported:
+            module, name = thing.__module__, thing.__qualname__
+            named = getattr(sys.modules.get(module), name, None)
+            if getattr(named, "__wrapped__", None) is thing:  # As under @skerry.task.
+                return _undecorated, (module, name)
         return super().reducer_override(thing)
 
     def persistent_id(self, thing: object) -> tuple[bytes, bool] | None:
@@ -108,6 +134,17 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         if (is_path or type(thing) is str) and str(thing) in self._places:
             return os.fsencode(str(thing)), is_path
         return None
+
+
+def _with_source(marshalled: bytes, lines: list[str]) -> CodeType:
+    code: CodeType = marshal.loads(marshalled)
+    if lines:
+        linecache.cache[code.co_filename] = 0, None, lines, code.co_filename
+    return code
+
+
+def _undecorated(module: str, name: str) -> Any:
+    return getattr(import_module(module), name).__wrapped__
 
 
 def _global_generator(place: int) -> Any:
