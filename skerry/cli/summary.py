@@ -45,7 +45,7 @@ def _lines(result: Result, drawing: bool) -> list[str]:
         *result.remarks,
     ]
     if result.failures:
-        lines.append(f"{result.failures:,} trials failed; the first reason is shown above.")
+        lines.append(f"{result.failures:,} trials failed; the reasons are shown above.")
     lines += [
         f"The network is in {folder}/best.json. Next:",
         f"  use it from Python    skerry.load({folder!r})",

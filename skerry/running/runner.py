@@ -18,7 +18,7 @@ from skerry.running.result import Result
 from skerry.running.resuming import adjusted, check_same_task, find_task, stored_facts
 from skerry.running.signals import handled_signals
 from skerry_common import __version__
-from skerry_common.errors import UserError
+from skerry_common.errors import RunError, UserError
 from skerry_common.genome.checking import MalformedError, check_genomes, require
 from skerry_common.network.network import Network
 from skerry_common.task import Task, Verdict
@@ -112,6 +112,9 @@ def _see_through(
         with handled_signals(run.interrupt, save, may_exit=keep) as signals:
             try:
                 finish = run.search()
+            except (UserError, RunError) as error:  # Workers need not wait for what cannot resume.
+                finished = isinstance(error, UserError) or not state.ledger.champion
+                raise
             finally:
                 save()
             verdict = run.conclude(task, finish.ledger)

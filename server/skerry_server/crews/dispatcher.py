@@ -17,6 +17,7 @@ from skerry_common.wire.messages import Cause
 
 JOB_SECONDS = 0.25  # What a job aims for while there is plenty to do.
 BRIEF_JOB_SECONDS = 0.005  # Below this, a job's overhead costs more than balance gains.
+UNSPLIT_SECONDS = 0.0005  # Below this, sharing a job even with an idle worker is slower.
 UNMEASURED_SECONDS = 2.0  # What a job is expected to take before any has been timed.
 # A trial fails when the deaths of workers that ran it alone add up to 1. A signal from outside
 # is seldom the genome's doing, but the out-of-memory killer sends one too.
@@ -250,7 +251,8 @@ class Dispatcher(Generic[W]):
         share = weight * self._waiting / len(self._workers)
         brief = worker.speed * BRIEF_JOB_SECONDS
         if not worker.jobs:
-            brief = min(brief, ceil(self._waiting / len(self._holding[0])))
+            even = ceil(self._waiting / len(self._holding[0]))
+            brief = min(brief, max(even, worker.speed * UNSPLIT_SECONDS))
         size = min(max(share / 3, brief), worker.speed * JOB_SECONDS, worker.most)
         return max(1, int(size))
 

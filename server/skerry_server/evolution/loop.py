@@ -22,6 +22,7 @@ from skerry_server.settings import Limits
 
 log = logging.getLogger("skerry")
 _TURN_SECONDS = 0.1  # The longest wait between looks at the clock.
+_KINDS_SHOWN = 6
 _HOPELESS = 200  # Trials that may all fail, from the start, before the run gives up.
 
 
@@ -59,6 +60,7 @@ class Run:
         self._out: dict[int, tuple[Brood, int]] = {}  # By key: the brood, and where it was cut.
         self._unanswered: dict[int, int] = {}
         self._keys = 0
+        self._shown: set[str] = set()
         self._clock: float | None = None
         self._goal = state.ledger.goal(limits)
 
@@ -86,7 +88,7 @@ class Run:
             if report.evaluations:
                 ledger = copy.deepcopy(ledger)
                 ledger.record(report)
-                self._show_first_failure(report)
+                self._show_new_failure(report)
         solved = ledger.solved(self.limits)
         return Finish("solved" if solved else ending, ledger, solved)
 
@@ -162,7 +164,7 @@ class Run:
 
     def _record(self, report: Report) -> None:
         """Ends the change that made the report."""
-        self._show_first_failure(report)
+        self._show_new_failure(report)
         self._read_clock()
         self.state.record(report)
         self.changing.release()
@@ -171,8 +173,13 @@ class Run:
         if self.state.ledger.failures == self.state.ledger.evaluations >= _HOPELESS:
             raise RunError(_nothing_scored(self.state.ledger, report.error))
 
-    def _show_first_failure(self, report: Report) -> None:
-        if report.failures and not self.state.ledger.failures:
+    def _show_new_failure(self, report: Report) -> None:
+        """Each kind once, so that a NaN does not hide a later exception or crash."""
+        if not report.failures or len(self._shown) == _KINDS_SHOWN:
+            return
+        kind = report.error.strip().rpartition("\n")[2].partition(":")[0]
+        if kind not in self._shown:
+            self._shown.add(kind)
             log.warning("A network failed and is out of the running:\n%s", report.error.rstrip())
 
     def _allowance(self, island: Island, brood: Brood, ahead: int = 0) -> int:
