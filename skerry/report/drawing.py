@@ -1,0 +1,205 @@
+"""A network as SVG, for the report, notebooks and `skerry export`.
+
+It needs no style sheet. The report's script finds its way by the classes and `data-` attributes.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from html import escape
+
+import numpy as np
+
+from skerry_common.genome.genomes import Function
+from skerry_common.network.network import Network
+
+MOST_LINKS = 20_000
+_WIDTH, _LEVELS, _FEW_LINKS, _LONGEST_NAME = 720, 8, 150, 22
+_INK, _GREY = "#1c2733", "#66727f"
+# By (negative, aged).
+_LINK_COLOURS = {(0, 0): "#2b7de0", (1, 0): "#f0682f", (0, 1): "#12305e", (1, 1): "#7d2209"}
+# A colour, and the function's graph in a square from -5 to 5.
+_LOOKS = {
+    Function.IDENTITY: ("#66727f", "M-4 4L4-4"),
+    Function.TANH: ("#0f8f83", "M-5 4C2 4-2-4 5-4"),
+    Function.SIGMOID: ("#7a5bd0", "M-5 2C2 2-2-4 5-4M-5 5H5"),
+    Function.RELU: ("#4c9a2a", "M-5 3H0L5-4"),
+    Function.BUMP: ("#c98a00", "M-5 4C-1 4-2-4 0-4S1 4 5 4"),
+    Function.SWISH: ("#cf4d8f", "M-5 2C0 2-1 8 5-4"),
+    Function.MEMORY: ("#8a5a3c", "M3-3A4.2 4.2 0 1 0 4 1M3.5-6V-2.5H0"),
+}
+Point = tuple[float, float]
+
+
+def network_svg(network: Network, most_links: int = MOST_LINKS) -> str:
+    """Neurons stand at their own positions. Past `most_links`, the weakest links are left out."""
+    drawing = _Drawing(network, most_links)
+    key, height = drawing.key()
+    summary = f"A network of {network.neurons:,} hidden neurons and {network.links:,} links"
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" '
+        f'width="{_WIDTH}" height="{height}" style="max-width:100%;height:auto" role="img" '
+        f'aria-label="{summary}" font-family="system-ui,sans-serif" font-size="12" fill="{_INK}">'
+        f'<rect width="{_WIDTH}" height="{height}" fill="#fff"/>'
+        f'<g class="links" fill="none" stroke-linecap="round">{"".join(drawing.wires())}</g>'
+        f'{"".join(drawing.cells())}<g class="key" fill="{_GREY}">{key}</g></svg>'
+    )
+
+
+def end_names(network: Network) -> tuple[list[str], list[str]]:
+    """What to call each input and each output."""
+    interface = network.interface
+    suffixes = {"category": " = {}", "missing": " is missing"}
+    inputs = [i.name + suffixes.get(i.kind, "").format(i.category) for i in interface.inputs]
+    named = "{0.name} = {0.label}" if len(interface.targets()) > 1 else "{0.label}"
+    return inputs, [o.name if o.label is None else named.format(o) for o in interface.outputs]
+
+
+class _Drawing:
+    def __init__(self, network: Network, most_links: int) -> None:
+        genome = network.genome
+        self.neurons, self.total = genome.neurons, network.links
+        weakest_first = np.argsort(np.abs(genome.links["weight"]), kind="stable")
+        self.links = genome.links[weakest_first[max(0, self.total - most_links) :]]
+        self.inputs, self.outputs = end_names(network)
+        rows = max(genome.inputs, genome.outputs)
+        self.height = min(max(340, 20 * rows, round(55 * math.sqrt(network.neurons))), 900)
+        self.radius = min(max(60 / math.sqrt(network.neurons + 1), 2.0), 13.0)
+        left, right = self._margin(self.inputs), self._margin(self.outputs)
+        xs = left + self.neurons["x"] * (_WIDTH - left - right)
+        ys = 44 + self.neurons["y"] * (self.height - 60)
+        self.places: list[Point] = list(zip(xs.tolist(), ys.tolist(), strict=True))
+
+    def _has_room_for(self, names: list[str]) -> bool:
+        return (self.height - 60) / len(names) >= 10
+
+    def _margin(self, names: list[str]) -> float:
+        longest = min(max(map(len, names)), _LONGEST_NAME) if self._has_room_for(names) else 0
+        return 40 + 7.5 * longest
+
+    def wires(self) -> Iterator[str]:
+        """Weakest first. The more links there are, the more the weak ones fade."""
+        sizes = np.abs(self.links["weight"])
+        crowding = min(max(math.log10(max(len(sizes), 1) / 30) / 2, 0.0), 1.0)
+        # A few outsized weights must not make all the others look alike.
+        strong = float(sizes[round(0.98 * (len(sizes) - 1))]) if len(sizes) else 0.0
+        levels = np.minimum(sizes / (strong or 1.0) * _LEVELS, _LEVELS - 1).astype(int)
+        for level in range(_LEVELS):
+            share = (level + 1) / _LEVELS
+            width = 0.5 + share * (3.3 - 2.7 * crowding)
+            opacity = (0.9 - 0.15 * crowding) * share ** (0.35 + 1.15 * crowding)
+            yield f'<g stroke-width="{width:.2f}" stroke-opacity="{opacity:.2f}">'
+            links = self.links[levels == level]
+            for (negative, aged), colour in _LINK_COLOURS.items():
+                alike = links[((links["weight"] < 0) == negative) & ((links["age"] > 0) == aged)]
+                if len(alike):
+                    paths = "".join(self._wire(*link, colour) for link in alike.tolist())
+                    yield f'<g stroke="{colour}">{paths}</g>'
+            yield "</g>"
+
+    def _wire(
+        self, source: int, target: int, weight: float, delay: int, age: int, colour: str
+    ) -> str:
+        (ax, ay), (dx, dy) = self.places[source], self.places[target]
+        if not delay:
+            bx, by, cx, cy = (ax + dx) / 2, ay, (ax + dx) / 2, dy
+        elif (length := math.hypot(dx - ax, dy - ay)) < 1:
+            reach = self.radius * 2 + 10 + 3 * math.log2(delay)
+            bx, by, cx, cy = ax - reach, ay - reach * 1.3, ax + reach, ay - reach * 1.3
+        else:
+            # Bowed to its own left, so that a link and its reverse, or a longer delay, stay apart.
+            bow = min(16 + 0.08 * length + 12 * math.log2(delay), 70) / length
+            sideways, up = (dy - ay) * bow, (ax - dx) * bow
+            bx, by = (2 * ax + dx) / 3 + sideways, (2 * ay + dy) / 3 + up
+            cx, cy = (ax + 2 * dx) / 3 + sideways, (ay + 2 * dy) / 3 + up
+        path = (
+            f'<path data-ends="{source} {target}" '
+            f'd="M{ax:.0f} {ay:.0f}C{bx:.0f} {by:.0f} {cx:.0f} {cy:.0f} {dx:.0f} {dy:.0f}"'
+        ) + (' stroke-dasharray="4 6"' if delay else "")
+        if len(self.links) > _FEW_LINKS:
+            return f"{path}/>"
+        path += f"><title>weight {weight:.4g}, delay {delay}, age {age}</title></path>"
+        if delay:
+            x, y = (ax + 3 * bx + 3 * cx + dx) / 8, (ay + 3 * by + 3 * cy + dy) / 8
+            angle = math.degrees(math.atan2(dy + cy - by - ay, dx + cx - bx - ax))
+            path += (
+                f'<g data-ends="{source} {target}" fill="{colour}" stroke="none" '
+                f'transform="translate({x:.0f} {y:.0f})">'
+                f'<path d="M-5-4.5L6 0-5 4.5z" transform="rotate({angle:.0f})"/>'
+            )
+            path += f'<text x="5" y="-5" font-size="10">{delay}</text></g>' if delay > 1 else "</g>"
+        return path
+
+    def cells(self) -> Iterator[str]:
+        first_output = len(self.neurons) - len(self.outputs)
+        for place, (neuron, (x, y)) in enumerate(zip(self.neurons, self.places, strict=True)):
+            function = Function(neuron["function"])
+            about = (
+                f"{function.name.lower()}, bias {neuron['bias']:.4g}, age {neuron['age']}\n"
+                f"learning rate {neuron['rate']:.3g}, bias rate {neuron['bias_rate']:.3g}, "
+                f"momentum {neuron['momentum']:.3g}"
+            )
+            if place < len(self.inputs):
+                name, about = self.inputs[place], "input"
+                radius = min(6.0, max(0.4 * self.height / len(self.inputs), 1.0))
+                mark = f'<circle r="{radius:.1f}"/>' + self._label(name, self.inputs, -radius - 6)
+            elif place >= first_output:
+                name = self.outputs[place - first_output]
+                radius = min(13.0, max(0.38 * self.height / len(self.outputs), 1.0))
+                mark = _disc(function, radius, neuron["age"] > 0)
+                mark += self._label(name, self.outputs, radius + 6)
+            else:
+                name, mark = f"neuron {place}", _disc(function, self.radius, neuron["age"] > 0)
+            yield (
+                f'<g data-neuron="{place}" transform="translate({x:.0f} {y:.0f})">'
+                f"<title>{_text(name)}: {about}</title>{mark}</g>"
+            )
+
+    def _label(self, name: str, among: list[str], x: float) -> str:
+        if not self._has_room_for(among):
+            return ""
+        short = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+        anchor = "end" if x < 0 else "start"
+        return f'<text x="{x:.0f}" dy=".35em" text-anchor="{anchor}">{_text(short)}</text>'
+
+    def key(self) -> tuple[str, int]:
+        """What the marks in this drawing mean, and the height of the whole."""
+        line = '<path d="M-9 0H9" stroke-width="3" stroke="{}"{}/>'.format
+        entries = [(line(_LINK_COLOURS[0, 0], ""), "positive")]
+        entries.append((line(_LINK_COLOURS[1, 0], ""), "negative"))
+        entries.append(('<path d="M-9 0L9-3V3z"/>', "stronger"))
+        if self.links["delay"].any():
+            entries.append((line(_GREY, ' stroke-dasharray="4 3"'), "delayed"))
+        for function in sorted(set(map(Function, self.neurons["function"][len(self.inputs) :]))):
+            entries.append((_disc(function, 9, False), function.name.lower()))
+        if self.links["age"].any():
+            entries.append((line(_LINK_COLOURS[0, 1], ""), "aged link"))
+        if self.neurons["age"][len(self.inputs) :].any():
+            entries.append((_disc(Function.IDENTITY, 7, True), "aged neuron"))
+        if len(self.links) < self.total:
+            entries.append(("", f"the strongest {len(self.links):,} of {self.total:,} links"))
+        parts, x, y = [], 24.0, self.height + 14
+        for mark, words in entries:
+            if x + (width := 42 + 7.5 * len(words)) > _WIDTH + 24:
+                x, y = 24, y + 26
+            text = f'<text x="15" dy=".35em">{words}</text>'
+            parts.append(f'<g transform="translate({x:.0f} {y})">{mark}{text}</g>')
+            x += width
+        return "".join(parts), y + 18
+
+
+def _disc(function: Function, radius: float, aged: bool) -> str:
+    colour, graph = _LOOKS[function]
+    rim = f'stroke="{_INK}" stroke-width="{radius / 3:.1f}"' if aged else 'stroke="#fff"'
+    disc = f'<circle r="{radius:.1f}" fill="{colour}" {rim}/>'
+    if radius < 6.5:
+        return disc
+    return (
+        f'{disc}<path d="{graph}" transform="scale({radius / 9.5:.2f})" fill="none" '
+        'stroke="#fff" stroke-width="1.4" stroke-linecap="round"/>'
+    )
+
+
+def _text(words: str) -> str:
+    """XML cannot hold control characters, even escaped."""
+    return escape(re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", words))
