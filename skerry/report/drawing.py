@@ -93,12 +93,12 @@ class _Drawing:
             for (negative, aged), colour in _LINK_COLOURS.items():
                 alike = links[((links["weight"] < 0) == negative) & ((links["age"] > 0) == aged)]
                 if len(alike):
-                    paths = "".join(self._wire(*link, colour) for link in alike.tolist())
+                    paths = "".join(self._wire(colour, *link) for link in alike.tolist())
                     yield f'<g stroke="{colour}">{paths}</g>'
             yield "</g>"
 
     def _wire(
-        self, source: int, target: int, weight: float, delay: int, age: int, colour: str
+        self, colour: str, source: int, target: int, weight: float, delay: int, age: int
     ) -> str:
         (ax, ay), (dx, dy) = self.places[source], self.places[target]
         if not delay:
