@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     # These need scikit-learn, so `import *` leaves them out.
     from skerry.estimators import Classifier as Classifier
     from skerry.estimators import Regressor as Regressor
+    from skerry.exporting.formats import export
     from skerry.running.result import Result
     from skerry.tasks.function import task
     from skerry.tasks.simulation import simulation
@@ -24,6 +25,7 @@ __all__ = [
     "UserError",
     "__version__",
     "evolve",
+    "export",
     "load",
     "resume",
     "simulation",
@@ -37,6 +39,7 @@ _HOMES = {
     "Regressor": "skerry.estimators",
     "Result": "skerry.running.result",
     "evolve": "skerry.api",
+    "export": "skerry.exporting.formats",
     "load": "skerry.api",
     "resume": "skerry.api",
     "simulation": "skerry.tasks.simulation",

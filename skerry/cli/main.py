@@ -9,6 +9,7 @@ import typer
 from skerry.cli.applying import predict, score
 from skerry.cli.cluster import status, worker
 from skerry.cli.evolving import resume, run, server
+from skerry.cli.exporting import export
 from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
 
@@ -27,6 +28,7 @@ for command in (
     status,
     predict,
     score,
+    export,
 ):
     app.command()(command)
 

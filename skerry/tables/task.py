@@ -80,6 +80,7 @@ def prepare(table: Table, settings: TableSettings) -> Prepared:
         tuple(each for column in neurons.values() for each in column),
         tuple(each for target in targets for each in target.outputs(training)),
         columns=tuple(table.frame.columns),
+        constant=tuple(name for name in constant if columns[name].dtype.is_numeric()),
     )
     for name, categories in interface.categories().items():
         if len(count_categories(columns[name].filter(training))) > len(categories):

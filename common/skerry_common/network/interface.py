@@ -69,6 +69,7 @@ class Interface(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
     observation: tuple[Space, ...] = ()
     action: Space | None = None
     columns: tuple[str, ...] = ()  # All the training table's, to match rows that have no names.
+    constant: tuple[str, ...] = ()  # Numeric columns that nothing reads; exports still take them.
 
     def scaling(self) -> Doubles:
         """Center, scale and squash, a row for each input and then for each output."""

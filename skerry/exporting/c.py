@@ -1,0 +1,138 @@
+"""One C99 header: tables for flash, and a loop over them that sums in skerry's own order."""
+
+import copy
+import re
+from collections.abc import Iterable
+from importlib.resources import files
+from string import Template
+
+import numpy as np
+
+from skerry.exporting.columns import Columns, columns_of, split_centers
+from skerry.exporting.stages import depths
+from skerry_common.arrays import Doubles
+from skerry_common.errors import UserError
+from skerry_common.genome.genomes import Function, offsets
+from skerry_common.network.functions import MAX_VALUE, TANH_REACH
+from skerry_common.network.network import Network
+
+_TEST_STEPS = 6
+_FORMULAS = {
+    Function.TANH: "return ${p}_tanh(x);",
+    Function.SIGMOID: "return ${P}_FMA(${p}_tanh(0.5f * x), 0.5f, 0.5f);",
+    Function.RELU: "return x > 0.0f ? x : 0.0f;",
+    Function.BUMP: "return 1.0f / ${P}_FMA(x, x, 1.0f);",
+    Function.SWISH: "return x * ${P}_FMA(${p}_tanh(0.5f * x), 0.5f, 0.5f);",
+    Function.MEMORY: """{
+        const float written = ${p}_tanh(x);
+        return ${P}_FMA(1.0f - (written < 0.0f ? -written : written), own[1], written);
+    }""",
+}
+_SHIFT = """    /* Every value becomes a step older. The newest are written before they are read. */
+    for (long k = {last}; k > 0; k--) value[k] = value[k - 1];"""
+
+
+def to_c(network: Network, prefix: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,40}", prefix):
+        raise UserError(f"--prefix {prefix!r} is not a C name. Use letters, digits and _.")
+    names = {"p": prefix, "P": prefix.upper()}
+    columns, used = columns_of(network.interface), set(network.genome.neurons["function"].tolist())
+    cases = [f"    case {f.value}: {code}" for f, code in _FORMULAS.items() if f in used]
+    return Template(files(__package__).joinpath("network.h.in").read_text()).substitute(
+        names | _words(network, columns) | _tables(network, columns) | _test(network, columns),
+        digest=network.digest,
+        neurons=network.neurons,
+        links=network.links,
+        inputs=len(columns.names),
+        outputs=network.genome.outputs,
+        reach=_float(TANH_REACH),
+        most=_float(MAX_VALUE),
+        cases=Template("\n".join(cases)).substitute(names),
+    )
+
+
+def _words(network: Network, columns: Columns) -> dict[str, str]:
+    outputs = network.interface.outputs
+    return {
+        "input_names": _list(map(_string, columns.names)),
+        "output_names": _list(_string(each.name) for each in outputs),
+        "labels": _list(_string("" if each.label is None else str(each.label)) for each in outputs),
+        "categories": _list(_string(name) for names in columns.categories for name in names),
+        "category_start": _list(offsets(np.array([*map(len, columns.categories)]))),
+    }
+
+
+def _tables(network: Network, columns: Columns) -> dict[str, object]:
+    genome, scaling = network.genome, network.interface.scaling()
+    neurons, links, inputs = genome.neurons, genome.links, genome.inputs
+    slot = offsets(depths(genome) + 1)
+    counts = np.bincount(links["target"], minlength=len(neurons))
+    numbers = *split_centers(scaling[:inputs, 0]), scaling[:inputs, 1], scaling[:inputs, 2]
+    return {
+        "slots": slot[-1],
+        "index": "unsigned "
+        + ("char" if slot[-1] < 2**8 else "short" if slot[-1] < 2**16 else "int"),
+        "signed": "short" if max(inputs, len(columns.names)) < 2**15 else "long",
+        "input_neurons": inputs,
+        "other_neurons": len(neurons) - inputs,
+        "input_table": _structs(*numbers, columns.column_of, columns.reading, slot[:inputs]),
+        "neuron_table": _structs(
+            neurons["bias"][inputs:], slot[inputs:-1], counts[inputs:], neurons["function"][inputs:]
+        ),
+        "output_table": _structs(*scaling[inputs:, :2].T, slot[-genome.outputs - 1 : -1]),
+        "weights": _list(map(_float, links["weight"])),
+        "sources": _list(slot[links["source"]] + links["delay"]),
+        "shift": _SHIFT.format(last=slot[-1] - 1) if slot[-1] > len(neurons) else "",
+    }
+
+
+def _test(network: Network, columns: Columns) -> dict[str, str]:
+    """Made-up rows of ordinary size, with what skerry itself makes of them."""
+    rng, scaling = np.random.default_rng(0), network.interface.scaling()
+    rows = np.zeros((_TEST_STEPS, len(columns.names)))
+    for each, column in zip(network.interface.inputs, columns.column_of, strict=True):
+        if each.kind == "category":
+            rows[:, column] = rng.integers(len(columns.categories[column]), size=_TEST_STEPS)
+        elif each.kind != "missing":
+            rows[:, column] = each.center + rng.uniform(-1, 1, _TEST_STEPS) / (each.scale or 1)
+    rows, fresh = rows.astype(np.float32).astype(np.float64), copy.copy(network)
+    expected: Doubles = np.array([fresh.step(columns.raw(row)) for row in rows])
+    size = abs(expected).max(axis=0) + abs(scaling[network.genome.inputs :, 1])
+    return {
+        "test_inputs": _structs(*rows.T),
+        "test_outputs": _structs(*expected.T),
+        "tolerance": _list(map(_float, 1e-4 * size)),
+    }
+
+
+def _float(value: float) -> str:
+    if not abs(value) <= np.finfo(np.float32).max:
+        raise UserError(f"{value:g} is too large for a C float. Rescale that column and run again.")
+    return f"{np.float32(value)!s}f"
+
+
+def _string(text: str) -> str:
+    """Anything but plain characters as octal bytes, so that no name can end its string."""
+    data = text.encode(errors="replace")
+    return '"' + re.sub(rb"[^\w .,()=+-]", lambda m: b"\\%03o" % m[0][0], data).decode() + '"'
+
+
+def _structs(*fields: Iterable[float]) -> str:
+    rows = [
+        [
+            _float(float(cell)) if isinstance(cell, float | np.floating) else str(cell)
+            for cell in row
+        ]
+        for row in zip(*fields, strict=True)
+    ]
+    return _list("{" + ", ".join(row) + "}" for row in rows)
+
+
+def _list(items: Iterable[object]) -> str:
+    """C has no empty arrays, so nothing becomes a 0."""
+    lines = [""]
+    for item in items:
+        if lines[-1] and len(lines[-1]) + len(str(item)) > 90:
+            lines.append("")
+        lines[-1] += f" {item},"
+    return "".join(f"\n       {line or ' 0'}" for line in lines) + "\n    "

@@ -1,0 +1,98 @@
+"""`skerry.export`: choose the network and the format, and write the file."""
+
+from os import PathLike
+from pathlib import Path
+
+from skerry.api import load
+from skerry.configuring import suggest
+from skerry.exporting.c import to_c
+from skerry.exporting.dot import to_dot
+from skerry.exporting.python import to_python
+from skerry_common.errors import UserError
+from skerry_common.network.file import from_json, to_json, write_whole
+from skerry_common.network.network import Network
+from skerry_server.store.reader import RunFolder
+
+_SUFFIXES = {
+    "onnx": [".onnx"],
+    "c": [".h", ".c"],
+    "python": [".py"],
+    "json": [".json"],
+    "dot": [".dot", ".gv"],
+    "svg": [".svg"],
+}
+
+
+def export(
+    network: Network | str | PathLike[str],
+    out: str | PathLike[str],
+    *,
+    format: str | None = None,
+    max_links: int | None = None,
+    prefix: str = "skerry",
+) -> Network:
+    """Write a network as onnx, c, python, json, dot or svg, and return the network written.
+
+    The format follows from the file's name unless given. From a run folder, `max_links` picks the
+    best network of at most that size. `prefix` begins every name in the C.
+    """
+    path, source = Path(out), None if isinstance(network, Network) else Path(network)
+    format = _format_for(path, format)
+    chosen = network if isinstance(network, Network) else load(network)
+    if source and path.resolve() in (source.resolve(), source.resolve() / "best.json"):
+        raise UserError(f"{path} is the network that is being exported. Choose another --out.")
+    if max_links is not None and chosen.links > max_links:
+        chosen = _smaller(source, chosen, max_links)
+    content = _render(chosen, format, prefix)
+    try:
+        write_whole(
+            path, content if isinstance(content, bytes) else content.encode(errors="replace")
+        )
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
+    return chosen
+
+
+def _format_for(path: Path, given: str | None) -> str:
+    if given is None:
+        for format, suffixes in _SUFFIXES.items():
+            if path.suffix.lower() in suffixes:
+                return format
+        raise UserError(f"{path} does not tell the format. Add --format {'|'.join(_SUFFIXES)}.")
+    if given.lower() not in _SUFFIXES:
+        raise UserError(f"There is no format {given!r}. {suggest(given, [*_SUFFIXES])}")
+    return given.lower()
+
+
+def _smaller(source: Path | None, best: Network, max_links: int) -> Network:
+    if source is None or not source.is_dir():
+        raise UserError(
+            f"The network has {best.links} links, above --max-links {max_links}. "
+            "Give its run folder, which holds the smaller ones."
+        )
+    front = RunFolder(source).front()
+    fitting = [member for member in front if member.links <= max_links]
+    if not fitting:
+        raise UserError(
+            f"The smallest network in {source} has {(front or [best])[0].links} links. "
+            f"Run again with --max-links {max_links}."
+        )
+    return Network(*from_json(fitting[-1].network))
+
+
+def _render(network: Network, format: str, prefix: str) -> str | bytes:
+    if format == "onnx":
+        try:
+            from skerry.exporting.onnx import to_onnx
+        except ModuleNotFoundError:
+            raise UserError("ONNX export needs the onnx package: pip install onnx") from None
+        return to_onnx(network)
+    if format == "svg":
+        from skerry.report.drawing import network_svg
+
+        return network_svg(network)
+    if format == "json":
+        return to_json(network.genome, network.interface)
+    if format == "c":
+        return to_c(network, prefix)
+    return to_python(network) if format == "python" else to_dot(network)

@@ -1,0 +1,160 @@
+"""An ONNX graph of standard operators."""
+
+import json
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from onnx import TensorProto, helper, numpy_helper
+
+from skerry.exporting.columns import IS_MISSING, VALUE, Columns, columns_of, split_centers
+from skerry.exporting.stages import stages_of
+from skerry_common import __version__
+from skerry_common.arrays import Doubles
+from skerry_common.genome.genomes import Function
+from skerry_common.network.functions import MAX_VALUE, TANH_REACH
+from skerry_common.network.interface import Interface
+from skerry_common.network.network import Network
+
+_OPSET, _IR_VERSION = 13, 7  # Old enough for every runtime in use.
+
+
+class _Graph:
+    """Tensors go by their names, and anything else becomes a constant."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def __call__(self, operator: str, *operands: ArrayLike, to: str = "", **attributes: Any) -> str:
+        names = [each if isinstance(each, str) else self.constant(each) for each in operands]
+        result = to or f"t{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [result], **attributes))
+        return result
+
+    def constant(self, value: ArrayLike) -> str:
+        array = np.asarray(value)
+        array = array.astype(np.float32) if array.dtype.kind == "f" else array
+        self.constants.append(numpy_helper.from_array(array, f"c{len(self.constants)}"))
+        return str(self.constants[-1].name)
+
+    def pick(self, tensor: str, places: ArrayLike, width: int = -1, to: str = "") -> str:
+        """Columns of a tensor; `width`, its own, lets a pick of all of them be skipped."""
+        if np.array_equal(places, np.arange(width)) and not to:
+            return tensor
+        return self("Gather", tensor, np.asarray(places, np.int64), axis=1, to=to)
+
+    def clip(self, tensor: str, bound: float) -> str:
+        return self("Clip", tensor, -bound, bound)
+
+    def polynomial(self, x: str, *coefficients: float) -> str:
+        total: str | float = coefficients[0]
+        for coefficient in coefficients[1:]:
+            total = self("Add", self("Mul", x, total), coefficient)
+        return str(total)
+
+
+def to_onnx(network: Network) -> bytes:
+    genome, interface, g = network.genome, network.interface, _Graph()
+    columns, plan, scaling = columns_of(interface), stages_of(genome), interface.scaling()
+    kept = len(plan.next_state)
+    # The values so far, in blocks, with the place of each one's first column.
+    blocks = ["state"] * bool(kept) + [_inputs(g, columns, scaling[: genome.inputs])]
+    starts = [0] * bool(kept) + [kept, kept + genome.inputs]
+
+    def read(places: Any, to: str = "") -> str:
+        first, last = np.searchsorted(starts, [places.min(), places.max()], "right") - 1
+        joined = blocks[first] if first == last else g("Concat", *blocks[first : last + 1], axis=1)
+        return g.pick(joined, places - starts[first], starts[last + 1] - starts[first], to)
+
+    for stage in plan.stages:
+        sums = g("Gemm", read(stage.sources), stage.weights, stage.biases)
+        previous = read(stage.previous) if len(stage.previous) else ""
+        blocks.append(_activate(g, stage.function, sums, previous))
+        starts.append(starts[-1] + len(stage.biases))
+    center, scale = scaling[genome.inputs :, :2].T
+    _with_probabilities(g, g("Add", g("Mul", read(plan.outputs), scale), center), interface)
+    given, made = [_rows("inputs", len(columns.names))], [_rows("outputs", genome.outputs)]
+    if kept:
+        read(plan.next_state, to="next_state")
+        given, made = [*given, _rows("state", kept)], [*made, _rows("next_state", kept)]
+    model = helper.make_model(
+        helper.make_graph(g.nodes, f"skerry-{network.digest}", given, made, g.constants),
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+        ir_version=_IR_VERSION,
+        producer_name="skerry",
+        producer_version=__version__,
+    )
+    facts = {
+        "columns": columns.names,
+        "kinds": columns.kinds,
+        "categories": columns.categories,
+        "outputs": [each.name for each in interface.outputs],
+        "labels": [each.label for each in interface.outputs],
+    }
+    helper.set_model_props(model, {name: json.dumps(value) for name, value in facts.items()})
+    return bytes(model.SerializeToString())
+
+
+def _rows(name: str, width: int) -> Any:
+    return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])
+
+
+def _inputs(g: _Graph, columns: Columns, scaling: Doubles) -> str:
+    raw, reading = (
+        g.pick("inputs", columns.column_of, len(columns.names)),
+        np.array(columns.reading),
+    )
+    if (reading != VALUE).any():
+        is_category = g("Where", g("Equal", raw, reading.astype(float)), 1.0, 0.0)
+        is_missing = g("Where", g("IsNaN", raw), 1.0, 0.0)
+        raw = g(
+            "Where",
+            reading == VALUE,
+            raw,
+            g("Where", reading == IS_MISSING, is_missing, is_category),
+        )
+    coarse, fine = split_centers(scaling[:, 0])
+    scaled = g("Mul", g("Sub", g("Sub", raw, coarse), fine), scaling[:, 1])
+    scaled = g.clip(g("Where", g("IsNaN", scaled), 0.0, scaled), MAX_VALUE)
+    if scaling[:, 2].any():
+        return g("Div", scaled, g("Add", g("Mul", g("Abs", scaled), scaling[:, 2]), 1.0))
+    return scaled
+
+
+def _tanh(g: _Graph, sums: str) -> str:
+    """The approximant that the network was evolved with, which ONNX's Tanh is not."""
+    x = g.clip(sums, TANH_REACH)
+    s = g("Mul", x, x)
+    above = g("Mul", x, g.polynomial(s, 1.0, 378.0, 17325.0, 135135.0))
+    return g("Div", above, g.polynomial(s, 28.0, 3150.0, 62370.0, 135135.0))
+
+
+def _activate(g: _Graph, function: Function, sums: str, previous: str) -> str:
+    if function == Function.TANH:
+        return _tanh(g, sums)
+    if function == Function.RELU:
+        return g("Clip", sums, 0.0, MAX_VALUE)
+    if function == Function.MEMORY:
+        written = _tanh(g, sums)
+        return g("Add", written, g("Mul", g("Sub", 1.0, g("Abs", written)), previous))
+    x = g.clip(sums, MAX_VALUE)
+    if function == Function.IDENTITY:
+        return x
+    if function == Function.BUMP:
+        return g("Reciprocal", g("Add", g("Mul", x, x), 1.0))
+    sigmoid = g.polynomial(_tanh(g, g("Mul", x, 0.5)), 0.5, 0.5)
+    return sigmoid if function == Function.SIGMOID else g("Mul", x, sigmoid)
+
+
+def _with_probabilities(g: _Graph, outputs: str, interface: Interface) -> None:
+    targets, width = interface.targets(), len(interface.outputs)
+    if not any(map(interface.labels, targets)):
+        g("Identity", outputs, to="outputs")
+        return
+    parts = []
+    for name, places in targets.items():
+        part = g.pick(outputs, places, width)
+        parts.append(g("Softmax", part, axis=1) if interface.labels(name) else part)
+    order = np.argsort(np.concatenate([*targets.values()]))
+    g("Identity", g.pick(g("Concat", *parts, axis=1), order, width), to="outputs")

@@ -1,0 +1,46 @@
+"""One Python file that needs only NumPy."""
+
+from importlib.resources import files
+from inspect import getsource
+from string import Template
+
+from skerry.exporting.columns import columns_of
+from skerry.exporting.stages import Stage, stages_of
+from skerry_common.arrays import Floats
+from skerry_common.network.functions import MAX_VALUE, TANH_REACH
+from skerry_common.network.network import Network
+from skerry_common.network.rows import MISSING
+from skerry_common.network.spelling import fold_category, fold_name
+
+
+def to_python(network: Network) -> str:
+    genome, interface = network.genome, network.interface
+    plan, scaling = stages_of(genome), interface.scaling()
+    values = columns_of(interface)._asdict() | {
+        "targets": interface.targets(),
+        "labels": [each.label for each in interface.outputs],
+        "missing": MISSING,
+        "input_scaling": scaling[: genome.inputs].T.tolist(),
+        "output_scaling": scaling[genome.inputs :, :2].T.tolist(),
+        "outputs": plan.outputs.tolist(),
+        "next_state": plan.next_state.tolist(),
+        "width": len(plan.next_state) + len(genome.neurons),
+        "most": MAX_VALUE,
+        "reach": TANH_REACH,
+    }
+    return Template(files(__package__).joinpath("standalone.py.in").read_text()).substitute(
+        {name: ascii(value) for name, value in values.items()},  # As literals, text stays text.
+        digest=network.digest,
+        stages="[\n" + "".join(f"        {_stage(stage)},\n" for stage in plan.stages) + "    ]",
+        spelling="\n\n".join(map(getsource, (fold_name, fold_category))).rstrip(),
+    )
+
+
+def _stage(stage: Stage) -> str:
+    weights = f"[{', '.join(map(_numbers, stage.weights))}]"
+    parts = stage.sources.tolist(), weights, _numbers(stage.biases), stage.previous.tolist()
+    return f"({stage.function.name.lower()!r}, {', '.join(map(str, parts))})"
+
+
+def _numbers(values: Floats) -> str:
+    return f"[{', '.join(str(value) if value else '0' for value in values)}]"

@@ -1,0 +1,66 @@
+"""A genome as a few matrix products, for runtimes that work on whole arrays.
+
+One row of values grows stage by stage: the state, then the inputs, then each stage's neurons.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skerry_common.arrays import Floats, Indices
+from skerry_common.genome.genomes import Function, Genomes, offsets
+
+
+class Stage(NamedTuple):
+    """Neurons of one function that do not depend on each other within a step."""
+
+    function: Function
+    sources: Indices  # Places among the values, as `previous` are.
+    weights: Floats  # By source and neuron.
+    biases: Floats
+    previous: Indices  # Only for memory neurons.
+
+
+class Stages(NamedTuple):
+    stages: list[Stage]
+    outputs: Indices
+    next_state: Indices
+
+
+def depths(genome: Genomes) -> Indices:
+    """How many of its earlier values each neuron must keep."""
+    depth: Indices = (genome.neurons["function"] == Function.MEMORY).astype(np.int64)
+    depth[: genome.inputs] = 0
+    np.maximum.at(depth, genome.links["source"], genome.links["delay"])
+    return depth
+
+
+def stages_of(genome: Genomes) -> Stages:
+    """The state holds each neuron's earlier values in turn, the latest first."""
+    neurons, links, depth = genome.neurons, genome.links, depths(genome)
+    kept = offsets(depth)
+    start = links["target"].searchsorted(np.arange(len(neurons) + 1))
+    level = np.zeros(len(neurons), np.int64)
+    for neuron in range(genome.inputs, len(neurons)):
+        own = links[start[neuron] : start[neuron + 1]]
+        level[neuron] = 1 + level[own["source"][own["delay"] == 0]].max(initial=0)
+    group = (level * len(Function) + neurons["function"]) * (level > 0)
+    order = np.argsort(group, kind="stable")
+    place = np.argsort(order) + kept[-1]
+    read = np.where(
+        links["delay"], kept[links["source"]] + links["delay"] - 1, place[links["source"]]
+    )
+    stages = []
+    for members in np.split(order, np.flatnonzero(np.diff(group[order])) + 1)[1:]:
+        own = np.concatenate([np.arange(start[k], start[k + 1]) for k in members])
+        # Place 0 stands in where there are no links, since some runtimes refuse an empty product.
+        sources = np.unique(read[own]) if len(own) else np.zeros(1, np.int64)
+        weights = np.zeros((len(sources), len(members)), np.float32)
+        cells = sources.searchsorted(read[own]), members.searchsorted(links["target"][own])
+        weights[cells] = links["weight"][own]
+        function = Function(neurons["function"][members[0]])
+        previous = kept[members] if function == Function.MEMORY else members[:0]
+        stages.append(Stage(function, sources, weights, neurons["bias"][members], previous))
+    next_state = np.arange(kept[-1]) - 1
+    next_state[kept[:-1][depth > 0]] = place[depth > 0]
+    return Stages(stages, place[-genome.outputs :], next_state)

@@ -1,0 +1,207 @@
+import ctypes
+import json
+import runpy
+import shutil
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from commands import finished
+from support import network_of, random_genome
+from test_tracker import plain_ant
+
+import skerry
+from skerry.exporting.stages import depths
+from skerry_common.network.interface import Input, Interface, Output
+from skerry_common.network.network import Network
+
+STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-Wconversion", "-Wshadow"]
+HOSTILE = [
+    'say "hi"',
+    "</script>",
+    "*/ int x; /*",
+    "two\nlines",
+    "=1+1",
+    "back\\",
+    "??/ $p é",
+    "'''",
+]
+
+
+class Compiled:
+    """Exported headers, built into one library without the C library."""
+
+    def __init__(self, folder, networks, *flags):
+        lines = []
+        for k, network in enumerate(networks):
+            skerry.export(network, folder / f"n{k}.h", prefix=f"n{k}")
+            lines += [f'#define N{k}_SELF_TEST\n#include "n{k}.h"']
+            lines += [f"void step{k}(n{k}_state *s, float *i, float *o) {{ n{k}_step(s, i, o); }}"]
+            lines += [f"int test{k}(void) {{ return n{k}_self_test(); }}"]
+            lines += [f"const char *name{k}(int i) {{ return n{k}_input_name(i); }}"]
+            lines += [f"const char *label{k}(int i) {{ return n{k}_label(i); }}"]
+            lines += [f"const char *category{k}(int i, int c) {{ return n{k}_category(i, c); }}"]
+        (folder / "all.c").write_text("\n".join(lines) + "\n")
+        command = ["cc", *STRICT, *flags, "-shared", "-fPIC", "all.c", "-o", "all.so"]
+        subprocess.run(command, cwd=folder, check=True)
+        self.library, self.networks = ctypes.CDLL(str(folder / "all.so")), networks
+        self.choose(0)
+
+    def choose(self, k):
+        self.k, genome = k, self.networks[k].genome
+        self.state = np.zeros((depths(genome) + 1).sum(), np.float32)
+        self.outputs = np.zeros(genome.outputs, np.float32)
+
+    def reset(self):
+        self.state[:] = 0
+
+    def step(self, inputs):
+        arrays = self.state, np.array(inputs, np.float32), self.outputs
+        self.library[f"step{self.k}"](*(array.ctypes for array in arrays))
+        return self.outputs.copy()
+
+    def text(self, function, *arguments):
+        call = self.library[f"{function}{self.k}"]
+        call.restype = ctypes.c_char_p
+        return call(*arguments)
+
+
+def session_of(network, folder):
+    skerry.export(network, folder / "net.onnx")
+    onnx.checker.check_model(str(folder / "net.onnx"), full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(folder / "net.onnx", options, ["CPUExecutionProvider"])
+
+
+def module_of(network, folder):
+    skerry.export(network, folder / "net.py")
+    return runpy.run_path(str(folder / "net.py"))
+
+
+def test_c_onnx_and_python_match_200_random_genomes_on_each_step(tmp_path):
+    shapes = [(1 + k % 4, 1 + k % 3, k % 9, k % 11 * 7, (0, 1, 5)[k % 7 % 3]) for k in range(200)]
+    networks = [network_of(random_genome(k, *shape)) for k, shape in enumerate(shapes)]
+    compiled = Compiled(tmp_path, networks)
+    for k, network in enumerate(networks):
+        compiled.choose(k)
+        session, module = session_of(network, tmp_path), module_of(network, tmp_path)
+        # The C state is each neuron's value and earlier ones; the others keep all but the oldest.
+        oldest = np.cumsum(depths(network.genome) + 1) - 1
+        for row in np.random.default_rng(k).normal(size=(12, 1, shapes[k][0])).astype(np.float32):
+            state = module["state"][:] = np.delete(compiled.state, oldest)[None]
+            from_onnx = session.run(
+                None, {"inputs": row} | ({"state": state} if state.size else {})
+            )
+            expected = network.step(row[0])
+            results = compiled.step(row[0]), from_onnx[0][0], module["step"](row[0])
+            np.testing.assert_allclose(results, [expected] * 3, rtol=1e-4, atol=2e-6)
+            for after in [*from_onnx[1:], module["state"]]:
+                np.testing.assert_allclose(after[0], np.delete(compiled.state, oldest), 1e-4, 2e-6)
+        assert compiled.library[f"test{k}"]() == 0
+
+
+@pytest.fixture(scope="module")
+def ant(tmp_path_factory):
+    return skerry.evolve("tracker", seed=1, workers=0, out=tmp_path_factory.mktemp("ant") / "run")
+
+
+@pytest.mark.parametrize("flags", [["-O0", "-nostdlib"], ["-O2", "-march=native"]])
+def test_the_c_ant_eats_89(ant, tmp_path, flags):
+    assert plain_ant(Compiled(tmp_path, [ant.network], *flags)) == 89
+
+
+def test_the_self_test_notices_a_broken_port(ant, tmp_path):
+    assert Compiled(tmp_path, [ant.network], "-DN0_FMA(a,b,c)=((a)*(b)-(c))").library.test0() > 0
+
+
+@pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs arm-none-eabi-gcc")
+@pytest.mark.parametrize("chip", ["cortex-m0", "cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard"])
+def test_the_c_compiles_for_a_cortex_m(tmp_path, chip):
+    Compiled(tmp_path, [network_of(random_genome(5, hidden=30, links=200))])
+    command = ["arm-none-eabi-gcc", *f"-mcpu={chip} -mthumb -Os -c all.c".split(), *STRICT]
+    assert subprocess.run(command, cwd=tmp_path).returncode == 0
+
+
+def test_scaling_categories_gaps_and_hostile_names_go_along(tmp_path):
+    size, colour, day, *classes = HOSTILE
+    inputs = (
+        Input(size, 100.0, 0.1, 0.2),
+        Input(size, 0.1, kind="missing"),
+        Input(colour, kind="category", category="red"),
+        Input(colour, kind="category", category=HOSTILE[3]),
+        Input(day, 19_000.3, 0.5, kind="date"),
+    )
+    outputs = [Output("kind", label=label) for label in classes]
+    outputs.insert(2, Output("price", 50.0, 7.0))
+    columns = ("id", size, "same", colour, day, "kind", "price")
+    interface = Interface(inputs, tuple(outputs), columns=columns, constant=("same",))
+    network = Network(random_genome(8, 5, 6, links=90, longest_delay=0), interface)
+    rows = {
+        size: [95.0, None, 130.0],
+        "same": [1, 1, 1],
+        colour: ["RED", HOSTILE[3], "green"],
+        day: ["2022-01-08", "2022-01-11", None],
+    }
+    numbers = np.float32([[95, 1, 0, 19_000], [np.nan, 1, 1, 19_003], [130, 1, -1, np.nan]])
+    labels, prices = network.predict(rows).T
+    expected = np.insert(network.probabilities(rows), 2, prices, axis=1)
+
+    module, session = module_of(network, tmp_path), session_of(network, tmp_path)
+    assert module["predict"](rows)[:, 0].tolist() == labels.tolist()
+    np.testing.assert_allclose(
+        module["probabilities"]([*zip(*rows.values(), strict=True)]), expected, 1e-4
+    )
+    np.testing.assert_allclose(session.run(None, {"inputs": numbers})[0], expected, 1e-4)
+    assert json.loads(session.get_modelmeta().custom_metadata_map["columns"]) == [*rows]
+
+    compiled = Compiled(tmp_path, [network])
+    np.testing.assert_allclose(
+        [compiled.step(row)[2] for row in numbers], prices.astype(float), 1e-4
+    )
+    assert [compiled.text("name", k).decode() for k in range(4)] == [*rows]
+    assert [compiled.text("label", k).decode() for k in (0, 1, 3, 4, 5)] == classes
+    assert [compiled.text("category", 2, k) for k in range(3)] == [b"red", b"two\nlines", None]
+    assert compiled.library.test0() == 0
+
+    skerry.export(network, tmp_path / "net.svg")
+    assert "</script>" in "".join(ElementTree.parse(tmp_path / "net.svg").getroot().itertext())
+    skerry.export(network, tmp_path / "net.dot")
+    assert r'label="say \"hi\""' in (tmp_path / "net.dot").read_text()
+
+
+def test_the_python_file_needs_only_numpy(ant, tmp_path):
+    skerry.export(ant.folder, tmp_path / "ant.py")
+    code = "import sys, ant; ant.step([1, 0]); print({'skerry', 'numba'} & set(sys.modules))"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
+    assert done.stdout == b"set()\n"
+
+
+def test_max_links_picks_a_smaller_network_of_the_run(ant, tmp_path):
+    limit = ant.links - 1
+    done = finished("export", ant.folder, "--out", tmp_path / "small.json", "--max-links", limit)
+    assert done.returncode == 0, done.stderr
+    small = skerry.load(tmp_path / "small.json")
+    assert small.links <= limit
+    assert plain_ant(small) >= 42
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "reason"),
+    [
+        ("net.bin", {}, "--format"),
+        ("net.h", {"format": "rust"}, "no format 'rust'"),
+        ("net.h", {"prefix": "x; y"}, "not a C name"),
+        ("nowhere/net.h", {}, "Cannot write"),
+        ("net.json", {}, "being exported"),
+        ("net.h", {"max_links": 1}, "run folder"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, name, options, reason):
+    network_of(random_genome(0)).save(tmp_path / "net.json")
+    with pytest.raises(skerry.UserError, match=reason):
+        skerry.export(tmp_path / "net.json", tmp_path / name, **options)
