@@ -1,5 +1,7 @@
 """Gymnasium environments as tasks."""
 
+import sys
+
 import cloudpickle
 import gymnasium
 import numpy as np
@@ -123,6 +125,13 @@ def test_an_endless_environment_gets_a_time_limit_and_a_new_limit_voids_the_thre
     short = resolve_task("gym:Acrobot-v1", {"steps": "5"})
     assert short.evaluate(repeats(network_for(short).genome, 0, 1)).scores.tolist() == [-5]
     assert short.brief.best is None
+
+
+def test_without_gymnasium_the_remedy_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gymnasium", None)
+    monkeypatch.delitem(sys.modules, "skerry.tasks.gym.environment", raising=False)
+    with pytest.raises(skerry.UserError, match=r"skerry\[gym\]"):
+        resolve_task("gym:CartPole-v1", {})
 
 
 def test_score_uses_the_scaling_that_the_network_was_saved_with():

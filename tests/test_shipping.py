@@ -16,7 +16,7 @@ from skerry_common.trials import alike
 
 PROJECT = {
     "job.py": """
-import dataclasses, functools, os
+import dataclasses, functools, importlib, os
 from pathlib import Path
 from random import random
 
@@ -42,6 +42,7 @@ def load():
 @skerry.task(inputs=1, outputs=[(0, 100)], minimize=True, setup=load, files="data")
 def miss(net):
     from parts.lazy import LAZY
+    assert importlib.import_module("by_name").HERE
     print("scoring"), os.write(1, b"from C\\n")
     goal = Goal(near.amplified(LAZY) + AT_IMPORT + beside() + FROM_SETUP)
     assert goal.value == 3 * 2 + 10 + 20 + 40
@@ -50,6 +51,7 @@ def miss(net):
     "near.py": "GAIN = 1\ndef amplified(x):\n    return GAIN * x\n",
     "parts/lazy.py": "from .deeper import LAZY\n",
     "parts/deeper.py": "LAZY = 2\n",
+    "by_name.py": "HERE = True\n",
     "unlisted.txt": "10",
     "data/a.txt": "20",
     "data/b.txt": "40",

@@ -29,7 +29,7 @@ from skerry_common.folders import cache_folder
 from skerry_common.network.file import write_whole
 from skerry_worker.tasks.fingerprint import Survey
 from skerry_worker.tasks.seeding import GLOBAL_GENERATORS
-from skerry_worker.tasks.sources import is_own, own_sources
+from skerry_worker.tasks.sources import is_own, is_own_path, own_sources
 
 _MEMOISED = type(lru_cache(len))  # Pickled by name, which a worker would not know.
 _imported: dict[str, str] = {}  # For each module that came in a parcel, that parcel's name.
@@ -60,7 +60,9 @@ def pack(things: object, survey: Survey, data: dict[str, bytes]) -> Packed:
                 f"The task cannot be sent to worker processes: {error}. Make that object in the "
                 "task's setup function, or run with workers=0."
             ) from None
-    folders = sorted({source.import_folder for source in sources.values()})
+    # Workers that share these folders also find what is not sent, such as a compiled extension.
+    searched = [os.path.abspath(folder) for folder in sys.path if is_own_path(str(folder))]
+    folders = [*dict.fromkeys([*searched, *(source.import_folder for source in sources.values())])]
     return Packed(pickled, files, [*sources], folders, os.getcwd() if data else None)
 
 
@@ -189,7 +191,7 @@ def unpack(packed: Packed) -> Any:
     if packed.working_folder:
         with suppress(OSError):
             os.chdir(_moved(packed.working_folder, mirror))
-    for folder in (str(_moved(folder, mirror)) for folder in packed.import_folders):
+    for folder in (str(_moved(folder, mirror)) for folder in reversed(packed.import_folders)):
         sys.path[:] = [folder, *(other for other in sys.path if other != folder)]
     for module in packed.modules:
         if _imported.get(module, name) != name:  # An earlier task's module of the same name.

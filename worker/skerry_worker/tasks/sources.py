@@ -67,8 +67,10 @@ def nested_code(code: CodeType) -> Iterator[CodeType]:
 
 def imported_by(code: CodeType, package: str | None) -> set[str]:
     """Every module that the code may import. `from a import b` gives both a and a.b."""
-    names = set()
+    names: set[str] = set()
     for part in nested_code(code):
+        if {"import_module", "__import__"} & {*part.co_names}:
+            names |= {text for text in part.co_consts if _is_module_name(text)}
         if dis.opmap["IMPORT_NAME"] not in part.co_code[::2]:
             continue
         steps = [step for step in dis.get_instructions(part) if step.opname != "EXTENDED_ARG"]
@@ -77,6 +79,10 @@ def imported_by(code: CodeType, package: str | None) -> set[str]:
                 name = resolve_name("." * level.argval + step.argval, package)
                 names |= {name, *(f"{name}.{member}" for member in members.argval or ())}
     return names
+
+
+def _is_module_name(text: object) -> bool:
+    return isinstance(text, str) and all(part.isidentifier() for part in text.split("."))
 
 
 class Source(NamedTuple):
