@@ -39,8 +39,8 @@ def evolve(
 
     Options are those of the command line, as in `seed=1, max_links=50, out="runs/first"`; without
     `out` nothing is written, and `resume=True` continues a run that is there.
-    `set={"task.steps": 400}` is `--set`. `callback` is called after
-    every generation, and ends the run by returning True.
+    `set={"task.steps": 400}` is `--set`. `executor=` scores on any `concurrent.futures.Executor`
+    or Dask client. `callback` is called after every generation, and ends the run by returning True.
     """
     given = merged(set or {}, options)
     parsed = parse_options(given, fspath(config) if config else None, task, from_)

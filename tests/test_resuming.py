@@ -4,10 +4,12 @@ import shlex
 import shutil
 import signal
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
-from commands import finished, saved, started, summary, wait_until
+from clusters import Commands, eventually, result_of
 
 import skerry
 from skerry_common.network.file import from_json
@@ -29,6 +31,12 @@ def course(result):
 def execute(folder, query, *values):
     with closing(sqlite3.connect(folder / "run.sqlite")) as database, database:
         return database.execute(query, values).fetchall()
+
+
+@pytest.fixture
+def commands(tmp_path):
+    with closing(Commands(tmp_path)) as started:
+        yield started
 
 
 @pytest.fixture
@@ -70,22 +78,28 @@ def test_a_python_task_is_given_again_and_noise_is_no_bar(tmp_path):
     assert course(again) == course(skerry.evolve(noisy, evaluations=900, **options))
 
 
-def test_a_kill_leaves_a_usable_folder_and_the_same_command_goes_on(tmp_path):
+def test_a_kill_leaves_a_usable_folder_and_the_same_command_goes_on(tmp_path, commands):
     command = "run", "tracker", *SHORT_FLAGS, "--out", tmp_path, "--resume"
-    with started(*command, "--time", 1000):
-        wait_until((tmp_path / "best.json").exists)
-        assert RunFolder(tmp_path).running
-        with pytest.raises(skerry.UserError, match="Another process is running"):
-            skerry.resume(tmp_path)
+    process = commands.start(*command, "--time", 1000)
+    eventually((tmp_path / "best.json").exists)
+    assert RunFolder(tmp_path).running
+    with pytest.raises(skerry.UserError, match="Another process is running"):
+        skerry.resume(tmp_path)
+    process.kill()
+    process.wait()
+
     stored = RunFolder(tmp_path)
     assert not stored.running and "result" not in stored.facts()
     assert stored.front()[-1].score == stored.facts()["progress"]["score"]
     assert len(from_json(stored.front()[0].network)[0].links) == stored.front()[0].links
     assert skerry.load(tmp_path).links
 
-    total = saved(tmp_path) + 1000
+    total = stored.facts()["progress"]["evaluations"] + 1000
     whole = skerry.evolve("tracker", evaluations=total, **SHORT)
-    assert summary(*command, "--evaluations", total)["digest"] == whole.digest
+    assert (
+        result_of(commands.start(*command, "--evaluations", total, "--json"))["digest"]
+        == whole.digest
+    )
     assert [row[:3] for row in stored.history()] == [row[:3] for row in whole.history]
 
 
@@ -106,13 +120,14 @@ def stuck(net):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_and_exits_even_from_a_trial_that_never_returns(tmp_path, number):
+def test_a_signal_saves_and_exits_even_from_a_trial_that_never_returns(tmp_path, commands, number):
     (tmp_path / "stuck.py").write_text(STUCK)
     calls = tmp_path / "calls"
-    with started("run", "stuck.py:stuck", "--workers", 0, "--out", "run", cwd=tmp_path) as process:
-        wait_until(lambda: calls.exists() and calls.stat().st_size > 3)
-        process.send_signal(number)
-        assert process.wait(60) == 130
+    process = commands.start("run", "stuck.py:stuck", "--workers", 0, "--out", "run")
+    eventually(lambda: calls.exists() and calls.stat().st_size > 3)
+    process.send_signal(number)
+
+    assert process.wait(60) == 130
     with closing(Store(tmp_path / "run")) as store:
         state = store.load()
     assert state.ledger.evaluations + state.islands[0].broods[0].back > 0
@@ -134,13 +149,13 @@ def test_a_copy_resumes_from_another_directory_but_not_with_changed_data(tmp_pat
     assert RunFolder(".").facts()["result"]["generations"] == 8
 
 
-def test_the_stored_command_repeats_a_run_that_the_clock_ended(tmp_path):
+def test_the_stored_command_repeats_a_run_that_the_clock_ended(tmp_path, commands):
     options = SHORT | {"algorithm": "gnarl", "gnarl": {"noise": 0.5}}
     first = skerry.evolve("tracker", time=0.05, out=tmp_path / "run", **options)
 
     _, *words = shlex.split(RunFolder(first.folder).facts()["command"])
 
-    assert summary(*words, cwd=tmp_path)["digest"] == first.digest
+    assert result_of(commands.start(*words, "--json"))["digest"] == first.digest
 
 
 def test_settings_that_decide_the_course_cannot_change(folder):
@@ -207,7 +222,8 @@ def test_a_disk_that_takes_no_more_spares_the_last_checkpoint(folder):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
-    full = finished("resume", folder, "--generations", 1500, preexec_fn=limit_files)
+    command = [sys.executable, "-m", "skerry", "resume", folder, "--generations", "600"]
+    full = subprocess.run(command, preexec_fn=limit_files, capture_output=True, text=True)
 
     assert full.returncode == 1 and "checkpoint is intact" in full.stderr
     assert "Traceback" not in full.stderr

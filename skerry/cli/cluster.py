@@ -8,9 +8,14 @@ import typer
 
 from skerry.cli.flags import Json
 from skerry_common.errors import UserError
-from skerry_common.wire.addresses import parse_address
+from skerry_common.wire.addresses import parse_place
 
-Server = Annotated[str, typer.Argument(metavar="HOST:PORT", help="Where the server listens.")]
+Server = Annotated[
+    str,
+    typer.Argument(
+        metavar="HOST:PORT", help="Where the server listens, or @FILE for its --address-file."
+    ),
+]
 
 
 def worker(
@@ -33,7 +38,7 @@ def worker(
         raise UserError(f"--wait is {wait:g}. Give 0 or more seconds.")
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda received, _: sys.exit(128 + received))
-    Supervisor(parse_address(address), processes or usable_cores(), wait).run()
+    Supervisor(parse_place(address), processes or usable_cores(), wait).run()
 
 
 def status(address: Server, as_json: Json = False) -> None:
@@ -44,7 +49,7 @@ def status(address: Server, as_json: Json = False) -> None:
 
     from skerry.running.status import ask_status
 
-    run = ask_status(parse_address(address))
+    run = ask_status(parse_place(address))
     if as_json:
         print(msgspec.json.encode(run).decode())
         return

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from skerry.cli.flags import LIMITS, SCORING, SEARCH, TABLE, Json, with_flags
+from skerry.cli.flags import LIMITS, SCORING, SEARCH, SERVING, TABLE, Json, with_flags
 from skerry.cli.output import reserve_stdout
 from skerry_common.wire.addresses import DEFAULT_ADDRESS
 
@@ -26,7 +26,7 @@ def run(task: TaskName, as_json: Json = False, **flags: Any) -> None:
     _evolve(task, as_json, flags)
 
 
-@with_flags(TABLE, LIMITS, SEARCH, SCORING)
+@with_flags(TABLE, LIMITS, SEARCH, SCORING, SERVING)
 def server(
     task: TaskName,
     listen: Annotated[
@@ -39,7 +39,7 @@ def server(
     _evolve(task, as_json, {"listen": listen, **flags})
 
 
-@with_flags(LIMITS, SCORING)
+@with_flags(LIMITS, SCORING, SERVING)
 def resume(
     folder: Annotated[Path, typer.Argument(metavar="RUN", help="The run's folder.")],
     listen: Annotated[

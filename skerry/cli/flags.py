@@ -33,8 +33,13 @@ SEARCH: Flags = {
     "config": (str, "FILE.toml", "Read settings from a file; flags win over it."),
     "set": (list[str], "KEY=VALUE", "Any setting, such as task.steps=400."),
 }
+SERVING: Flags = {
+    "peer": (list[str], "HOST:PORT", "Another server, to exchange migrants with."),
+    "address_file": (str, "FILE", "Write the address here, for `skerry worker @FILE`."),
+}
 SCORING: Flags = {
     "workers": (int, "N", "Worker processes on this machine; 0 scores in this process."),
+    "dask": (str, "ADDRESS", "Score on the Dask cluster with this scheduler."),
     "parallel": (int, "N", "Keep at least this many trials in flight."),
     "timeout": (float, "SECONDS", "The longest that one trial may take. Default: an hour."),
 }

@@ -2,10 +2,14 @@
 
 import logging
 from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from skerry.running.options import Options
+from skerry_common.errors import UserError
+from skerry_common.network.file import write_whole
 from skerry_common.task import Task
+from skerry_common.wire.addresses import Address
 from skerry_server.crews.crew import Crew
 from skerry_server.crews.inline import InlineCrew
 from skerry_server.evolution.state import RunState
@@ -14,42 +18,71 @@ from skerry_worker.processes.cores import usable_cores
 
 if TYPE_CHECKING:
     from skerry_server.crews.dispatched import Channel
+    from skerry_server.peers.exchange import Exchange
 
 log = logging.getLogger("skerry")
 
 
-def hire(task: Task, state: RunState, options: Options, stack: ExitStack) -> Crew:
+class Hired(NamedTuple):
+    crew: Crew
+    exchange: "Exchange | None" = None  # Any server may be some other's peer.
+
+
+def hire(task: Task, state: RunState, options: Options, stack: ExitStack) -> Hired:
     """`stack` must outlast the crew."""
-    processes, listen = local_workers(task, options), options.placement.listen
-    if not processes and listen is None:
-        return InlineCrew(task)
+    placement, executor = options.placement, options.executor or options.placement.dask
+    processes, listen = 0 if executor else local_workers(task, options), placement.listen
+    if listen is None and (placement.peer or placement.address_file):
+        raise UserError("--peer and --address-file are for a server. Add --listen HOST:PORT.")
+    if not processes and options.local:
+        return Hired(InlineCrew(task))
 
     from skerry.running.status import describe
-    from skerry_common.wire.addresses import parse_address
+    from skerry_common.wire.addresses import parse_address, parse_place
     from skerry_common.wire.keys import find_keys, token_source
     from skerry_common.wire.listener import Listener
     from skerry_common.wire.parcel import pack_task
     from skerry_server.crews.dispatched import DispatchedCrew
     from skerry_server.crews.gateway import Gateway
+    from skerry_server.peers.exchange import Exchange
     from skerry_worker.processes.pool import Pool
 
-    timeout = options.settings.timeout
+    timeout, exchange = options.settings.timeout, None
+    peers = [parse_place(peer) for peer in placement.peer]
     parcel = stack.enter_context(closing(pack_task(task)))
     channels: list[Channel] = []
     with ExitStack() as unfinished:
         if listen is not None:
             listener = Listener(parse_address(listen, listening=True), find_keys(create=True))
-            channels.append(Gateway(listener, parcel, timeout, lambda: describe(state, crew)))
             unfinished.callback(listener.close)
+            gateway = Gateway(listener, parcel, timeout, lambda: describe(state, crew))
+            exchange = stack.enter_context(closing(Exchange(state, listener, peers)))
+            gateway.visited = exchange.visited
+            channels.append(gateway)
+            if placement.address_file:
+                _publish(listener.address.from_outside(), Path(placement.address_file), stack)
             log.info(
                 "Listening on %s. Start workers with the token in %s: skerry worker %s",
                 *(listener.address, token_source(), listener.address.from_outside()),
             )
+        if executor:
+            from skerry.running.executors import channel_to
+
+            channels.append(channel_to(executor, parcel, placement.workers, stack))
         if processes:
             channels.append(Pool(parcel, processes, timeout))
         unfinished.pop_all()
     crew = DispatchedCrew(task.brief, channels)
-    return crew
+    return Hired(crew, exchange)
+
+
+def _publish(address: Address, file: Path, stack: ExitStack) -> None:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(file, f"{address}\n".encode())
+    except OSError as error:
+        raise UserError(f"Cannot write {file}: {error.strerror}. Check --address-file.") from None
+    stack.callback(file.unlink, missing_ok=True)
 
 
 def local_workers(task: Task, options: Options) -> int:

@@ -33,7 +33,7 @@ def island_settings(brief: Brief, settings: Settings) -> dict[int, Settings]:
 def outposts(task: Task, state: RunState, options: Options) -> Relay | None:
     """Only a simulation's trials can be too quick to share out, and its code safe to fork."""
     placement = options.placement
-    if task.brief.kind != "simulation" or len(state.islands) == 1 or not placement.local:
+    if task.brief.kind != "simulation" or len(state.islands) == 1 or not options.local:
         return None
     processes = usable_cores() if placement.workers is None else placement.workers
     if processes < (2 if placement.workers is None else 1):

@@ -19,12 +19,11 @@ class Placement(Struct, frozen=True, forbid_unknown_fields=True):
 
     workers: Annotated[int, Meta(ge=0, le=4096)] | None = None  # None: as many as pay.
     listen: str | None = None
+    address_file: str | None = None
+    peer: tuple[str, ...] = ()  # The exception: migrants from other servers do.
+    dask: str | None = None
     out: str | None = None
     resume: bool = False  # Whether to continue the run in `out`, if there is one.
-
-    @property
-    def local(self) -> bool:
-        return self.listen is None
 
 
 class Options(Struct, frozen=True):
@@ -34,6 +33,12 @@ class Options(Struct, frozen=True):
     task: dict[str, Any]
     recipe: Recipe = Recipe()
     named_settings: dict[str, Any] = {}  # Those that the user gave, as opposed to defaults.
+    executor: Any = None
+
+    @property
+    def local(self) -> bool:
+        """Whether skerry's own processes on this machine do all the scoring."""
+        return self.placement.listen is None and not (self.placement.dask or self.executor)
 
 
 def parse_options(
@@ -41,6 +46,9 @@ def parse_options(
 ) -> Options:
     """`source` and `origin` are the task and --from as the user gave them, for the record."""
     tree = merged(read_config(config) if config else {}, given)
+    executor = tree.pop("executor", None)
+    if isinstance(tree.get("peer"), str):
+        tree["peer"] = [tree["peer"]]
     named_settings = _share(tree, Settings)
     tree.setdefault("seed", secrets.randbelow(10**6))
     task = tree.pop("task", {})
@@ -55,6 +63,7 @@ def parse_options(
         task,
         recipe_for(source, task, origin),
         named_settings,
+        executor,
     )
 
 

@@ -71,7 +71,10 @@ def adjusted(state: RunState, stored: Stored, options: Options, folder: Path) ->
                 f"{value}. Leave it out, or start a new run with --from {folder}."
             )
     state.adjust(settings)
-    return replace(options, settings=settings, limits=_limits(state, stored.limits, options.limits))
+    placement, limits = options.placement, _limits(state, stored.limits, options.limits)
+    if placement.listen and not placement.peer:
+        placement = replace(placement, peer=stored.placement.peer)
+    return replace(options, settings=settings, limits=limits, placement=placement)
 
 
 def _limits(state: RunState, old: Limits, new: Limits) -> Limits:

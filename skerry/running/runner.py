@@ -96,10 +96,10 @@ def _see_through(
     keep: bool,
 ) -> Result:
     with ExitStack() as stack:
-        crew, finished = hire(task, state, options, stack), False
+        (crew, exchange), finished = hire(task, state, options, stack), False
         stack.callback(lambda: crew.close(finished))
         store = open_store(stack)  # Only now, so that a run that is refused leaves no trace.
-        watchers = [store, IdleAdvice(), *watchers]
+        watchers = [store, IdleAdvice(), *filter(None, [exchange]), *watchers]
         run = Run(state, options.limits, crew, watchers, outposts(task, state, options))
 
         def save() -> None:
@@ -117,6 +117,8 @@ def _see_through(
                 raise
             finally:
                 save()
+            if exchange:
+                exchange.farewell(finish.ledger.champion, finish.solved)
             verdict = run.conclude(task, finish.ledger)
         finished = not run.interrupted
         finish = finish if finished else finish._replace(ending="interrupted")

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from skerry_common.errors import RunError, UserError
-from skerry_common.wire.addresses import Address
+from skerry_common.wire.addresses import Place
 from skerry_common.wire.connection import dial
 from skerry_common.wire.messages import AskStatus, Status
 from skerry_common.wire.sockets import wait_for
@@ -47,7 +47,7 @@ def describe(state: "RunState", crew: Crew) -> bytes:
     return msgspec.json.encode(status)
 
 
-def ask_status(address: Address) -> RunStatus:
+def ask_status(address: Place) -> RunStatus:
     try:
         server = dial(address)
     except OSError as error:

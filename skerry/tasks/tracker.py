@@ -24,6 +24,7 @@ class TrackerSettings(Struct, frozen=True, forbid_unknown_fields=True):
 def tracker(settings: TrackerSettings) -> Simulation:
     food = read_trail(Path(settings.trail)) if settings.trail else parse_trail(JOHN_MUIR, "")
     after, piece_ahead = _tables(food)
+    steps = settings.steps  # Using `settings` below would make the trail's path part of the task.
 
     def look(ant: Any) -> tuple[float, float]:
         ant.piece = piece_ahead[ant.pose]
@@ -42,7 +43,7 @@ def tracker(settings: TrackerSettings) -> Simulation:
 
     def describe(network: Network) -> dict[str, Any]:
         rows = ["".join("#" if cell else "." for cell in row) for row in food]
-        return {"trail": rows, "path": walk(network, food, settings.steps)}
+        return {"trail": rows, "path": walk(network, food, steps)}
 
     return simulation(
         reset,
@@ -51,7 +52,7 @@ def tracker(settings: TrackerSettings) -> Simulation:
         inputs=dict.fromkeys(["food ahead", "no food ahead"], (-1, 1)),
         outputs=dict.fromkeys(["move", "left", "right", "no-op"], (-1, 1)),
         discrete=True,
-        steps=settings.steps,
+        steps=steps,
         best=int(food.sum()),
         name="tracker",
         exhibit=describe,

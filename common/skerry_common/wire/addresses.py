@@ -1,7 +1,8 @@
-"""HOST:PORT."""
+"""HOST:PORT, or @FILE for a file that holds it."""
 
 import re
 import socket
+from pathlib import Path
 from typing import NamedTuple
 
 from skerry_common.errors import UserError
@@ -20,6 +21,30 @@ class Address(NamedTuple):
     def from_outside(self) -> "Address":
         """What others would dial to reach a server that listens here."""
         return Address(socket.gethostname(), self.port) if self.host in ("0.0.0.0", "::") else self
+
+    def look_up(self) -> "Address":
+        return self
+
+
+class AddressFile(NamedTuple):
+    """Read anew for each connection, since a requeued server comes back on another node."""
+
+    path: Path
+
+    def __str__(self) -> str:
+        return f"@{self.path}"
+
+    def look_up(self) -> Address:
+        """Raises OSError until a server has written it."""
+        with self.path.open(errors="replace") as file:
+            return parse_address(file.read(300).strip())
+
+
+Place = Address | AddressFile
+
+
+def parse_place(text: str) -> Place:
+    return AddressFile(Path(text[1:]).expanduser()) if text[:1] == "@" else parse_address(text)
 
 
 def parse_address(text: str, listening: bool = False) -> Address:

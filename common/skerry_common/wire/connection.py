@@ -6,7 +6,7 @@ from time import monotonic, sleep
 import zmq
 
 from skerry_common.errors import UserError
-from skerry_common.wire.addresses import Address
+from skerry_common.wire.addresses import Address, Place
 from skerry_common.wire.keys import Keys, find_keys, token_source
 from skerry_common.wire.messages import Message, pack, unpack
 from skerry_common.wire.sockets import Socket, new_socket, wait_for, waiting_frames
@@ -57,11 +57,11 @@ def new_dealer(context: "zmq.Context[Socket]", keys: Keys) -> Socket:
     return dealer
 
 
-def dial(address: Address) -> Connection:
+def dial(address: Place) -> Connection:
     """Raises OSError if no server answers there, and UserError if one refuses the token."""
     # A server hangs up on a wrong key without a word, as does one that dies just then.
     for _ in range(4):
-        place = _probe(address)
+        place = _probe(address.look_up())
         # Only now, since the first server to start creates the token file.
         connection = Connection(place, find_keys())
         deadline = monotonic() + _HANDSHAKE_SECONDS

@@ -91,6 +91,17 @@ class AskStatus(Message):
     pass
 
 
+class Visit(Message):
+    """Between peer servers, either way. The last two are encoded genomes, or empty."""
+
+    server: Number  # Random, and new with each start.
+    name: Name
+    task: Name
+    identity: Name
+    champion: bytes = b""
+    emigrants: bytes = b""
+
+
 class Welcome(Message):
     digest: Name  # Of the packed task.
     size: Number
@@ -130,7 +141,7 @@ class Status(Message):
 
 Order = Job | Cancel
 Report = Ready | Done | Skipped | Died | Fatal
-ToServer = Hello | Fetch | Unfit | AskStatus | Report
+ToServer = Hello | Fetch | Unfit | AskStatus | Visit | Report
 FromServer = Welcome | Refused | Chunk | Ping | Finish | Status | Order
 
 pack = msgspec.msgpack.Encoder().encode

@@ -1,6 +1,6 @@
-"""The gate for what a worker says of its trials."""
+"""The gate for what a worker says of its trials, and for a peer's migrants."""
 
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -8,13 +8,18 @@ from msgspec import Meta, Struct
 
 from skerry_common.arrays import decode
 from skerry_common.genome.checking import MalformedError, check_genomes, require
+from skerry_common.genome.genomes import Genomes
 from skerry_common.task import Brief
 from skerry_common.trials import Outcome
 from skerry_common.wire.messages import as_text
 
 MAX_MEASURES = 256
+MAX_MIGRANTS = 1000
+
+T = TypeVar("T")
 
 _Array = tuple[str, Annotated[list[int], Meta(max_length=2)], memoryview]
+_Genomes = tuple[int, int, _Array, _Array, _Array, _Array, _Array]
 
 
 class _Form(Struct):
@@ -23,19 +28,28 @@ class _Form(Struct):
     fitness: _Array
     scores: _Array
     measures: Annotated[dict[str, _Array], Meta(max_length=MAX_MEASURES)] = {}
-    genomes: tuple[int, int, _Array, _Array, _Array, _Array, _Array] | None = None
+    genomes: _Genomes | None = None
 
 
-_FORM = msgspec.msgpack.Decoder(_Form)
+def _decoded(data: bytes, form: Any, kind: type[T]) -> T:
+    try:
+        msgspec.msgpack.decode(data, type=form)
+        return decode(data, kind)
+    except (msgspec.DecodeError, ValueError, OverflowError, RecursionError) as error:
+        raise MalformedError(as_text(str(error))) from None
+
+
+def read_genomes(data: bytes, brief: Brief) -> Genomes:
+    """A peer's migrants. Raises MalformedError."""
+    genomes = _decoded(data, _Genomes, Genomes)
+    check_genomes(genomes, brief.inputs, brief.outputs, brief.memory)
+    require(0 < genomes.size <= MAX_MIGRANTS, f"a visit may bring 1 to {MAX_MIGRANTS} migrants")
+    return genomes
 
 
 def read_outcome(data: bytes, count: int, brief: Brief) -> Outcome:
     """The encoded outcome of `count` trials. Raises MalformedError."""
-    try:
-        _FORM.decode(data)
-        outcome = decode(data, Outcome)
-    except (msgspec.DecodeError, ValueError, OverflowError, RecursionError) as error:
-        raise MalformedError(as_text(str(error))) from None
+    outcome = _decoded(data, _Form, Outcome)
     check_outcome(outcome, count, brief)
     outcome.error = as_text(outcome.error)
     return outcome

@@ -28,6 +28,7 @@ from skerry_common.wire.messages import (
     Skipped,
     Status,
     Unfit,
+    Visit,
     Welcome,
     as_text,
 )
@@ -54,6 +55,7 @@ class Gateway:
         self, listener: Listener, parcel: Parcel, timeout: float, status: Callable[[], bytes]
     ) -> None:
         self._status = status
+        self.visited: Callable[[bytes, Visit], None] = lambda *_: None  # By a peer server.
         self.source = listener.socket
         self._listener, self._parcel = listener, parcel
         self._welcome = Welcome(parcel.digest, parcel.size, timeout)
@@ -74,6 +76,8 @@ class Gateway:
                 self._hear(host, message)
             elif isinstance(message, Hello):
                 self._greet(peer, message)
+            elif isinstance(message, Visit):
+                self.visited(peer, message)
             elif isinstance(message, AskStatus):
                 self._listener.send(peer, Status(self._status()))
         if monotonic() > self._pinged + _PING_SECONDS:

@@ -7,7 +7,7 @@ import socket
 from time import monotonic, sleep
 
 from skerry_common.errors import RunError, UserError
-from skerry_common.wire.addresses import Address
+from skerry_common.wire.addresses import Place
 from skerry_common.wire.connection import Connection, dial
 from skerry_common.wire.messages import (
     BUILD,
@@ -35,7 +35,7 @@ log = logging.getLogger("skerry")
 
 
 class Supervisor:
-    def __init__(self, address: Address, processes: int, wait: float) -> None:
+    def __init__(self, address: Place, processes: int, wait: float) -> None:
         self._address, self._processes, self._wait = address, processes, wait
         self._parcel = Parcel()
         self._welcome: Welcome | None = None

@@ -1,0 +1,1 @@
+"""Migrants between servers."""
