@@ -174,10 +174,10 @@ def test_a_slow_host_does_not_hold_up_a_generation():
     assert World(0, [3] * 20, 0, [1, 1, 50], lambda _: 1).run().now < 20 * 2.5
 
 
-def busy_dispatcher(workers, trials):
+def busy_dispatcher(workers, trials, hosts=2):
     dispatcher = Dispatcher()
     for worker in range(workers):
-        dispatcher.join(worker, "host")
+        dispatcher.join(worker, worker % hosts)
     dispatcher.submit(0, trials, trials)
     return dispatcher
 
@@ -195,6 +195,12 @@ def test_a_late_job_goes_to_an_idle_worker_and_the_loser_is_cancelled():
     assert dispatcher.finish(first.worker, first.job, 12, 12) == []
 
 
+def test_a_late_trial_is_not_copied_within_its_own_host():
+    dispatcher = busy_dispatcher(2, 1, hosts=1)
+
+    assert [len(dispatcher.assign(second)) for second in (0, 100)] == [1, 0]
+
+
 def test_a_genome_that_hangs_for_an_hour_occupies_few_workers():
     dispatcher = busy_dispatcher(100, 1)
 
@@ -207,7 +213,7 @@ def test_a_genome_fails_only_when_deaths_recur(cause, deaths):
     for death in range(1, 20):
         for worker, job, _ in dispatcher.assign(0):
             failures[death] += len(dispatcher.leave(worker, job, cause))
-            dispatcher.join(worker, "host")
+            dispatcher.join(worker, 0)
 
     assert +failures == {deaths: 1}
 

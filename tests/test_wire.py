@@ -266,12 +266,14 @@ def test_the_jobs_of_a_host_that_vanishes_go_to_another(server):
     eventually(lambda: server.crew.collect(0.01) or server.hosts() == {"b"})
 
 
-def test_a_host_on_which_everything_fails_costs_no_genome_its_score(server):
+def test_a_host_on_which_everything_fails_costs_no_genome_its_score(server, caplog):
     good, bad = server.host("good"), server.host("bad")
 
-    scores, _ = scores_from(server.crew, 3000, lambda: (answer(good), answer(bad, "No file")))
+    while "bad" in server.hosts():
+        scores, _ = scores_from(server.crew, 20, lambda: (answer(good), answer(bad, "No file")))
+        assert scores.tolist() == list(range(20))
 
-    assert scores.tolist() == list(range(3000))
+    assert "not elsewhere: No file" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,12 @@ A host that has never scored anything may be broken, so its failures get a secon
 import heapq
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
 from itertools import chain, count
 from math import ceil
 from typing import Generic, NamedTuple, TypeVar
 
 from skerry_common.wire.messages import Cause
+from skerry_server.crews.work import Load, Sheet, Span, Work
 
 JOB_SECONDS = 0.25  # What a job aims for while there is plenty to do.
 BRIEF_JOB_SECONDS = 0.005  # Below this, a job's overhead costs more than balance gains.
@@ -28,64 +28,6 @@ MOST_DOUBTS = 50  # Failures, and no success, before a host is given up.
 W = TypeVar("W", bound=Hashable)
 
 
-class Span(NamedTuple):
-    """Trials first to last - 1 of a brood."""
-
-    key: int
-    first: int
-    last: int
-
-
-@dataclass(slots=True, eq=False)
-class _Brood:
-    key: int
-    done: bytearray
-    most: int  # Trials in one job.
-    copied: bool = False
-    blame: dict[int, float] = field(default_factory=dict)
-
-    def open_spans(self, first: int, last: int) -> Iterator[Span]:
-        while (first := self.done.find(0, first, last)) >= 0:
-            end = self.done.find(1, first, last)
-            yield Span(self.key, first, last if end < 0 else end)
-            first = last if end < 0 else end
-
-
-@dataclass(slots=True, order=True)
-class _Work:
-    """Trials that wait for a worker, or that one has."""
-
-    span: Span
-    brood: _Brood = field(compare=False)
-    most: int = field(compare=False)
-    copies: int = field(compare=False, default=0)  # How many late jobs came before it.
-    copied: bool = field(compare=False, default=False)
-    cancelled: bool = field(compare=False, default=False)
-    failed_on: tuple[Hashable, ...] = field(compare=False, default=())
-
-    @property
-    def size(self) -> int:
-        return self.span.last - self.span.first
-
-    @property
-    def needed(self) -> bool:
-        return self.brood.done.find(0, self.span.first, self.span.last) >= 0
-
-
-@dataclass(slots=True)
-class _Worker:
-    host: Hashable
-    jobs: dict[int, _Work] = field(default_factory=dict)
-    since: float = 0.0  # When its first job began.
-    trials: float = 0.0  # This and `seconds` are fading sums.
-    seconds: float = 1e-9
-    most: int = 1
-
-    @property
-    def speed(self) -> float:
-        return self.trials / self.seconds
-
-
 class Assignment(NamedTuple, Generic[W]):
     worker: W
     job: int
@@ -94,21 +36,21 @@ class Assignment(NamedTuple, Generic[W]):
 
 class Dispatcher(Generic[W]):
     def __init__(self, first_job: int = 0) -> None:
-        self._workers: dict[W, _Worker] = {}
-        self._holding: tuple[dict[W, _Worker], ...] = ({}, {}, {})  # By their number of jobs.
-        self._queue: list[_Work] = []
+        self._workers: dict[W, Load] = {}
+        self._holding: tuple[dict[W, Load], ...] = ({}, {}, {})  # By their number of jobs.
+        self._queue: list[Work] = []
         self._waiting = 0
-        self._doubted: list[_Work] = []  # It waits for a host that it has not failed on.
+        self._doubted: list[Work] = []  # It waits for a host that it has not failed on.
         self._proven: set[Hashable] = set()
         self._doubts: Counter[Hashable] = Counter()
         self._orders: list[Assignment[W]] = []
         self._ids = count(first_job)
-        self._pace = _Worker(None)  # Of all workers together.
+        self._pace = Load(None)  # Of all workers together.
         self._longest = 0.0  # The longest of recent jobs.
         self._next_review = 0.0
 
     def submit(self, key: int, size: int, most: int) -> None:
-        self._enqueue(_Work(Span(key, 0, size), _Brood(key, bytearray(size), most), most))
+        self._enqueue(Work(Span(key, 0, size), Sheet(key, bytearray(size), most), most))
 
     def withdraw(self) -> None:
         self._queue, self._waiting, self._doubted = [], 0, []
@@ -119,7 +61,7 @@ class Dispatcher(Generic[W]):
 
     def join(self, name: W, host: Hashable) -> None:
         if name not in self._workers:
-            self._workers[name] = self._holding[0][name] = _Worker(host)
+            self._workers[name] = self._holding[0][name] = Load(host)
 
     def leave(self, name: W, job: int | None = None, cause: Cause = "unrelated") -> list[Span]:
         """The worker died while running `job`. Returns the trial that thereby fails, if any."""
@@ -206,12 +148,12 @@ class Dispatcher(Generic[W]):
                 cut = min(span.last, span.first + min(size, work.most))
                 if cut < work.span.last:
                     rest = Span(span.key, cut, work.span.last)
-                    self._enqueue(_Work(rest, work.brood, work.most, work.copies))
+                    self._enqueue(Work(rest, work.brood, work.most, work.copies))
                 work.span = Span(span.key, span.first, cut)
                 self._give(name, work, now)
                 return
 
-    def _give(self, name: W, work: _Work, now: float) -> None:
+    def _give(self, name: W, work: Work, now: float) -> None:
         worker = self._workers[name]
         if not worker.jobs:
             worker.since = now
@@ -220,19 +162,19 @@ class Dispatcher(Generic[W]):
         self._holding[len(worker.jobs)][name] = worker
         self._orders.append(Assignment(name, job, work.span))
 
-    def _doubt(self, worker: _Worker, work: _Work) -> bool:
+    def _doubt(self, worker: Load, work: Work) -> bool:
         """Whether the failure is set aside, for another host to try."""
         hosts = (*work.failed_on, worker.host)
         if worker.host in self._proven or len(hosts) >= MOST_OPINIONS or not self._any_but(hosts):
             return False
         self._doubts[worker.host] += 1
-        self._doubted.append(_Work(work.span, work.brood, work.most, failed_on=hosts))
+        self._doubted.append(Work(work.span, work.brood, work.most, failed_on=hosts))
         return True
 
     def _any_but(self, hosts: tuple[Hashable, ...]) -> bool:
         return any(worker.host not in hosts for worker in self._workers.values())
 
-    def _ask_another(self, work: _Work, now: float) -> bool:
+    def _ask_another(self, work: Work, now: float) -> bool:
         """Whether the work has ceased to wait."""
         if not work.needed or not self._any_but(work.failed_on):
             self._requeue(work, work.most)
@@ -243,7 +185,7 @@ class Dispatcher(Generic[W]):
                 return True
         return False
 
-    def _job_size(self, worker: _Worker) -> int:
+    def _job_size(self, worker: Load) -> int:
         """A third of the worker's share of what waits, so that jobs shrink and end together."""
         if not worker.trials:
             return 1
@@ -256,11 +198,11 @@ class Dispatcher(Generic[W]):
         size = min(max(share / 3, brief), worker.speed * JOB_SECONDS, worker.most)
         return max(1, int(size))
 
-    def _expected(self, worker: _Worker, work: _Work) -> float:
+    def _expected(self, worker: Load, work: Work) -> float:
         speed = worker.speed or self._pace.speed
         return work.size / speed if speed else UNMEASURED_SECONDS
 
-    def _patience(self, worker: _Worker) -> float:
+    def _patience(self, worker: Load) -> float:
         """It grows with each copy, or a genome that hangs would soon occupy every worker."""
         if (work := next(iter(worker.jobs.values()), None)) is None:
             return 0.0
@@ -269,29 +211,40 @@ class Dispatcher(Generic[W]):
     def _help_stragglers(self, now: float) -> None:
         """Give idle workers the jobs that wait behind others, are late, or have a slow worker."""
         idle = self._holding[0]
-        fastest = max(idle.values(), key=lambda worker: worker.speed)
-        wanted: list[tuple[_Work, bool, Assignment[W] | None]] = []
-        for name, worker in (self._holding[1] | self._holding[2]).items():
-            (_, running), *queued = worker.jobs.items()
-            elapsed = now - worker.since
-            late = elapsed > self._patience(worker)
+        spare = len(idle)
+        for work, name, job in sorted(self._stragglers(now), key=lambda entry: entry[0]):
+            worker = self._workers[name]
+            if job != next(iter(worker.jobs)):
+                self._enqueue(Work(work.span, work.brood, work.most, work.copies))
+                work.cancelled = True
+                self._orders.append(Assignment(name, job, None))
+            elif work.size > 1:  # In small parts, in case just one of its trials is the trouble.
+                self._enqueue(Work(work.span, work.brood, ceil(work.size / 16), work.copies + 1))
+            elif others := [other for other in idle if idle[other].host != worker.host]:
+                fastest = max(others, key=lambda other: idle[other].speed)
+                self._give(fastest, Work(work.span, work.brood, 1, work.copies + 1), now)
+            else:  # On the same host, a copy would start later and run no faster.
+                continue
+            work.copied = work.brood.copied = True
+            if not (spare := spare - 1):
+                return
+
+    def _stragglers(self, now: float) -> Iterator[tuple[Work, W, int]]:
+        fastest = max(self._holding[0].values(), key=lambda worker: worker.speed)
+        for name, worker in chain(self._holding[1].items(), self._holding[2].items()):
+            running, elapsed = next(iter(worker.jobs.values())), now - worker.since
             remaining = self._expected(worker, running) - elapsed
             slow = remaining > 2 * self._expected(fastest, running) + BRIEF_JOB_SECONDS
-            if late or (slow and worker.host != fastest.host and not running.copies):
-                wanted.append((running, late, None))
-            if late or max(remaining, elapsed) > BRIEF_JOB_SECONDS:
-                wanted += [(work, False, Assignment(name, job, None)) for job, work in queued]
-        wanted = [entry for entry in wanted if not entry[0].copied and entry[0].needed]
-        for work, late, cancel in heapq.nsmallest(len(idle), wanted, key=lambda entry: entry[0]):
-            # Small parts, in case just one of its trials is the trouble.
-            most = min(work.most, ceil(work.size / 16)) if late else work.most
-            self._enqueue(_Work(work.span, work.brood, most, work.copies + (cancel is None)))
-            work.copied = work.brood.copied = True
-            if cancel:
-                work.cancelled = True
-                self._orders.append(cancel)
+            slow = slow and worker.host != fastest.host and not running.copies
+            for job, work in worker.jobs.items():
+                if work is running:
+                    held_up = slow or elapsed > self._patience(worker)
+                else:
+                    held_up = max(remaining, elapsed) > BRIEF_JOB_SECONDS
+                if held_up and work.needed and not work.copied:
+                    yield work, name, job
 
-    def _release(self, name: W, job: int, now: float) -> _Work | None:
+    def _release(self, name: W, job: int, now: float) -> Work | None:
         worker = self._workers.get(name)
         if worker is None or job not in worker.jobs:
             return None
@@ -301,7 +254,7 @@ class Dispatcher(Generic[W]):
         self._holding[len(worker.jobs) - 1][name] = worker
         return worker.jobs.pop(job)
 
-    def _settle(self, work: _Work) -> list[Span]:
+    def _settle(self, work: Work) -> list[Span]:
         fresh = list(work.brood.open_spans(work.span.first, work.span.last))
         work.brood.done[work.span.first : work.span.last] = b"\1" * work.size
         if work.brood.copied and fresh:
@@ -315,10 +268,10 @@ class Dispatcher(Generic[W]):
                     work.cancelled = True
                     self._orders.append(Assignment(name, job, None))
 
-    def _requeue(self, work: _Work, most: int) -> None:
+    def _requeue(self, work: Work, most: int) -> None:
         if work.needed and not work.copied:  # A copy is responsible for its trials.
-            self._enqueue(_Work(work.span, work.brood, most))
+            self._enqueue(Work(work.span, work.brood, most))
 
-    def _enqueue(self, work: _Work) -> None:
+    def _enqueue(self, work: Work) -> None:
         heapq.heappush(self._queue, work)
         self._waiting += work.size

@@ -38,8 +38,12 @@ class Pool:
         self._inspected = monotonic()
         self._false_starts = 0.0
         self._children: dict[int, Child] = {}
-        for number in range(processes):
-            self._start(number)
+        try:
+            for number in range(processes):
+                self._start(number)
+        except BaseException:
+            self.close()
+            raise
 
     def send(self, order: Order) -> None:
         child = self._children.get(order.worker)

@@ -63,7 +63,7 @@ class Supervisor:
                 if not announced and not misspelt:
                     log.info("Waiting up to %g s for a server at %s.", self._wait, self._address)
                     announced = True
-                sleep(random.uniform(0.5, 1) * min(0.1 + waited / 10, 2))
+                sleep(random.uniform(0.5, 1) * min(0.1 + waited / 60, 2))
 
     def _serve(self, server: Connection) -> bool:
         """Whether the run ended, and not just the connection."""
