@@ -50,6 +50,11 @@ class Examples:
     def tiles(self, *splits: Split) -> Indices:
         return np.flatnonzero(np.isin(self.splits, splits))
 
+    def frames(self, tiles: Indices) -> Indices:
+        """Those of some tiles, which must be in rising order."""
+        owner = np.repeat(np.arange(len(self.splits)), np.diff(self.start))
+        return np.flatnonzero(np.isin(owner, tiles))
+
     def put_input(self, places: Indices, neuron: int, values: ArrayLike) -> None:
         """Fill one input for the steps at `places`, each of which is frame * WIDTH + lane."""
         self.inputs[places // WIDTH, neuron, places % WIDTH] = values

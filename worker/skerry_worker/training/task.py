@@ -1,16 +1,35 @@
 """The task that trains genomes on examples and scores them on validation rows."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Generator, Sequence
+from functools import cached_property
 
+import numpy as np
+
+from skerry_common.arrays import Floats, Indices
+from skerry_common.genome.genomes import Genomes, Operator, join
+from skerry_common.genome.stripping import stripped
 from skerry_common.network.interface import Interface
-from skerry_common.task import Brief, Kind, Task
-from skerry_common.trials import Outcome, Trials
-from skerry_worker.training.examples import Examples
+from skerry_common.task import Brief, Candidate, Kind, Task, Verdict
+from skerry_common.training import PRUNED_BY, SLICE_WORK, slice_steps, step_work
+from skerry_common.trials import Outcome, Trials, alike
+from skerry_worker.training.examples import Examples, Split
+from skerry_worker.training.exhibits import commonplace, exhibit
+from skerry_worker.training.scoring import Sample
+from skerry_worker.training.trainer import Trainer
 
 AGEING = 3.0
+SIZE_PENALTY = 0.015  # Ten times the links must lower the loss by 3.5%.
+_PERFECT = {True: 1e-3, False: 1e-6}  # A loss below this matters less than size; by `classifies`.
+_MOST_VALIDATION_TILES = 512
+_PRUNING_ROUNDS = 24  # In a whole course.
+_ORDERS = "train", "plain", "stop_error", "begin", "end", "keep", "ceiling", "refit"
+_MOST_REFIT_SLICES = 16
 
 
 class TrainedTask(Task):
+    """`skerry_common.training` lists its orders and measures."""
+
     def __init__(
         self,
         name: str,
@@ -24,7 +43,163 @@ class TrainedTask(Task):
     ) -> None:
         """`identity` hashes the data and its encoding. `remarks` join the closing summary."""
         self.examples, self.ageing, self.remarks = examples, ageing, list(remarks)
-        self.brief = Brief(name=name, kind=kind, identity=identity, interface=interface)
+        self.classifies = any(head.classifies for head in examples.heads)
+        self._training = tiles = examples.tiles(Split.TRAIN)
+        frames = examples.frames(tiles)
+        targets = float(examples.weights.sum(axis=(1, 2))[frames].sum(dtype=np.float64))
+        self._scale = len(tiles) / max(targets, 1e-9)
+        self.brief = Brief(
+            name=name,
+            kind=kind,
+            identity=f"{identity} {ageing}",
+            interface=interface,
+            memory=kind == "sequence",
+            minimize=not self.classifies,
+            patience=SLICE_WORK * min(max(len(frames) / 2, 5), 100),
+            unit="accuracy" if self.classifies else "RMSE",
+            facts={"tiles": len(tiles), "frames": len(frames), "targets": targets},
+        )
+
+    def __getstate__(self) -> dict[str, object]:
+        """A sample holds views, which would travel as second copies of the examples."""
+        return {key: value for key, value in vars(self).items() if not isinstance(value, Sample)}
+
+    @cached_property
+    def _validation(self) -> Sample:
+        tiles = self.examples.tiles(Split.VALIDATION)
+        tiles = tiles if len(tiles) else self._training
+        return Sample(self.examples, tiles[:: -(-len(tiles) // _MOST_VALIDATION_TILES)])
 
     def evaluate(self, trials: Trials) -> Outcome:
-        raise NotImplementedError
+        columns = {name: trials.order(name) for name in _ORDERS}
+        genomes, results = [], []
+        for k, seed in enumerate(trials.seeds.tolist()):
+            orders = {name: float(column[k]) for name, column in columns.items()}
+            genome, result = self._trial(trials.genomes.part(k, k + 1), seed, orders)
+            genomes.append(genome)
+            results.append(result)
+        measures = {name: np.array([result[name] for result in results]) for name in results[0]}
+        fitness, scores = measures.pop("fitness"), measures.pop("score")
+        return Outcome(fitness, scores, measures, join(genomes) if columns["train"].any() else None)
+
+    def score(self, sample: Sample, guesses: Floats, only: int | None = None) -> float:
+        """Accuracy over all class targets, or else RMSE in the user's units; or of one target."""
+        heads = self.examples.heads
+        classifies = self.classifies if only is None else heads[only].classifies
+        chosen = [k for k, head in enumerate(heads) if head.classifies == classifies]
+        chosen = chosen if only is None else [only]
+        count = max(sample.counts[chosen].sum(), 1e-9)
+        if classifies:
+            return float(sample.hits(guesses)[chosen].sum() / count)
+        units = np.array([self.brief.interface.outputs[head.outputs[0]].scale for head in heads])
+        return math.sqrt((sample.squared_errors(guesses) * units * units)[chosen].sum() / count)
+
+    def conclude(
+        self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
+    ) -> Generator[Trials, Outcome, Verdict]:
+        """Score the champion on rows that steered nothing; only then let it learn from them."""
+        examples, genome = self.examples, stripped(champion.genome)
+        split = Split(examples.splits.max())
+        sample = Sample(examples, examples.tiles(split))
+        guesses = sample.mark(genome).guesses
+        usual = np.broadcast_to(commonplace(examples), guesses.shape)
+        verdict = Verdict(genome, self.score(sample, guesses), front=front)
+        baseline = self.score(sample, usual)
+        verdict.exhibit = {
+            "rows": split.name.lower(),
+            "baseline": baseline,
+            "targets": [
+                exhibit(head, self.brief.interface, *(a[:, k] for a in shown))
+                | {"score": self.score(sample, guesses, k), "baseline": self.score(sample, usual, k)}
+                for shown in [(guesses, sample.targets, sample.weights)]
+                for k, head in enumerate(examples.heads)
+            ],
+        }
+        verdict.remarks = [*self.remarks, self._basis(split, sample, baseline)]
+        if split != Split.TRAIN and genome.ancestry[0, Operator.TRAIN]:
+            verdict.genome = yield from self._refit(genome, seed)
+            if verdict.genome is not genome:
+                verdict.remarks.append("After that, the network was refitted on all rows.")
+        return verdict
+
+    def _basis(self, split: Split, sample: Sample, baseline: float) -> str:
+        rows = f"{np.count_nonzero(sample.weights.any(axis=1)):,} rows"
+        source = {
+            Split.TRAIN: f"a training score: it comes from the {rows} that the network learned",
+            Split.VALIDATION: f"a validation score: it comes from the {rows} that chose the network",
+            Split.TEST: f"a test score: it comes from {rows} that steered nothing",
+        }[split]
+        guess = "the commonest class" if self.classifies else "the mean"
+        return f"The {self.brief.unit} is {source}. Always guessing {guess} scores {baseline:.4g}."
+
+    def _refit(self, genome: Genomes, seed: int) -> Generator[Trials, Outcome, Genomes]:
+        slices = int(np.clip(genome.ancestry[0, Operator.TRAIN] // 4, 1, _MOST_REFIT_SLICES))
+        before = yield alike(genome, seed, refit=1)
+        refitted = genome
+        for k in range(slices):
+            amount = SLICE_WORK / step_work(self.brief, genome) / slice_steps(self.brief, genome)
+            course = {"begin": k / slices, "end": (k + 1) / slices}
+            after = yield alike(refitted, seed + k, train=amount, refit=1, **course)
+            refitted = after.genomes or refitted
+        return refitted if after.fitness[0] > before.fitness[0] - 0.1 else genome
+
+    def _trial(
+        self, genome: Genomes, seed: int, orders: dict[str, float]
+    ) -> tuple[Genomes, dict[str, float]]:
+        sample, tiles = self._validation, self._training
+        if orders["refit"]:
+            tiles = self.examples.tiles(*Split)
+            sample = Sample(self.examples, tiles[:: -(-len(tiles) // _MOST_VALIDATION_TILES)])
+        steps, training_loss, learning_speed = 0, 0.0, 0.0
+        work, untrained = step_work(self.brief, genome), genome
+        if orders["train"] > 0:
+            genome, steps, training_loss = self._train(genome, seed, tiles, orders)
+        loss, guesses = sample.mark(genome)
+        if steps and orders["plain"]:
+            fall = self._merit(loss, 0) - self._merit(sample.mark(untrained).loss, 0)
+            learning_speed = fall * len(tiles) / steps
+        merit = self._merit(loss, len(genome.links))
+        return genome, {
+            "fitness": -math.inf if 0 < orders["ceiling"] < len(genome.links) else merit,
+            "score": self.score(sample, guesses),
+            "merit": merit,
+            "loss": loss,
+            "training_loss": training_loss,
+            "learning_speed": learning_speed,
+            "epochs": steps / len(tiles),
+            "work": work * (steps + len(sample.tiles) / 2) + _TRIAL_WORK,
+        }
+
+    def _merit(self, loss: float, links: int) -> float:
+        cost = math.log(loss + _PERFECT[self.classifies]) + SIZE_PENALTY * math.log(links + 10)
+        return float(np.float32(-cost))  # Rounding hides the last bit, where libraries differ.
+
+    def _train(
+        self, genome: Genomes, seed: int, tiles: Indices, orders: dict[str, float]
+    ) -> tuple[Genomes, int, float]:
+        """The trained genome, the steps taken, and the loss during the last of them."""
+        steps = max(1, round(orders["train"] * slice_steps(self.brief, genome)))
+        passes = np.tile(tiles, (-(-steps // len(tiles)), 1))
+        order = np.random.default_rng(seed).permuted(passes, axis=1).ravel()[:steps]
+        plain = bool(orders["plain"])
+        trainer = Trainer(genome, self._validation.data, self._scale, seed, self.ageing, plain)
+        begin, end, keep = orders["begin"], orders["end"] or 1.0, int(orders["keep"])
+        excess = len(genome.links) - keep if keep else 0
+        stride = len(tiles) if orders["stop_error"] else steps
+        if excess > 0:
+            stride = min(stride, math.ceil(steps / math.ceil(_PRUNING_ROUNDS * (end - begin))))
+        for first in range(0, steps, stride):
+            done = min(first + stride, steps)
+            then, now = (begin + (end - begin) * step / steps for step in (first, done))
+            loss = trainer.train(order[first:done], 1 - then, 1 - now)
+            if excess > 0:
+                left = max(PRUNED_BY - now, 0) / max(PRUNED_BY - begin, 1e-9)
+                trainer.prune(keep + int(excess * left * left * left))
+            if loss < orders["stop_error"]:
+                break
+        genome = trainer.genome()
+        genome.ancestry[0, Operator.TRAIN] += 1
+        return stripped(genome) if excess > 0 else genome, done, loss
+
+
+_TRIAL_WORK = 3e5

@@ -1,0 +1,173 @@
+"""Train one genome, a tile at each step."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from skerry_common.arrays import Floats, Indices
+from skerry_common.genome.genomes import Genomes
+from skerry_common.kernels.compiling import inline, kernel
+from skerry_common.kernels.lanes import WIDTH, fma, lane, lane_array, lane_sum, load, store
+from skerry_common.kernels.random import Rng, bits, new_rng, normal
+from skerry_common.training import recipe_of
+from skerry_worker.training.layout import (
+    Layout,
+    Tapes,
+    as_parameters,
+    from_parameters,
+    lay_out,
+    new_tapes,
+)
+from skerry_worker.training.losses import Data, compare
+from skerry_worker.training.passes import backward_frame, forward_frame
+from skerry_worker.training.updates import Learner, adam, descend
+
+_NOISE_ROWS = 128
+
+
+class Rule(NamedTuple):
+    plain: bool
+    scale: float  # Turns the sum over a tile into a mean.
+    decay: float
+    sparsity: float
+    noise: Floats  # By input.
+    draws: Floats  # Rows of standard normal numbers: picking one is far cheaper than making one.
+
+
+@inline
+def _backpropagate(
+    layout: Layout,
+    data: Data,
+    tile: int,
+    rule: Rule,
+    rng: Rng,
+    tapes: Tapes,
+    weights: Floats,
+    gradient: Floats,
+) -> float:
+    first, steps = data.start[tile], data.start[tile + 1] - data.start[tile]
+    now, loss = layout.margin, lane(0.0)
+    for step in range(steps):
+        for k in range(layout.inputs):
+            draw = load(rule.draws, np.int64(bits(rng) & np.uint64(_NOISE_ROWS - 1)))
+            clean = load(data.inputs, (first + step) * layout.inputs + k)
+            store(tapes.values, now + k, fma(draw, load(rule.noise, k), clean))
+        forward_frame(layout, weights, tapes, now)
+        now += layout.neurons
+        outputs, errors = now - layout.outputs, step * layout.outputs
+        for head in range(len(data.classifies)):
+            loss += compare(data, first + step, head, tapes.values, outputs, tapes.errors, errors)[0]
+    for row in range(layout.margin):
+        store(tapes.deltas, now + row, 0.0)
+    for row in range(min(layout.margin, layout.neurons)):
+        store(tapes.carried, row, 0.0)
+    for step in range(steps - 1, -1, -1):
+        now -= layout.neurons
+        backward_frame(layout, weights, tapes, now, step, gradient)
+    return lane_sum(loss)
+
+
+@kernel
+def _train(
+    layout: Layout,
+    data: Data,
+    tiles: Indices,
+    rule: Rule,
+    rng: Rng,
+    tapes: Tapes,
+    learner: Learner,
+    weights: Floats,
+    heat: float,
+    cooling: float,
+) -> float:
+    loss = 0.0
+    for tile in tiles:
+        loss += _backpropagate(layout, data, tile, rule, rng, tapes, weights, learner.gradient)
+        if rule.plain:
+            descend(learner, rule.scale)
+        else:
+            adam(learner, rule.scale, heat, layout.first_bias // WIDTH, rule.decay, rule.sparsity)
+        heat -= cooling
+    return loss * rule.scale
+
+
+@kernel
+def _fill_normal(rng: Rng, numbers: Floats) -> None:
+    for k in range(len(numbers)):
+        numbers[k] = normal(rng)
+
+
+@cache
+def _draws() -> Floats:
+    """Each lane has a mean of exactly 0 and a spread of 1."""
+    draws = lane_array(_NOISE_ROWS)
+    half = draws[: _NOISE_ROWS // 2]
+    _fill_normal(new_rng(), half.ravel())
+    half /= np.sqrt(np.square(half).mean(axis=0))
+    draws[_NOISE_ROWS // 2 :] = -half
+    return draws
+
+
+class Trainer:
+    """One genome in training. `scale` is 1 over the weight of the targets in an average tile."""
+
+    def __init__(
+        self, genome: Genomes, data: Data, scale: float, seed: int, ageing: float, plain: bool
+    ) -> None:
+        neurons, links = genome.neurons, genome.links
+        self._genome, self._data = genome, data
+        self._layout = layout = lay_out(genome)
+        self._tapes = new_tapes(layout, int(np.diff(data.start).max()))
+        self._rng = np.array([seed], np.uint64)
+        self._plasticity = _plasticity(links["age"], ageing)
+        self._kept = np.ones(len(links), np.bool_)
+        recipe, noise = recipe_of(genome), neurons["rate"][: genome.inputs] * np.float32(not plain)
+        self._rule = Rule(plain, scale, recipe.decay, recipe.sparsity, noise, _draws())
+        rates = neurons["rate"][links["target"]] * self._plasticity
+        bias_rates = neurons["bias_rate"] * _plasticity(neurons["age"], ageing)
+        momenta = neurons["momentum"] * np.float32(plain)
+        weights = as_parameters(layout, links["weight"], neurons["bias"])
+        self._learner = Learner(
+            weights,
+            lane_array(len(weights)),
+            as_parameters(layout, rates, bias_rates),
+            lane_array(len(weights)),
+            as_parameters(layout, momenta[links["target"]], momenta),
+            np.ones(3),
+        )
+
+    def train(self, tiles: Indices, heat: float = 1.0, final_heat: float = 1.0) -> float:
+        """A step on each tile; gives the mean loss. Heat scales Adam's steps."""
+        state = self._rule, self._rng, self._tapes, self._learner, self._learner.weights.ravel()
+        cooling = (heat - final_heat) / len(tiles)
+        return _train(self._layout, self._data, tiles, *state, heat, cooling) / len(tiles)
+
+    def prune(self, count: int) -> None:
+        """Keep that many links: those whose loss would hurt most, and old ones before young."""
+        layout, learner = self._layout, self._learner
+        weights = from_parameters(layout, learner.weights)[0]
+        worth = np.abs(weights, dtype=np.float64) / np.square(self._plasticity, dtype=np.float64)
+        worth[~self._kept] = -1
+        # Unlike its places, the value at a rank is the same whichever way NumPy finds it.
+        bar = np.partition(worth, -count)[-count]
+        self._kept = worth > bar
+        self._kept[np.flatnonzero(worth == bar)[: count - self._kept.sum()]] = True
+        gone = layout.slot[~self._kept]
+        for rows in learner.weights, learner.rates, learner.velocity:
+            rows.ravel()[gone] = 0
+
+    def genome(self) -> Genomes:
+        """As trained so far. A pruned link has a weight of 0."""
+        neurons, links = self._genome.neurons.copy(), self._genome.links.copy()
+        trained = from_parameters(self._layout, self._learner.weights)
+        links["weight"], neurons["bias"][self._layout.inputs :] = trained
+        return self._genome._replace(
+            neurons=neurons, links=links, ancestry=self._genome.ancestry.copy()
+        )
+
+
+def _plasticity(ages: Indices, ageing: float) -> Floats:
+    # Maths libraries differ in a double's last bit; rounding to single precision hides that.
+    by_age = np.exp(-np.minimum(ageing * np.arange(int(ages.max(initial=0)) + 1), 40.0))
+    return by_age.astype(np.float32)[ages]
