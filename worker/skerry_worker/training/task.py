@@ -110,7 +110,10 @@ class TrainedTask(Task):
             "baseline": baseline,
             "targets": [
                 exhibit(head, self.brief.interface, *(a[:, k] for a in shown))
-                | {"score": self.score(sample, guesses, k), "baseline": self.score(sample, usual, k)}
+                | {
+                    "score": self.score(sample, guesses, k),
+                    "baseline": self.score(sample, usual, k),
+                }
                 for shown in [(guesses, sample.targets, sample.weights)]
                 for k, head in enumerate(examples.heads)
             ],

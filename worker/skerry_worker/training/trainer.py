@@ -57,7 +57,9 @@ def _backpropagate(
         now += layout.neurons
         outputs, errors = now - layout.outputs, step * layout.outputs
         for head in range(len(data.classifies)):
-            loss += compare(data, first + step, head, tapes.values, outputs, tapes.errors, errors)[0]
+            loss += compare(data, first + step, head, tapes.values, outputs, tapes.errors, errors)[
+                0
+            ]
     for row in range(layout.margin):
         store(tapes.deltas, now + row, 0.0)
     for row in range(min(layout.margin, layout.neurons)):

@@ -1,0 +1,1 @@
+"""`auto` for tasks that train by gradients."""
