@@ -9,11 +9,11 @@ Orders of a trained task, each 0 unless given:
 | `stop_error`   | Stop after the first pass over the rows with a training loss this low.        |
 | `begin`, `end` | Which part of a longer course this is. Adam's steps fall to 0 at 1.           |
 | `keep`         | Prune gradually, to this many links by `PRUNED_BY` of the course.             |
-| `ceiling`      | A network with more links than this has a fitness of minus infinity.          |
+| `ceiling`      | A network with more links than this is `given_up`: a parent, never a result.  |
 | `refit`        | 1 to train and score on all rows. Only for a run that has ended.              |
 
 Its measures are `loss` (on validation rows: the Brier score of classes, the squared error of
-scaled numbers), `merit` (the fitness, whatever the ceiling), `training_loss`, `epochs` and `work`.
+scaled numbers), `training_loss`, `epochs` and `work`.
 The plain rule adds `learning_speed`: the fall in the logarithm of the loss for each epoch.
 """
 

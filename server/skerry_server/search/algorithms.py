@@ -6,12 +6,13 @@ from skerry_common.task import Brief
 from skerry_server.search.auto import Auto
 from skerry_server.search.gannag.search import Gannag
 from skerry_server.search.gnarl import Gnarl
+from skerry_server.search.school.school import School
 from skerry_server.search.swarm import Swarm
 from skerry_server.search.tuner import Tuner
 from skerry_server.settings import Settings
 
 # A checkpoint can hold any of these.
-AnySearch = Auto | Gannag | Gnarl
+AnySearch = Auto | Gannag | Gnarl | School
 
 
 def new_search(brief: Brief, settings: Settings) -> AnySearch:
@@ -25,4 +26,6 @@ def new_search(brief: Brief, settings: Settings) -> AnySearch:
         return Gannag(settings=settings.gannag, **shared)
     if settings.algorithm == "gnarl":
         return Gnarl(settings=settings.gnarl, **shared)
+    if brief.trained:
+        return School(**shared)
     return Auto(tuner=Tuner(**shared), swarm=Swarm(give_up=settings.give_up, **shared), **shared)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from skerry_common.arrays import Floats, Indices
+from skerry_common.genome.ageing import AGEING
 from skerry_common.genome.genomes import Genomes, Operator, join
 from skerry_common.genome.stripping import stripped
 from skerry_common.network.interface import Interface
@@ -18,10 +19,10 @@ from skerry_worker.training.exhibits import commonplace, exhibit
 from skerry_worker.training.scoring import Sample
 from skerry_worker.training.trainer import Trainer
 
-AGEING = 3.0
 SIZE_PENALTY = 0.015  # Ten times the links must lower the loss by 3.5%.
 _PERFECT = {True: 1e-3, False: 1e-6}  # A loss below this matters less than size; by `classifies`.
 _MOST_VALIDATION_TILES = 512
+_TRIAL_WORK = 3e5  # Of laying a genome out, and of the run's bookkeeping.
 _PRUNING_ROUNDS = 24  # In a whole course.
 _ORDERS = "train", "plain", "stop_error", "begin", "end", "keep", "ceiling", "refit"
 _MOST_REFIT_SLICES = 16
@@ -129,7 +130,7 @@ class TrainedTask(Task):
         rows = f"{np.count_nonzero(sample.weights.any(axis=1)):,} rows"
         source = {
             Split.TRAIN: f"a training score: it comes from the {rows} that the network learned",
-            Split.VALIDATION: f"a validation score: it comes from the {rows} that chose the network",
+            Split.VALIDATION: f"a validation score: it comes from the {rows} that chose it",
             Split.TEST: f"a test score: it comes from {rows} that steered nothing",
         }[split]
         guess = "the commonest class" if self.classifies else "the mean"
@@ -159,13 +160,12 @@ class TrainedTask(Task):
             genome, steps, training_loss = self._train(genome, seed, tiles, orders)
         loss, guesses = sample.mark(genome)
         if steps and orders["plain"]:
-            fall = self._merit(loss, 0) - self._merit(sample.mark(untrained).loss, 0)
+            fall = self._fitness(loss, 0) - self._fitness(sample.mark(untrained).loss, 0)
             learning_speed = fall * len(tiles) / steps
-        merit = self._merit(loss, len(genome.links))
         return genome, {
-            "fitness": -math.inf if 0 < orders["ceiling"] < len(genome.links) else merit,
+            "fitness": self._fitness(loss, len(genome.links)),
             "score": self.score(sample, guesses),
-            "merit": merit,
+            "given_up": float(0 < orders["ceiling"] < len(genome.links)),
             "loss": loss,
             "training_loss": training_loss,
             "learning_speed": learning_speed,
@@ -173,7 +173,7 @@ class TrainedTask(Task):
             "work": work * (steps + len(sample.tiles) / 2) + _TRIAL_WORK,
         }
 
-    def _merit(self, loss: float, links: int) -> float:
+    def _fitness(self, loss: float, links: int) -> float:
         cost = math.log(loss + _PERFECT[self.classifies]) + SIZE_PENALTY * math.log(links + 10)
         return float(np.float32(-cost))  # Rounding hides the last bit, where libraries differ.
 
@@ -203,6 +203,3 @@ class TrainedTask(Task):
         genome = trainer.genome()
         genome.ancestry[0, Operator.TRAIN] += 1
         return stripped(genome) if excess > 0 else genome, done, loss
-
-
-_TRIAL_WORK = 3e5

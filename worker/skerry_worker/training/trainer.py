@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_common.arrays import Floats, Indices
+from skerry_common.genome.ageing import plasticity
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import inline, kernel
 from skerry_common.kernels.lanes import WIDTH, fma, lane, lane_array, lane_sum, load, store
@@ -50,7 +51,7 @@ def _backpropagate(
     now, loss = layout.margin, lane(0.0)
     for step in range(steps):
         for k in range(layout.inputs):
-            draw = load(rule.draws, np.int64(bits(rng) & np.uint64(_NOISE_ROWS - 1)))
+            draw = load(rule.draws, bits(rng) & np.uint64(_NOISE_ROWS - 1))
             clean = load(data.inputs, (first + step) * layout.inputs + k)
             store(tapes.values, now + k, fma(draw, load(rule.noise, k), clean))
         forward_frame(layout, weights, tapes, now)
@@ -122,12 +123,12 @@ class Trainer:
         self._layout = layout = lay_out(genome)
         self._tapes = new_tapes(layout, int(np.diff(data.start).max()))
         self._rng = np.array([seed], np.uint64)
-        self._plasticity = _plasticity(links["age"], ageing)
+        self._plasticity = plasticity(links["age"], ageing)
         self._kept = np.ones(len(links), np.bool_)
         recipe, noise = recipe_of(genome), neurons["rate"][: genome.inputs] * np.float32(not plain)
         self._rule = Rule(plain, scale, recipe.decay, recipe.sparsity, noise, _draws())
         rates = neurons["rate"][links["target"]] * self._plasticity
-        bias_rates = neurons["bias_rate"] * _plasticity(neurons["age"], ageing)
+        bias_rates = neurons["bias_rate"] * plasticity(neurons["age"], ageing)
         momenta = neurons["momentum"] * np.float32(plain)
         weights = as_parameters(layout, links["weight"], neurons["bias"])
         self._learner = Learner(
@@ -167,9 +168,3 @@ class Trainer:
         return self._genome._replace(
             neurons=neurons, links=links, ancestry=self._genome.ancestry.copy()
         )
-
-
-def _plasticity(ages: Indices, ageing: float) -> Floats:
-    # Maths libraries differ in a double's last bit; rounding to single precision hides that.
-    by_age = np.exp(-np.minimum(ageing * np.arange(int(ages.max(initial=0)) + 1), 40.0))
-    return by_age.astype(np.float32)[ages]

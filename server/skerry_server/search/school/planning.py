@@ -69,7 +69,7 @@ class Planner:
         recipe = self._varied(recipe_of(genome))
         # What an earlier release has learned is built upon, never replaced or diluted.
         aged = genome.links["age"].any() or mate.genome.links["age"].any()
-        move = rng.choice(list(_MOVES), p=_shares(aged))
+        move = rng.choice(list(_MOVES), p=_shares(bool(aged)))
         keep = links
         if move == "restart":
             depth = len(np.unique(hidden["x"]))

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from msgspec import field
 from numpy.random import Generator
 
 from skerry_common.genome.genomes import Genomes, join
@@ -18,9 +19,10 @@ _FIRST_NEWCOMERS = 8
 
 
 class School(Search):
-    graduates: list[Graduate] = []  # The fittest few and the best of each size, fittest first.
-    waiting: list[Course] = []
-    training: list[Course] = []  # In the order of the trials that are out.
+    # The fittest few and the best of each size, fittest first.
+    graduates: list[Graduate] = field(default_factory=list)
+    waiting: list[Course] = field(default_factory=list)
+    training: list[Course] = field(default_factory=list)  # One for each trial that is out.
     work: float = 0.0
     planned: int = 0
 
@@ -60,7 +62,7 @@ class School(Search):
         return []
 
     def adopt(self, genomes: Genomes, outcome: Outcome) -> None:
-        for k in np.flatnonzero(~np.isnan(outcome.fitness)):
+        for k in np.flatnonzero(~np.isnan(outcome.fitness)).tolist():
             genome = genomes.take([k])
             steps = self.graduates[0].steps if self.graduates else slice_steps(self.brief, genome)
             self._admit(Graduate(genome, float(outcome.fitness[k]), int(steps)))
@@ -77,7 +79,7 @@ class School(Search):
     def _parent(self, rng: Generator) -> Graduate:
         if rng.random() < 0.15:
             return self.graduates[rng.integers(len(self.graduates))]
-        return self.graduates[rng.integers(min(_ELITE, len(self.graduates)), size=2).min()]
+        return self.graduates[int(rng.integers(min(_ELITE, len(self.graduates)), size=2).min())]
 
     def _next_slice(self, course: Course) -> dict[str, float]:
         left = course.steps - course.done
