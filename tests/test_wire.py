@@ -17,6 +17,7 @@ import zmq
 from clusters import TOKEN, eventually, scores_from
 from support import network_of, plain_interface, random_genome
 
+import skerry
 from skerry_common.arrays import decode, encode
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import MalformedError
@@ -24,7 +25,7 @@ from skerry_common.genome.genomes import join
 from skerry_common.network.file import from_json, to_json
 from skerry_common.network.network import Network
 from skerry_common.task import Brief
-from skerry_common.trials import Outcome, Trials, failed
+from skerry_common.trials import Outcome, Trials, alike, failed
 from skerry_common.wire import messages as m
 from skerry_common.wire.addresses import Address, parse_address
 from skerry_common.wire.connection import Connection, dial
@@ -164,6 +165,22 @@ def test_a_packed_task_has_no_name_and_each_reader_writes_only_to_its_own_arrays
 
     assert second.big.sum() == 99 * 99 and second.odd.tolist() == [0, 1, 2]
     assert second.big.ctypes.data % 64 == 0 and not second.big.flags.owndata
+
+
+def test_the_arrays_that_a_fitness_function_uses_are_mapped_and_not_copied():
+    data = np.arange(2e6).reshape(1000, -1).T
+    task = skerry.task(inputs=1, outputs=1)(lambda net: data[7, 1]).build()
+    task.prepare()
+
+    with closing(pack_task(task)) as parcel:
+        tracemalloc.start()
+        arrived = unpack_task(parcel.fileno())
+        arrived.prepare()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+
+    assert peak < data.nbytes / 4
+    assert arrived.evaluate(alike(arrived.brief.bare_genome(), 0)).scores == [2007]
 
 
 class Server:

@@ -23,6 +23,8 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
+import numpy as np
+from numpy.typing import NDArray
 
 from skerry_common.errors import UserError
 from skerry_common.folders import cache_folder
@@ -31,13 +33,19 @@ from skerry_worker.tasks.fingerprint import Survey
 from skerry_worker.tasks.seeding import GLOBAL_GENERATORS
 from skerry_worker.tasks.sources import is_own, is_own_path, own_sources
 
+_Bytes = NDArray[np.uint8]
+
+_SHARED_BYTES = 2**16
 _MEMOISED = type(lru_cache(len))  # Pickled by name, which a worker would not know.
 _imported: dict[str, str] = {}  # For each module that came in a parcel, that parcel's name.
 
 
 class Packed(NamedTuple):
+    """Whatever is large is an array of bytes, so that a host's processes share one copy."""
+
     things: bytes
-    files: dict[str, bytes]  # By their paths where they were packed.
+    arrays: list[_Bytes]  # The things' out-of-band buffers.
+    files: dict[str, _Bytes]  # By their paths where they were packed.
     modules: list[str]
     import_folders: list[str]
     working_folder: str | None
@@ -63,10 +71,13 @@ def pack(things: object, survey: Survey, data: dict[str, bytes]) -> Packed:
     # Workers that share these folders also find what is not sent, such as a compiled extension.
     searched = [os.path.abspath(folder) for folder in sys.path if is_own_path(str(folder))]
     folders = [*dict.fromkeys([*searched, *(source.import_folder for source in sources.values())])]
-    return Packed(pickled, files, [*sources], folders, os.getcwd() if data else None)
+    contents = {path: np.frombuffer(content, np.uint8) for path, content in files.items()}
+    return Packed(*pickled, contents, [*sources], folders, os.getcwd() if data else None)
 
 
-def _pickled(things: object, survey: Survey, files: dict[str, bytes], imported: set[str]) -> bytes:
+def _pickled(
+    things: object, survey: Survey, files: dict[str, bytes], imported: set[str]
+) -> tuple[bytes, list[_Bytes]]:
     """`imported` are the modules that a worker is to import."""
     settings = [
         (module, name, value)
@@ -75,8 +86,9 @@ def _pickled(things: object, survey: Survey, files: dict[str, bytes], imported: 
     ]
     stream, by_value = io.BytesIO(), survey.origins - imported
     with _by_value(by_value):
-        _Packer(stream, files, survey.home, imported).dump((things, settings))
-    return stream.getvalue()
+        packer = _Packer(stream, files, survey.home, imported)
+        packer.dump((things, settings))
+    return stream.getvalue(), packer.arrays
 
 
 def _can_be_sent(value: object) -> bool:
@@ -106,7 +118,15 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(
         self, stream: io.BytesIO, files: dict[str, bytes], home: str, imported: set[str]
     ) -> None:
-        super().__init__(stream)
+        arrays: list[_Bytes] = []
+
+        def is_small(buffer: pickle.PickleBuffer) -> bool:
+            if not (small := len(buffer.raw()) < _SHARED_BYTES):
+                arrays.append(np.frombuffer(buffer.raw(), np.uint8))
+            return small
+
+        super().__init__(stream, 5, is_small)
+        self.arrays = arrays
         self._imported = imported
         folders = {folder for path in files for folder in Path(path).parents}
         above_home = Path(home).parents[1:] if home else ()
@@ -158,8 +178,8 @@ def _memoised(function: Any, options: dict[str, Any]) -> Any:
 
 
 class _Unpacker(pickle.Unpickler):
-    def __init__(self, things: bytes, mirror: Path | None) -> None:
-        super().__init__(io.BytesIO(things))
+    def __init__(self, packed: Packed, mirror: Path | None) -> None:
+        super().__init__(io.BytesIO(packed.things), buffers=[a.data for a in packed.arrays])
         self._mirror = mirror
 
     def persistent_load(self, mark: tuple[bytes, bool]) -> Path | str:
@@ -171,23 +191,26 @@ def _moved(path: str, mirror: Path | None) -> Path:
     return mirror.joinpath(*Path(path).parts[1:]) if mirror else Path(path)
 
 
-def _holds(path: Path, content: bytes) -> bool:
+def _holds(path: Path, content: _Bytes) -> bool:
     try:
-        return path.stat().st_size == len(content) and path.read_bytes() == content
+        return path.stat().st_size == len(content) and path.read_bytes() == content.tobytes()
     except OSError:
         return False
 
 
 def unpack(packed: Packed) -> Any:
     """Files are used where they were if they are there, and otherwise from a copy of that tree."""
-    name, mirror = hashlib.sha256(pickle.dumps(packed.files)).hexdigest()[:24], None
+    digests = {
+        path: hashlib.sha256(content.data).digest() for path, content in packed.files.items()
+    }
+    name, mirror = hashlib.sha256(pickle.dumps(digests)).hexdigest()[:24], None
     if not all(_holds(Path(path), content) for path, content in packed.files.items()):
         mirror = cache_folder("tasks") / name
         mirror.mkdir(mode=0o700, parents=True, exist_ok=True)
         for path, content in packed.files.items():
             if not _holds(copy := _moved(path, mirror), content):
                 copy.parent.mkdir(parents=True, exist_ok=True)
-                write_whole(copy, content)
+                write_whole(copy, content.tobytes())
     if packed.working_folder:
         with suppress(OSError):
             os.chdir(_moved(packed.working_folder, mirror))
@@ -200,7 +223,7 @@ def unpack(packed: Packed) -> Any:
             _imported[module] = name
     invalidate_caches()
     try:
-        things, settings = _Unpacker(packed.things, mirror).load()
+        things, settings = _Unpacker(packed, mirror).load()
         for module, member, value in settings:
             setattr(import_module(module), member, value)
     except Exception as error:
