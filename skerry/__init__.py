@@ -7,7 +7,7 @@ from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
 
 if TYPE_CHECKING:
-    from skerry.api import evolve, load, resume
+    from skerry.api import evolve, grow, load, resume
 
     # These need scikit-learn, so `import *` leaves them out.
     from skerry.estimators import Classifier as Classifier
@@ -26,6 +26,7 @@ __all__ = [
     "__version__",
     "evolve",
     "export",
+    "grow",
     "load",
     "resume",
     "simulation",
@@ -40,6 +41,7 @@ _HOMES = {
     "Result": "skerry.running.result",
     "evolve": "skerry.api",
     "export": "skerry.exporting.formats",
+    "grow": "skerry.api",
     "load": "skerry.api",
     "resume": "skerry.api",
     "simulation": "skerry.tasks.simulation",

@@ -6,7 +6,9 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from skerry.configuring import merged
+from msgspec.structs import replace
+
+from skerry.configuring import configure, merged
 from skerry.running.options import parse_options
 from skerry.running.progress import Progress
 from skerry.running.result import Result
@@ -48,6 +50,38 @@ def evolve(
     resolved = resolve_task(task, parsed.task)
     with _watching(callback, progress) as watchers:
         return start(resolved, parsed, origin, watchers, keep=False)
+
+
+def grow(
+    network: Network | Result | str | PathLike[str],
+    data: object,
+    *,
+    old: object = None,
+    callback: Callable[[Generation], bool | None] | None = None,
+    progress: bool = False,
+    config: str | PathLike[str] | None = None,
+    set: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Result:
+    """Teach a finished network the classes, targets or input columns that are new in a table.
+
+    `old` holds the rows that it first learned from. Without them, give its run folder, or the
+    result of a run that has one. The options are those of `evolve`.
+    """
+    from skerry.growth.planning import growth_task
+    from skerry.growth.settings import GrowthSettings
+
+    if isinstance(network, Result):
+        network = network.folder or network.network
+    sources = {"grow": network, "old": old}
+    paths = {name: each for name, each in sources.items() if isinstance(each, str | PathLike)}
+    # A run's record holds names, never rows, so it can find its task again only from paths.
+    on_disk = "grow" in paths and ("old" in paths or old is None)
+    given = merged(set or {}, options, paths)
+    parsed = parse_options(given, fspath(config) if config else None, data if on_disk else None)
+    settings = replace(configure(GrowthSettings, parsed.task, "task."), **sources)
+    with _watching(callback, progress) as watchers:
+        return start(growth_task(data, settings), parsed, None, watchers, keep=False)
 
 
 def resume(

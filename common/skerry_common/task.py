@@ -89,6 +89,7 @@ class Task(ABC):
     """Sent whole to each worker, once. Large arrays among its attributes arrive read-only."""
 
     brief: Brief
+    stock: Genomes | None = None  # A released network that the run is to grow.
 
     def afresh(self) -> "Task":
         """The task for a new run. What a user's code refers to may have changed since the last."""

@@ -39,6 +39,27 @@ def server(
     _evolve(task, as_json, {"listen": listen, **flags})
 
 
+@with_flags(
+    TABLE, LIMITS, {name: SEARCH[name] for name in SEARCH if name != "from_"}, SCORING, SERVING
+)
+def grow(
+    network: Annotated[
+        str, typer.Argument(metavar="NETWORK", help="A run folder or a network file.")
+    ],
+    data: Annotated[str, typer.Argument(metavar="DATA", help="A table that has something new.")],
+    old: Annotated[
+        str | None, typer.Option(metavar="OLD_DATA", help="The rows it first learned from.")
+    ] = None,
+    listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Serve workers on other machines.")
+    ] = None,
+    as_json: Json = False,
+    **flags: Any,
+) -> None:
+    """Teach a finished network new classes, targets or inputs, and keep the old."""
+    _evolve(data, as_json, {"grow": network, "old": old, "listen": listen, "from_": None, **flags})
+
+
 @with_flags(LIMITS, SCORING, SERVING)
 def resume(
     folder: Annotated[Path, typer.Argument(metavar="RUN", help="The run's folder.")],

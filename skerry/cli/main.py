@@ -8,7 +8,7 @@ import typer
 
 from skerry.cli.applying import predict, score
 from skerry.cli.cluster import status, worker
-from skerry.cli.evolving import resume, run, server
+from skerry.cli.evolving import grow, resume, run, server
 from skerry.cli.exporting import export
 from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
@@ -24,6 +24,7 @@ for command in (
     run,
     server,
     resume,
+    grow,
     worker,
     status,
     predict,

@@ -13,6 +13,7 @@ from skerry_server.settings import Limits, Settings
 
 _FLAGS = {"seed", "algorithm", "population", "islands", "parallel", "max_links", "timeout"}
 _FLAGS |= {*Limits.__struct_fields__, "from", "task.target", "task.ignore", "task.forecast"}
+_FLAGS |= {"task.old"}
 
 
 class Recipe(Struct, frozen=True):
@@ -28,7 +29,7 @@ class Recipe(Struct, frozen=True):
             if not isinstance(value, str):
                 return value
             path = os.path.join(self.directory, value)
-            return path if any(map(os.path.isfile, (path, path.rpartition(":")[0]))) else value
+            return path if any(map(_holds_task, (path, path.rpartition(":")[0]))) else value
 
         settings = {name: anchor(value) for name, value in self.settings.items()}
         return msgspec.structs.replace(self, task=anchor(self.task), settings=settings)
@@ -45,6 +46,8 @@ class Recipe(Struct, frozen=True):
             keywords += [f"set={nested!r}"] if nested else []
             return f"skerry.evolve(task, {', '.join(keywords)})".replace(" from=", " from_=")
         words = ["skerry", "run", self.task]
+        if "task.grow" in asked:
+            words[1:2] = "grow", asked.pop("task.grow")
         for name, value in asked.items():
             flag = name.removeprefix("task.").replace("_", "-")
             for one in value if isinstance(value, list | tuple) else [value]:
@@ -55,6 +58,11 @@ class Recipe(Struct, frozen=True):
 def recipe_for(task: object, settings: dict[str, Any], origin: object = None) -> Recipe:
     plain = msgspec.to_builtins(settings, enc_hook=repr)
     return Recipe(_named(task), plain, _named(origin), os.getcwd())
+
+
+def _holds_task(path: str) -> bool:
+    """A file, or the run folder of a network to grow."""
+    return os.path.isfile(path) or os.path.isfile(os.path.join(path, "best.json"))
 
 
 def _named(given: object) -> str | None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from skerry.growth.stock import plant
 from skerry.running.advice import IdleAdvice
 from skerry.running.crews import hire
 from skerry.running.folder import make_folder
@@ -49,6 +50,8 @@ def start(
         _check_fit(origin, task, options.settings.max_links)
     special = island_settings(task.brief, options.settings)
     state = new_state(task.brief, options.settings, origin.genome if origin else None, special)
+    if task.stock:
+        plant(task.stock, state)
 
     def create(stack: ExitStack) -> Store:
         folder = make_folder(out, task.brief.name) if out or keep else None
@@ -166,6 +169,10 @@ def _deliver(
         limits = Limits(evaluations=ledger.evaluations, target_score=limits.target_score)
     command = options.recipe.command(options.settings, limits)
     store.deliver(verdict, task.brief.interface, result=result.summary(), command=command)
+    if store.folder and task.brief.kind == "table":
+        from skerry.growth.task import keep_summary
+
+        keep_summary(task, verdict.score, store.folder)
     return result
 
 

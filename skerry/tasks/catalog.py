@@ -34,6 +34,11 @@ def resolve_task(given: object, settings: dict[str, Any]) -> Task:
         if settings:
             raise UserError(f"{given.brief.name} has no setting task.{next(iter(settings))}.")
         return given.afresh()
+    if "grow" in settings:
+        from skerry.growth.planning import growth_task
+        from skerry.growth.settings import GrowthSettings
+
+        return growth_task(given, configure(GrowthSettings, settings, "task."))
     if is_table(given, settings):
         from skerry.tables.settings import TableSettings
         from skerry.tables.task import table_task

@@ -12,7 +12,7 @@ def plasticity(ages: Indices, ageing: float) -> Floats:
     """exp(-ageing * age): the factor on a step of training, and on the chance of a mutation."""
     # Maths libraries differ in a double's last bit; rounding to single precision hides that.
     by_age = np.exp(-np.minimum(ageing * np.arange(int(ages.max(initial=0)) + 1), 40.0))
-    return by_age.astype(np.float32).take(ages)
+    return np.asarray(by_age[ages], np.float32)
 
 
 def released(genome: Genomes) -> Genomes:

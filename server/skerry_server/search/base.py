@@ -27,6 +27,7 @@ class Search(Struct, kw_only=True, tag_field="search", tag=str.lower):
     population: int | None = None  # None leaves the size of a brood to the algorithm.
     parallel: int | None = None  # The least number of trials to keep in flight, if the user says.
     max_links: int = MAX_LINKS  # No genome that is scored may have more.
+    stock: Genomes | None = None  # A released network to graft on, in place of any founders.
 
     @property
     def overlap(self) -> int:

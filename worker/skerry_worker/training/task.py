@@ -58,7 +58,12 @@ class TrainedTask(Task):
             minimize=not self.classifies,
             patience=SLICE_WORK * min(max(len(frames) / 2, 5), 100),
             unit="accuracy" if self.classifies else "RMSE",
-            facts={"tiles": len(tiles), "frames": len(frames), "targets": targets},
+            facts={
+                "tiles": len(tiles),
+                "frames": len(frames),
+                "targets": targets,
+                "ageing": ageing,
+            },
         )
 
     def __getstate__(self) -> dict[str, object]:

@@ -22,6 +22,7 @@ from skerry_server.search.gannag.mutation import (
     mutate_neuron,
 )
 from skerry_server.search.gannag.settings import GannagSettings, Rules
+from skerry_server.search.grafting import grafted
 
 _FUNCTIONS = Function.IDENTITY, Function.TANH, Function.SIGMOID, Function.RELU, Function.BUMP
 # By whether the task trains.
@@ -84,6 +85,10 @@ class Gannag(Search, kw_only=True):
         return self.brief.trained and self.settings.train > 0
 
     @property
+    def _ageing(self) -> float:
+        return self.brief.facts.get("ageing", AGEING)
+
+    @property
     def _size(self) -> int:
         return self.population or max(_POPULATION[self._trains], self.parallel or 0)
 
@@ -97,9 +102,7 @@ class Gannag(Search, kw_only=True):
             if self.brief.noisy and s.elite:  # Or one lucky episode would keep it for ever.
                 brood = join([brood, parents.part(0, min(s.elite, parents.size))])
         else:
-            width = s.max_width or _MAX_WIDTH[self._trains]
-            bare = self.brief.bare_genome()
-            brood = founders(bare, self._size, seed, self.rules(), s.max_layers, width)
+            brood = self._found(seed)
         if not self._trains:
             return alike(brood, seed)
         return alike(brood, seed, train=s.train, plain=1, stop_error=s.stop_error)
@@ -111,6 +114,15 @@ class Gannag(Search, kw_only=True):
 
     def adopt(self, genomes: Genomes, outcome: Outcome) -> None:
         self._admit(genomes, outcome.fitness, len(self.fitness))
+
+    def _found(self, seed: int) -> Genomes:
+        width = self.settings.max_width or _MAX_WIDTH[self._trains]
+        if self.stock:
+            rng = np.random.default_rng(seed)
+            widths = rng.integers(1, width + 1, self._size).tolist()
+            return join([grafted(rng, self.stock, w, self._ageing, self.max_links) for w in widths])
+        bare, depth = self.brief.bare_genome(), self.settings.max_layers
+        return founders(bare, self._size, seed, self.rules(), depth, width)
 
     def _admit(self, genomes: Genomes, fitness: Doubles, survivors: int) -> None:
         """If all the newcomers failed, the parents stay as they are."""
@@ -137,7 +149,7 @@ class Gannag(Search, kw_only=True):
             s.mutations,
             float(s.add_neurons),
             np.array(_FUNCTIONS if s.function == "any" else [Function[s.function.upper()]]),
-            plasticity(np.arange(int(oldest) + 1), brief.facts.get("ageing", AGEING)),
+            plasticity(np.arange(int(oldest) + 1), self._ageing),
             self._trains,
             brief.memory,
             min(max_hidden, MAX_NEURONS - brief.inputs - brief.outputs),

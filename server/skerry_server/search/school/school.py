@@ -1,6 +1,7 @@
 """Evolution in which every child takes a course of training, and keeps what it learns."""
 
 import math
+from functools import partial
 
 import numpy as np
 from msgspec import field
@@ -10,6 +11,7 @@ from skerry_common.genome.genomes import Genomes, join
 from skerry_common.training import SLICE_WORK, slice_steps, step_work
 from skerry_common.trials import Outcome, Trials, scored_genomes
 from skerry_server.search.base import Event, Search
+from skerry_server.search.school.grafter import Grafter
 from skerry_server.search.school.planning import Course, Graduate, Planner
 
 _IN_FLIGHT = 4
@@ -70,7 +72,8 @@ class School(Search):
     def _plan(self, rng: Generator) -> Course:
         # Courses lengthen as the run does, so a run of any length ends with most of them done.
         allowance = max(SLICE_WORK / 2, self.work / (4 * self._brood * (self.overlap + 1)))
-        planner = Planner(rng, self.brief, self.max_links, allowance)
+        kind = partial(Grafter, self.stock) if self.stock else Planner
+        planner = kind(rng, self.brief, self.max_links, allowance)
         self.planned += 1
         if not self.graduates or rng.random() < max(0.05, _FIRST_NEWCOMERS / self.planned - 0.2):
             return planner.newcomer()

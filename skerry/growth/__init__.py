@@ -1,0 +1,1 @@
+"""Aggregation: teach a finished network new classes, targets or inputs, and keep the old."""

@@ -1,0 +1,182 @@
+"""What a growing network is trained on: the given rows, and rehearsed ones if it needs them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from skerry.growth.novelty import Rows, borrowed
+from skerry.growth.rehearsal import rehearsed
+from skerry.growth.settings import GrowthSettings
+from skerry.growth.stock import widened
+from skerry.growth.summary import FEWEST_ROWS, FILE, Summary
+from skerry.tables.encoding import encode_examples
+from skerry.tables.inputs import learn_inputs
+from skerry.tables.splitting import split_rows
+from skerry.tables.targets import Target
+from skerry_common.arrays import Flags, Indices
+from skerry_common.errors import UserError
+from skerry_common.genome.genomes import Genomes
+from skerry_common.kernels.lanes import WIDTH
+from skerry_common.network.interface import Interface
+from skerry_worker.training.examples import Examples, Split, blank_table
+from skerry_worker.training.scoring import Sample
+
+_ENOUGH_ROWS = 200  # Of an old class, however many it once had.
+_MOST_UNPROTECTED = 0.05  # The share of the old rows that may be in classes too small to rehearse.
+_MOST_REHEARSED, _MOST_VALUES = 100_000, 20_000_000
+
+
+@dataclass(frozen=True)
+class Lessons:
+    interface: Interface
+    examples: Examples
+    real: Flags  # By frame and lane: the rows that the user gave.
+    before: Genomes  # The old network, with unconnected neurons for the new inputs and outputs.
+    has_old_rows: bool
+    rehearsed: int
+    notes: list[str]
+
+
+def plan_lessons(
+    rows: Rows, genome: Genomes, old: Interface, summary: Summary | None, settings: GrowthSettings
+) -> Lessons:
+    columns = rows.inputs | rows.new_inputs
+    splits, division = split_rows([*columns.values()], rows.groups, _main_target(rows), settings)
+    interface = _extended(old, rows, splits == Split.TRAIN)
+    notes = [*rows.notes, _news(old, interface), division]
+    lacking = _lacking(rows, old, summary)
+    count = 0
+    if lacking and settings.rehearse:
+        count = _rehearsal_size(rows, old, interface, summary, lacking, notes)
+    given, shares = len(splits), np.bincount(splits, minlength=len(Split)) / len(splits)
+    rng = np.random.default_rng(settings.split_seed)
+    splits = np.append(splits, rng.choice(len(Split), count, p=shares))
+    examples = encode_examples(
+        interface,
+        {name: pl.concat([column, borrowed(column, count)]) for name, column in columns.items()},
+        [Target(t.name, t.labels, np.append(t.values, [np.nan] * count)) for t in rows.targets],
+        splits,
+    )
+    places = blank_table(splits, 0, ())[1]
+    if summary and count:
+        first = given
+        for part in rehearsed(summary, count, rng):
+            frames, lanes = np.divmod(places[first : first + len(part)], WIDTH)
+            examples.inputs[frames, : part.shape[1], lanes] = part
+            first += len(part)
+    before = widened(genome, len(interface.inputs), len(interface.outputs))
+    unlabelled = [np.append(places[:given][flags], places[given:]) for flags in rows.unlabelled]
+    _label_as_before(examples, before, unlabelled)
+    real = np.zeros((len(examples.inputs), WIDTH), np.bool_)
+    real.ravel()[places[:given]] = True
+    return Lessons(interface, examples, real, before, not lacking, count, notes)
+
+
+def _main_target(rows: Rows) -> Target:
+    """The one to spread evenly over the splits."""
+    return min(rows.targets, key=lambda target: np.isnan(target.values).sum())
+
+
+def _extended(old: Interface, rows: Rows, training: Flags) -> Interface:
+    inputs = [
+        each for column in learn_inputs(rows.new_inputs, training).values() for each in column
+    ]
+    known = old.targets()
+    outputs = [
+        output
+        for target in rows.targets
+        if target.labels or target.name not in known
+        for output in target.outputs(training)[len(known.get(target.name, ())) :]
+    ]
+    if not inputs and not outputs:
+        raise UserError(
+            "The data has no class or column that is new to the network, so there is nothing to "
+            "grow. To predict another column, name it with --target."
+        )
+    names = dict.fromkeys([*old.columns, *(i.name for i in inputs), *(o.name for o in outputs)])
+    return replace(
+        old,
+        inputs=(*old.inputs, *inputs),
+        outputs=(*old.outputs, *outputs),
+        columns=tuple(names),
+        constant=tuple(name for name in old.constant if all(name != each.name for each in inputs)),
+    )
+
+
+def _news(old: Interface, grown: Interface) -> str:
+    outputs, known = grown.outputs[len(old.outputs) :], old.targets()
+    kinds: dict[str, Sequence[object]] = {
+        "classes": [output.label for output in outputs if output.name in known],
+        "targets": [output.name for output in outputs if output.name not in known],
+        "input columns": [each.name for each in grown.inputs[len(old.inputs) :]],
+    }
+    return " ".join(f"New {kind}: {_some(names)}." for kind, names in kinds.items() if names)
+
+
+def _some(names: Sequence[object]) -> str:
+    names = list(dict.fromkeys(names))
+    more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
+    return ", ".join(map(repr, names[:8])) + more
+
+
+def _counts(target: Target) -> Indices:
+    values = target.values[~np.isnan(target.values)]
+    if not target.labels:
+        return np.array([len(values)])
+    return np.bincount(values.astype(np.int64), minlength=len(target.labels))
+
+
+def _lacking(rows: Rows, old: Interface, summary: Summary | None) -> list[object]:
+    """The old classes and targets that the given rows are too few to keep in mind."""
+    lacking: list[object] = []
+    for target, (name, places) in zip(rows.targets, old.targets().items(), strict=False):
+        counts, new = np.split(_counts(target), [len(places)])
+        if summary:
+            short = counts < np.minimum(np.array(summary.counts)[places] / 2, _ENOUGH_ROWS)
+        elif len(new) and np.median(counts) < min(np.median(new) / 5, _ENOUGH_ROWS):
+            short = counts <= np.median(counts)
+        else:
+            short = counts == 0
+        lacking += compress(old.labels(name) or [name], short)
+    return lacking
+
+
+def _rehearsal_size(
+    rows: Rows,
+    old: Interface,
+    grown: Interface,
+    summary: Summary | None,
+    lacking: list[object],
+    notes: list[str],
+) -> int:
+    """How many rows to make up, or a refusal where the old classes cannot be protected."""
+    if len(grown.inputs) == len(old.inputs) and all(
+        grown.labels(name) == old.labels(name) for name in old.targets()
+    ):
+        return 0  # Only targets are new, and they do not compete with the old ones.
+    risk = f"There are no rows, or too few, of {_some(lacking)}, which the network would forget."
+    if summary is None:
+        raise UserError(
+            f"{risk} Give the old rows with --old, or grow the run folder that holds its {FILE}."
+        )
+    remembered = sum(cluster.rows for cluster in summary.clusters)
+    small = f"classes of fewer than {FEWEST_ROWS} distinct rows"
+    if summary.left_out > _MOST_UNPROTECTED * (remembered + summary.left_out):
+        raise UserError(f"{risk} A run keeps no summary of {small}. Give the old rows with --old.")
+    count = min(round(remembered), _MOST_REHEARSED, _MOST_VALUES // len(grown.inputs))
+    notes.append(f"The old rows are not here, so {count:,} are made up from the run's summary.")
+    if summary.left_out:
+        notes.append(f"It leaves out {small}, which may be forgotten unless --old has their rows.")
+    return count
+
+
+def _label_as_before(examples: Examples, before: Genomes, places: list[Indices]) -> None:
+    """For each old target, make the old network's answers the truth in some rows."""
+    if any(len(some) for some in places):
+        guesses = Sample(examples, examples.tiles(*Split)).mark(before).guesses
+        for head, some in enumerate(places):
+            examples.put_target(some, head, guesses[some // WIDTH, head, some % WIDTH])

@@ -1,0 +1,54 @@
+"""From a network and its new data to the task of growing it."""
+
+import logging
+from os import PathLike
+from pathlib import Path
+
+from skerry.growth.lessons import plan_lessons
+from skerry.growth.novelty import gather
+from skerry.growth.settings import GrowthSettings
+from skerry.growth.summary import read_summary
+from skerry.growth.task import GrowthTask
+from skerry.tables.reading.sources import read_labelled, read_table
+from skerry.tables.reading.table import Table
+from skerry.tables.settings import listed
+from skerry_common.errors import UserError
+from skerry_common.genome.ageing import released
+from skerry_common.genome.checking import has_memory
+from skerry_common.network.file import read_network
+from skerry_common.network.interface import Interface
+from skerry_common.network.network import Network
+
+log = logging.getLogger("skerry")
+# By whether there are old rows to hold the old links to account.
+AGEING = {True: 2.0, False: 10.0}
+
+
+def growth_task(data: object, settings: GrowthSettings) -> GrowthTask:
+    summary = None
+    if isinstance(settings.grow, Network):
+        genome, interface = settings.grow.genome, settings.grow.interface
+    else:
+        genome, interface = read_network(Path(settings.grow))
+        summary = read_summary(Path(settings.grow), interface)
+    if has_memory(genome) or not interface.columns:
+        raise UserError(
+            "Only a network that was trained on a table can grow. "
+            "To evolve another further, use skerry run TASK --from NETWORK."
+        )
+    sources = [data] if settings.old is None else [data, settings.old]
+    rows = gather([_read(each, interface, settings) for each in sources], interface, settings)
+    lessons = plan_lessons(rows, released(genome), interface, summary, settings)
+    for note in lessons.notes:
+        log.info("%s", note)
+    ageing = AGEING[lessons.has_old_rows] if settings.ageing is None else settings.ageing
+    name = Path(data).stem if isinstance(data, str | PathLike) else "table"
+    return GrowthTask(name, lessons, interface, summary, ageing)
+
+
+def _read(source: object, interface: Interface, settings: GrowthSettings) -> Table:
+    targets = list(interface.targets())
+    if not (isinstance(source, tuple) and len(source) == 2):
+        expected = [*interface.input_columns(), *targets, *listed(settings.target)]
+        return read_table(source, expected, settings)
+    return read_labelled(source[0], source[1], listed(settings.target) or targets, settings)[0]
