@@ -75,7 +75,7 @@ def test_losing_an_island_process_changes_nothing(legs, monkeypatch):
     run_leg = outposts.run_leg
 
     def fragile(task, departure, seconds):
-        assert departure.island.generation < 20
+        assert departure.horizon < 28
         return run_leg(task, departure, seconds)
 
     monkeypatch.setattr(outposts, "run_leg", fragile)

@@ -18,15 +18,18 @@ from multiprocessing.connection import Connection, Pipe
 from time import monotonic
 from typing import NoReturn
 
+from msgspec import Raw
+
 from skerry_common.arrays import decode, encode
 from skerry_common.task import Task
 from skerry_server.crews.crew import WorkerStatus
-from skerry_server.evolution.island import Island
-from skerry_server.evolution.legs import Departure, Leg, Word, run_leg
+from skerry_server.evolution.island import Island, Report
+from skerry_server.evolution.legs import Departure, Leg, run_leg
 from skerry_server.evolution.state import RunState
 from skerry_server.settings import Limits
 
-_LEG_SECONDS = 0.03
+_LEG_SECONDS = 0.04
+_SETTLE_SECONDS = 0.5  # How far a checkpoint's islands may lag.
 _QUICK_SECONDS = 0.1  # The longest that a brood may take in the run's own loop.
 _OVERDUE_SECONDS = 3.0  # A leg that takes this long is hanging, or compiling.
 
@@ -42,15 +45,24 @@ class _Outpost:
     evaluations: int = 0
 
 
+@dataclass
+class _Journey:
+    """One island, from where the ledger has got to, to where its legs have."""
+
+    generation: int
+    island: Raw
+    reports: deque[Report] = field(default_factory=deque)
+    stops: deque[tuple[int, Raw]] = field(default_factory=deque)  # The end of each leg.
+    stuck_at: int = -1  # The horizon that it cannot pass.
+
+
 class Outposts:
     def __init__(self, task: Task, state: RunState, limits: Limits, processes: int) -> None:
         self._task, self._state, self._limits, self._processes = task, state, limits, processes
         self.engaged = False
         self._posts: list[_Outpost] = []
-        self._furthest: list[Island] = []  # By island, as the next two are.
-        self._returned: list[deque[Word]] = []
-        self._stuck_at: list[int] = []  # The horizon that its last leg ran into.
-        self._asked = self._rest_until = 0.0
+        self._journeys: list[_Journey] = []
+        self._asked = self._rest_until = self._settle_at = 0.0
         self._rest = 0.5
 
     def engage(self) -> bool:
@@ -61,28 +73,27 @@ class Outposts:
         if any(map(state.lags, state.islands)):
             return False
         self._task.prepare()
-        self._furthest = list(state.islands)
-        self._returned = [deque() for _ in state.islands]
-        self._stuck_at = [-1] * len(state.islands)
+        self._journeys = [_Journey(one.generation, Raw(encode(one))) for one in state.islands]
         self.engaged = True
         return True
 
-    def hear(self, island: int, seconds: float) -> Word | None:
-        returned = self._returned[island]
-        if not returned:
+    def hear(self, island: int, seconds: float) -> Report | None:
+        reports, limit = self._journeys[island].reports, self._limits.evaluations
+        if not reports:
             try:
                 self._send_out()
+                if monotonic() > self._settle_at:
+                    self._settle()
                 self._take_in(seconds)
                 self._send_out()
             except (EOFError, OSError):
                 self.disband()
-            if not (self.engaged and returned):
+            if not (self.engaged and reports):
                 return None
-        limit = self._limits.evaluations
-        if limit and self._state.ledger.evaluations + returned[0].report.evaluations > limit:
+        if limit and self._state.ledger.evaluations + reports[0].evaluations > limit:
             self.disband()  # Only the crew can score part of a brood.
             return None
-        return returned.popleft()
+        return reports.popleft()
 
     def disband(self) -> None:
         for post in self._posts:
@@ -90,7 +101,8 @@ class Outposts:
             with suppress(ProcessLookupError, ChildProcessError):
                 os.kill(post.pid, signal.SIGKILL)
                 os.waitpid(post.pid, 0)
-        self._posts, self.engaged = [], False
+        self._settle()
+        self._posts, self._journeys, self.engaged = [], [], False
         self._rest_until, self._rest = monotonic() + self._rest, 2 * self._rest
 
     def workers(self) -> list[WorkerStatus]:
@@ -106,25 +118,32 @@ class Outposts:
             for number, post in enumerate(self._posts)
         ]
 
+    def _settle(self) -> None:
+        """Bring the state's islands up to the last of their legs that are wholly recorded."""
+        self._settle_at = monotonic() + _SETTLE_SECONDS
+        for index, journey in enumerate(self._journeys):
+            reached = None
+            while journey.stops and journey.stops[0][0] <= self._state.due[index]:
+                _, reached = journey.stops.popleft()
+            if reached:
+                self._state.islands[index] = decode(memoryview(reached), Island)
+
     def _send_out(self) -> None:
         state, limits = self._state, self._limits
         horizon = state.ferry.horizon(min(state.due))
         until = min(horizon, limits.generations or horizon)
         away = {post.island for post in self._posts} - {None}
-        ready = [
-            island
-            for island in self._furthest
-            if island.index not in away
-            and island.generation < until
-            and self._stuck_at[island.index] < horizon
-        ]
-        ready.sort(key=lambda island: island.generation)
-        for island in ready[: self._processes - len(away)]:
+        ready = sorted(
+            (journey.generation, index)
+            for index, journey in enumerate(self._journeys)
+            if index not in away and journey.generation < until and journey.stuck_at < horizon
+        )
+        for generation, index in ready[: self._processes - len(away)]:
             post = next((post for post in self._posts if post.island is None), None) or self._fork()
-            departure = Departure(island, state.ferry, state.ledger.goal(limits), horizon, until)
+            journey, ferry = self._journeys[index], state.ferry.only_for(index, generation, horizon)
+            departure = Departure(journey.island, ferry, state.ledger.goal(limits), horizon, until)
             post.pipe.send_bytes(encode(departure))
-            post.island, post.sent = island.index, monotonic()
-            self._stuck_at[island.index] = horizon
+            post.island, post.sent, journey.stuck_at = index, monotonic(), horizon
 
     def _take_in(self, seconds: float) -> None:
         poll, posts = select.poll(), {post.pipe.fileno(): post for post in self._posts}
@@ -133,13 +152,14 @@ class Outposts:
         for descriptor, _ in poll.poll(1000 * seconds):
             post = posts[descriptor]
             leg = decode(post.pipe.recv_bytes(), Leg)
-            index, reports = leg.island.index, list(leg.reports())
             post.island, post.busy = None, post.busy + monotonic() - post.sent
-            post.evaluations += sum(report.evaluations for report in reports)
-            if reports:
-                self._furthest[index], self._stuck_at[index] = leg.island, -1
-                self._returned[index] += [Word(report, None) for report in reports[:-1]]
-                self._returned[index].append(Word(reports[-1], leg.island))
+            if reports := list(leg.reports()):
+                post.evaluations += sum(report.evaluations for report in reports)
+                journey = self._journeys[reports[0].island]
+                journey.generation, journey.island = reports[-1].generation + 1, leg.island
+                journey.reports += reports
+                journey.stops.append((journey.generation, leg.island))
+                journey.stuck_at = -1
 
     def _fork(self) -> _Outpost:
         """A fork has the kernels loaded, which would take a fresh interpreter most of a second."""

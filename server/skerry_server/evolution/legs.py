@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from time import monotonic
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 from msgspec.structs import replace
 
+from skerry_common.arrays import decode, encode
 from skerry_common.task import Task
 from skerry_server.crews.crew import WorkerStatus
 from skerry_server.evolution.island import Island, Report
@@ -14,7 +15,7 @@ from skerry_server.evolution.migration import Ferry
 
 
 class Departure(Struct):
-    island: Island
+    island: Raw  # Encoded, since the run's own process seldom needs to look inside.
     ferry: Ferry
     goal: float
     horizon: int  # The first generation that may not be bred.
@@ -22,7 +23,7 @@ class Departure(Struct):
 
 
 class Leg(Struct):
-    island: Island  # As it stands after the last report.
+    island: Raw  # As it stands after the last report.
     abridged: list[Report]  # Those that lack a champion have the one before's, and its front.
 
     def reports(self) -> Iterator[Report]:
@@ -31,11 +32,6 @@ class Leg(Struct):
             if before and not report.champion:
                 report.champion, report.front = before.champion, before.front
             yield (before := report)
-
-
-class Word(NamedTuple):
-    report: Report
-    island: Island | None  # With the last report of a leg.
 
 
 class Relay(Protocol):
@@ -47,7 +43,7 @@ class Relay(Protocol):
     def engage(self) -> bool:
         """Take over from the crew, if that pays now."""
 
-    def hear(self, island: int, seconds: float) -> Word | None:
+    def hear(self, island: int, seconds: float) -> Report | None:
         """The island's next, unless that takes longer, or the relay has to disband."""
 
     def disband(self) -> None:
@@ -57,19 +53,27 @@ class Relay(Protocol):
 
 
 def run_leg(task: Task, departure: Departure, seconds: float) -> Leg:
+    island, end = decode(memoryview(departure.island), Island), monotonic() + seconds
+    abridged = []
+    before: Report | None = None
+    for report in _generations(task, island, departure):
+        same = before and before.champion is report.champion and before.front is report.front
+        abridged.append(replace(report, champion=None, front=[]) if same else report)
+        before = report
+        if monotonic() > end:
+            break
+    return Leg(Raw(encode(island)), abridged)
+
+
+def _generations(task: Task, island: Island, departure: Departure) -> Iterator[Report]:
     """The same asks and tells, in the same order, as the run loop would make."""
-    island, ferry = departure.island, departure.ferry
-    leg, before, end = Leg(island, []), None, monotonic() + seconds
-    while island.generation < departure.until and not (before and monotonic() > end):
+    ferry = departure.ferry
+    while island.generation < departure.until:
         while island.has_room(ferry):
             if island.next_brood >= departure.horizon:
-                return leg
+                return
             island.ask(departure.goal, ferry)
         brood = island.broods[0]
         for first, last in list(brood.gaps(len(brood.trials))):
             brood.receive(first, task.evaluate(brood.trials.part(first, last)))
-        report = island.tell(ferry)
-        same = before and before.champion is report.champion and before.front is report.front
-        leg.abridged.append(replace(report, champion=None, front=[]) if same else report)
-        before = report
-    return leg
+        yield island.tell(ferry)

@@ -154,11 +154,9 @@ class Run:
             self._withdraw()
 
     def _listen(self, relay: Relay, index: int) -> None:
-        if word := relay.hear(index, _TURN_SECONDS):
+        if report := relay.hear(index, _TURN_SECONDS):
             self.changing.acquire()
-            if word.island:
-                self.state.islands[index] = word.island
-            self._record(word.report)
+            self._record(report)
         elif not relay.engaged:
             self._submit_all()
 

@@ -35,12 +35,23 @@ class Ferry(Struct):
         return (recorded // self.migration.interval + 2) * self.migration.interval
 
     def landing(self, island: int, generation: int) -> list[Genomes]:
-        if (passengers := self.aboard.get(generation)) is None:
-            return []
-        others = sorted(passengers.keys() - {island})
-        if self.migration.topology == "ring":
-            others = [other for other in others if other < island][-1:] or others[-1:]
-        return [passengers[other] for other in others]
+        passengers = self.aboard.get(generation)
+        return list(self._bound_for(island, passengers).values()) if passengers else []
+
+    def only_for(self, island: int, first: int, horizon: int) -> "Ferry":
+        """With just the migrants that the island gets in those generations."""
+        aboard = {
+            when: self._bound_for(island, passengers)
+            for when, passengers in self.aboard.items()
+            if first <= when < horizon
+        }
+        return Ferry(self.migration, self.islands, aboard)
 
     def forget_before(self, generation: int) -> None:
         self.aboard = {when: group for when, group in self.aboard.items() if when >= generation}
+
+    def _bound_for(self, island: int, passengers: dict[int, Genomes]) -> dict[int, Genomes]:
+        others = sorted(passengers.keys() - {island})
+        if self.migration.topology == "ring":
+            others = [other for other in others if other < island][-1:] or others[-1:]
+        return {other: passengers[other] for other in others}
