@@ -1,0 +1,87 @@
+"""What islands gain from a second core, and what they cost or gain at equal evaluations.
+
+python -m benchmarks.islands cores
+python -m benchmarks.islands compare [TASK ...] [--seeds 30]
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from typing import Any
+
+import skerry
+
+# With 100 steps the ant cannot finish, so that only the limit ends a run.
+SPEED_RUN = "run tracker --set task.steps=100 --seed 1 --json"
+
+# By name: the task, its settings and the budget in evaluations.
+TASKS: dict[str, tuple[str, dict[str, Any], int]] = {
+    "tracker": ("tracker", {}, 1_000_000),
+    "double-pole": ("double-pole", {"task.velocities": False}, 20_000),
+    "xor": ("xor", {}, 5_000),
+}
+LAYOUTS: dict[str, dict[str, Any]] = {
+    "one population": {"islands": 1},
+    "default": {},
+    "4 in a ring": {"islands": 4},
+    "4 apart": {"islands": 4, "migration.migrants": 0},
+}
+
+
+def cores(evaluations: int, repeats: int) -> None:
+    """The same run, to the same digest, on one core and on two in turn."""
+    available = sorted(os.sched_getaffinity(0))
+    rates: dict[int, list[float]] = {1: [], 2: []}
+    digests = set()
+    for count in [1, 2] * repeats:
+        command = [sys.executable, "-m", "skerry", *SPEED_RUN.split()]
+        with tempfile.TemporaryDirectory() as folder:
+            output = subprocess.check_output(
+                [*command, "--evaluations", str(evaluations), "--out", folder],
+                stderr=subprocess.DEVNULL,
+                preexec_fn=lambda count=count: os.sched_setaffinity(0, available[:count]),
+            )
+        result = json.loads(output)
+        rates[count].append(result["evaluations"] / result["seconds"])
+        digests.add(result["digest"])
+    for count, found in rates.items():
+        print(f"{count} core(s): {', '.join(f'{rate:,.0f}' for rate in found)} evaluations/s")
+    ratio = statistics.median(rates[2]) / statistics.median(rates[1])
+    print(f"ratio of medians {ratio:.2f}, with {len(digests)} digest(s)")
+
+
+def compare(names: list[str], seeds: int) -> None:
+    print("| Task | Layout | Solved | Median evaluations | Mean evaluations | Mean score |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    for name in names:
+        task, settings, budget = TASKS[name]
+        for label, layout in LAYOUTS.items():
+            results = [
+                skerry.evolve(task, seed=seed, evaluations=budget, workers=0, set=settings | layout)
+                for seed in range(seeds)
+            ]
+            spent = [result.evaluations for result in results]
+            print(
+                f"| {name} | {label} | {sum(result.solved for result in results)} of {seeds} "
+                f"| {statistics.median(spent):,.0f} | {statistics.mean(spent):,.0f} "
+                f"| {statistics.mean(result.score for result in results):,.4g} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("subject", choices=["cores", "compare"])
+    parser.add_argument("tasks", nargs="*", default=list(TASKS))
+    parser.add_argument("--seeds", type=int, default=30)
+    parser.add_argument("--evaluations", type=int, default=10_000_000)
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    if arguments.subject == "cores":
+        cores(arguments.evaluations, arguments.repeats)
+    else:
+        compare(arguments.tasks, arguments.seeds)
