@@ -189,7 +189,7 @@ def table() -> None:
     seconds: dict[int, list[float]] = {1: [], 2: []}
     for seed in 1, 2, 3:
         for workers, times in seconds.items():
-            run = skerry.evolve(columns, target="y", seed=seed, generations=6, workers=workers)
+            run = skerry.evolve(columns, target="y", seed=seed, generations=60, workers=workers)
             times.append(run.seconds)
     ratios = np.divide(seconds[1], seconds[2])
     print(f"table: {median(seconds[1]):.1f} s on one worker; two are {ratios.round(2)} as fast")

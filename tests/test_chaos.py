@@ -31,7 +31,7 @@ TASKS = {
     "table": "noise.csv --target y",
 }
 ALGORITHMS = ["auto", "gnarl", "gannag"]
-SHORT = [("auto", "gymnasium"), ("gnarl", "simulation"), ("gannag", "function")]
+SHORT = [("auto", "table"), ("gnarl", "simulation"), ("gannag", "function")]
 ALL = [(algorithm, kind) for algorithm in ALGORITHMS for kind in TASKS]
 
 CURVE = """
