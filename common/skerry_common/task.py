@@ -1,5 +1,6 @@
 """What a task is: a brief for the breeder, and a pure function that scores genomes."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Generator
 from typing import Any, Literal
@@ -83,6 +84,7 @@ class Verdict(Struct):
     front: list[Candidate] = []  # The best of each size, smallest first.
     remarks: list[str] = []  # Lines for the closing summary.
     exhibit: dict[str, Any] = {}  # Plain JSON values for the report, such as a confusion matrix.
+    failures: int = 0  # Among the fresh episodes.
 
 
 class Task(ABC):
@@ -113,10 +115,24 @@ class Task(ABC):
     ) -> Generator[Trials, Outcome, Verdict]:
         """The last word on a run. Workers score whatever this yields; resuming ignores it all."""
         verdict = Verdict(stripped(champion.genome), champion.score, front=front)
-        if noisy:
+        if not noisy:
+            return verdict
+        others = [each for each in reversed(front) if each.rank != champion.rank]
+        verdicts = []
+        for finalist in [champion, *others[:2]]:
+            verdict = Verdict(stripped(finalist.genome), finalist.score, front=front)
             fresh = yield repeats(verdict.genome, seed, FRESH_EPISODES)
-            if not np.isnan(fresh.scores).all():
+            verdict.failures = int(np.isnan(fresh.scores).sum())
+            if verdict.failures < FRESH_EPISODES:
                 verdict.score, verdict.standard_error = mean_and_error(fresh.scores)
+            if not verdict.failures:
+                return verdict
+            verdicts.append(verdict)
+        verdict = min(verdicts, key=lambda each: each.failures)
+        verdict.remarks.append(
+            f"No finalist got through {FRESH_EPISODES} fresh episodes. This one failed on "
+            f"{verdict.failures}, which its score leaves out."
+        )
         return verdict
 
     def outcome(self, scores: Doubles, error: str = "", **measures: Doubles) -> Outcome:
@@ -131,5 +147,7 @@ class Task(ABC):
 def mean_and_error(scores: Doubles) -> tuple[float, float]:
     """The mean of the episodes that did not fail, and its standard error."""
     scores = scores[~np.isnan(scores)]
-    spread = scores.std(ddof=1) if len(scores) > 1 else 0.0
-    return float(scores.mean()), float(spread / np.sqrt(len(scores)))
+    # About the first, so that equal scores have exactly that mean.
+    count, mean = len(scores), scores[0] + math.fsum((scores - scores[0]) / len(scores))
+    spread = math.hypot(*(scores - mean)) / math.sqrt(max(count - 1, 1))
+    return float(mean), spread / math.sqrt(count)

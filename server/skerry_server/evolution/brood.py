@@ -8,14 +8,21 @@ from skerry_common.trials import Outcome, Trials, failed, join_outcomes
 
 
 class Brood(Struct):
-    """Its trials are the search's, then the guests, then the judge's."""
+    """Its trials are the search's, then the guests, all of these again for each further episode,
+    and then the judge's. It may hold the judge's alone."""
 
     generation: int
     trials: Trials
     bred: int
     guests: int
+    episodes: int = 1
     pieces: dict[int, Outcome] = {}  # By their first trial.
     back: int = 0  # Trials in all pieces.
+
+    @property
+    def played(self) -> int:
+        """The trials before the judge's."""
+        return (self.bred + self.guests) * self.episodes
 
     def receive(self, first: int, outcome: Outcome) -> None:
         self.pieces[first] = outcome

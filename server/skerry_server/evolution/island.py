@@ -12,6 +12,7 @@ from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.random import derive
 from skerry_common.task import Candidate
 from skerry_common.trials import Outcome, alike, join_trials, scored_genomes
+from skerry_server.evolution.averaging import Averaging, averaged, repeated
 from skerry_server.evolution.brood import Brood
 from skerry_server.evolution.front import Front, candidate
 from skerry_server.evolution.judge import Judge
@@ -51,12 +52,20 @@ def _best(fitness: Doubles, link_start: Indices) -> int:
     return best
 
 
+def _newcomers(brood: Brood, outcome: Outcome) -> Outcome:
+    """A row for each of the search's genomes and each guest, as far as the outcome goes."""
+    if len(outcome) >= brood.played:
+        return averaged(outcome.part(0, brood.played), brood.episodes)
+    return outcome.part(0, min(brood.bred + brood.guests, len(outcome)))
+
+
 class Island(Struct):
     index: int
     seed: int
     search: AnySearch
     judge: Judge
     front: Front = field(default_factory=Front)
+    averaging: Averaging = field(default_factory=Averaging)
     generation: int = 0  # Broods folded in.
     broods: list[Brood] = []  # Out being scored, oldest first.
     guests: list[Genomes] = []  # To be scored with the next brood, and then adopted.
@@ -77,15 +86,21 @@ class Island(Struct):
         if landed := ferry.landing(self.index, generation):
             self.welcome(join(landed))
         seed = derive(self.seed, self.index, generation)
-        parts = [self.search.ask(seed)]
-        guests = sum(genomes.size for genomes in self.guests)
-        if guests:
-            parts.append(alike(join(self.guests), int(parts[0].seeds[0])))
-            self.guests = []
         favourite = self.search.favourite() if self.judge.noisy else None
-        if retests := self.judge.ask(seed ^ 1 << 62, goal, favourite):
-            parts.append(retests)
-        self.broods.append(Brood(generation, join_trials(parts), len(parts[0]), guests))
+        retests = self.judge.ask(seed ^ 1 << 62, goal, favourite)
+        if retests and self.judge.urgent:
+            self.broods.append(Brood(generation, retests, 0, 0))
+            return self.broods[-1]
+        trials = bred = self.search.ask(seed)
+        if self.guests:
+            trials = join_trials([bred, alike(join(self.guests), int(bred.seeds[0]))])
+            self.guests = []
+        guests, episodes = len(trials) - len(bred), 1
+        if self.judge.noisy:
+            episodes = self.averaging.next_episodes()
+            trials = repeated(trials, episodes)
+        trials = join_trials([trials, retests]) if retests else trials
+        self.broods.append(Brood(generation, trials, len(bred), guests, episodes))
         return self.broods[-1]
 
     def welcome(self, migrants: Genomes) -> int:
@@ -99,23 +114,33 @@ class Island(Struct):
     def tell(self, ferry: Ferry) -> Report:
         """Fold in the oldest brood, which must be all back."""
         brood = self.broods.pop(0)
-        trials, outcome = brood.trials, brood.outcome(len(brood.trials))
-        newcomers = brood.bred + brood.guests
-        events = self.search.tell(trials.part(0, brood.bred), outcome.part(0, brood.bred))
-        if brood.guests:
-            guests = scored_genomes(trials, outcome).part(brood.bred, newcomers)
-            self.search.adopt(guests, outcome.part(brood.bred, newcomers))
-        if newcomers < len(trials):
-            self.judge.tell(outcome.part(newcomers, len(trials)))
+        outcome = brood.outcome(len(brood.trials))
+        if brood.played < len(outcome):
+            self.judge.tell(outcome.part(brood.played, len(outcome)))
+        events = self._teach(brood, outcome.part(0, brood.played)) if brood.bred else []
         self.generation += 1
         report = self._report(brood, outcome, absent=0)
         report.events = events
         if self.news:
             report.events, self.news = self.news + events, []
         if self.generation % ferry.migration.interval == 0:
-            genomes, fitness = scored_genomes(trials, outcome), outcome.fitness[:newcomers]
+            genomes = scored_genomes(brood.trials, outcome)
+            fitness = _newcomers(brood, outcome).fitness
             report.emigrants = self._emigrants(genomes, fitness, ferry.migration.migrants)
         return report
+
+    def _teach(self, brood: Brood, played: Outcome) -> list[Event]:
+        trials, bred, outcome = brood.trials, brood.bred, averaged(played, brood.episodes)
+        self.judge.observe(played)
+        if self.judge.noisy:
+            if not self.search.brief.noisy:
+                self.search.expect_noise()
+            self.averaging.learn(played.fitness.reshape(brood.episodes, -1))
+        events = self.search.tell(trials.part(0, bred), outcome.part(0, bred))
+        if brood.guests:
+            guests = scored_genomes(trials, outcome).part(bred, len(outcome))
+            self.search.adopt(guests, outcome.part(bred, len(outcome)))
+        return events
 
     def glimpse(self, count: int) -> Report:
         """What is back of the oldest brood's first `count` trials. The island stays as it is."""
@@ -136,7 +161,7 @@ class Island(Struct):
         return chosen.part(0, min(count, chosen.size)) if count and chosen.size else None
 
     def _report(self, brood: Brood, outcome: Outcome, absent: int) -> Report:
-        newcomers = outcome.part(0, min(brood.bred + brood.guests, len(outcome)))
+        newcomers = _newcomers(brood, outcome)
         genomes = scored_genomes(brood.trials, newcomers)
         if "given_up" in newcomers.measures:  # Those scores guide the search, but are not final.
             final = np.where(newcomers.measures["given_up"], np.nan, newcomers.fitness)
@@ -147,8 +172,10 @@ class Island(Struct):
             links = int(genomes.link_start[best + 1] - genomes.link_start[best])
             if self.judge.wants(newcomers.fitness[best], links):
                 self.judge.consider(candidate(genomes, newcomers, best))
-            self.front.consider(genomes, newcomers)
-        scores = np.sort(newcomers.scores * self.judge.brief.sign)  # Failures go last.
+            if not self.judge.noisy:
+                self.front.consider(genomes, newcomers)
+        shown = newcomers if brood.bred else outcome
+        scores = np.sort(shown.scores * self.judge.brief.sign)  # Failures go last.
         scored = int(scores.searchsorted(np.nan))
         if scored:
             top, median = scores[[scored - 1, scored // 2]] * self.judge.brief.sign
@@ -166,5 +193,5 @@ class Island(Struct):
             assured=self.judge.assured,
             passed=self.judge.passed,
             noisy=self.judge.noisy,
-            front=self.front.members,
+            front=self.judge.finalists() if self.judge.noisy else self.front.members,
         )

@@ -1,53 +1,129 @@
 """Who is champion, and what score it can be trusted to have."""
 
 import math
+from typing import Literal
 
-from msgspec import Struct
+import numpy as np
+from msgspec import Struct, field
 
-from skerry_common.genome.genomes import Genomes
+from skerry_common.genome.genomes import Genomes, join
 from skerry_common.task import Brief, Candidate
-from skerry_common.trials import Outcome, Trials, alike
+from skerry_common.trials import Outcome, Trials, alike, repeats
+from skerry_server.evolution.race import Race, Runner
+
+_REPEATS = 5  # That must agree before a score of unknown noise may end a run.
+_ROUNDING = 1e-9  # A relative difference that is not yet noise.
 
 
 class Judge(Struct):
-    """It may add trials of its own to a brood. Goals here are scores times `brief.sign`."""
+    """It may add trials of its own to a brood, one lot at a time.
+
+    Goals here are scores times `brief.sign`.
+    """
 
     brief: Brief
     champion: Candidate | None = None
     assured: float = -math.inf  # The goal that the champion is known to reach.
     passed: bool = False  # Whether the champion passed the task's exam.
     noisy: bool = False
-    examinees: list[Candidate] = []  # The first `examining` are out.
-    examining: int = 0
+    urgent: bool = False  # Whether the last `ask` may end the run, so the search should wait.
+    race: Race = field(default_factory=Race)
+    examinees: list[Candidate] = []  # Waiting.
+    out: Literal["exam", "repeat", "race"] | None = None
+    tested: list[Candidate] = []  # Those out for an exam or a repeat.
+    broods: int = 0
+    next_repeat: int = 1  # In broods; it doubles.
+
+    def __post_init__(self) -> None:
+        self.noisy = self.noisy or bool(self.brief.noisy)
 
     def ask(self, seed: int, goal: float, favourite: Genomes | None) -> Trials | None:
-        if self.examining == len(self.examinees):
+        self.urgent = False
+        if self.out:
             return None
-        self.examining += 1
-        return alike(self.examinees[self.examining - 1].genome, seed, exam=1)
+        champion, unsure = self.champion, self.brief.noisy is None and not self.noisy
+        if champion and unsure:
+            self.urgent = self.assured < goal <= self.brief.sign * champion.score
+            if self.urgent or self.broods >= self.next_repeat:
+                self.out, self.tested, self.next_repeat = "repeat", [champion], 2 * self.broods
+                return repeats(champion.genome, seed, _REPEATS if self.urgent else 1)
+        # Under noise, exams and races take turns.
+        if self.examinees and not (self.noisy and self.broods % 2):
+            self.out, self.tested, self.examinees = "exam", self.examinees, []
+            return alike(join([each.genome for each in self.tested]), seed, exam=1)
+        if self.noisy and (trials := self.race.ask(seed, goal, favourite)):
+            self.out, self.urgent = "race", self.race.urgent
+            return trials
+        return None
 
     def tell(self, outcome: Outcome) -> None:
-        """The outcome of the oldest `ask`."""
-        examinee = self.examinees.pop(0)
-        self.examining -= 1
-        if "passed" in outcome.measures and outcome.measures["passed"][0] and not self.passed:
-            self._crown(examinee)
-            self.passed = True
+        """The outcome of the last `ask` that gave trials."""
+        if self.out == "race":
+            self.race.tell(outcome.fitness)
+            self._follow_race()
+        elif self.out == "repeat":
+            self._compare(self.tested[0], outcome)
+        elif "passed" in outcome.measures and not self.passed:
+            passes = np.flatnonzero((outcome.measures["passed"] > 0) & ~np.isnan(outcome.fitness))
+            if len(passes):
+                self._crown(self.tested[passes[0]])
+                self.passed = True
+        self.out, self.tested = None, []
+
+    def finalists(self) -> list[Candidate]:
+        """Under noise, those whose scores come from fresh episodes."""
+        return [self._candidate(runner) for runner in self.race.holders]
+
+    def observe(self, outcome: Outcome) -> None:
+        """Every brood of the search's."""
+        self.broods += 1
+        self.race.searched += len(outcome)
+        self.race.brood = len(outcome)
+        if self.brief.noisy is None and np.any(outcome.measures.get("random", 0)):
+            self._find_noise()
 
     def wants(self, fitness: float, links: int) -> bool:
         """Whether a brood's best is worth copying out for `consider`."""
-        if self.brief.examined or self.champion is None:
+        if self.brief.examined or self.noisy or self.champion is None:
             return True
         return (fitness, -links) > self.champion.rank[:2]
 
     def consider(self, best: Candidate) -> None:
         if self.passed:
             return
-        if self.champion is None or best.rank > self.champion.rank:
+        if self.noisy:
+            self.race.nominee = best
+            self._follow_race()
+        elif self.champion is None or best.rank > self.champion.rank:
             self._crown(best)
         needed = -math.inf if self.brief.best is None else self.brief.sign * self.brief.best
         if self.brief.examined and self.brief.sign * best.score >= needed:
             self.examinees.append(best)
 
     def _crown(self, champion: Candidate) -> None:
-        self.champion, self.assured = champion, self.brief.sign * champion.score
+        exact = self.brief.noisy is False
+        self.champion = champion
+        self.assured = self.brief.sign * champion.score if exact else -math.inf
+
+    def _compare(self, first: Candidate, again: Outcome) -> None:
+        if not (np.abs(again.scores - first.score) <= _ROUNDING * abs(first.score)).all():
+            self._find_noise()
+        elif len(again) == _REPEATS and not self.noisy and not self.passed:
+            # Even if an overlapping brood has since brought a better one, this ends the run.
+            self.champion, self.assured = first, self.brief.sign * first.score
+
+    def _find_noise(self) -> None:
+        if not self.noisy:
+            self.noisy, self.assured = True, -math.inf
+
+    def _candidate(self, runner: Runner) -> Candidate:
+        return Candidate(runner.genome, runner.mean, self.brief.sign * runner.mean)
+
+    def _follow_race(self) -> None:
+        if self.passed:
+            return
+        if leader := self.race.leader:
+            self.champion = self._candidate(leader)
+            self.assured = leader.assured(self.race.goal)
+        else:  # Until someone has run, the latest brood's best stands in.
+            self.champion, self.assured = self.race.nominee, -math.inf

@@ -49,13 +49,14 @@ class Ledger(Struct):
         before, self.latest[report.island] = self.latest.get(report.island), report
         if before and before.champion is report.champion and _claim(before) == _claim(report):
             return
+        exact = self.brief.noisy is False
         standings = [
-            (r.passed, self._solves(r), r.champion.rank, -r.island)
+            (r.passed, self._solves(r), 0 if exact else r.assured, r.champion.rank, -r.island)
             for r in self.latest.values()
             if r.champion
         ]
         if standings:
-            _, _, (fitness, *_), island = max(standings)
+            *_, (fitness, _, _), island = max(standings)
             self.leader = -island
             self._note_progress(fitness)
 
@@ -103,6 +104,8 @@ class Ledger(Struct):
             self.first_fitness = fitness
         if fitness - self.last_gain[0] > _WORTHWHILE * abs(fitness - self.first_fitness):
             self.last_gain = fitness, self.work
+        elif fitness < self.last_gain[0]:  # Fresh episodes showed that it was luck.
+            self.last_gain = fitness, self.last_gain[1]
 
 
 def _claim(report: Report) -> tuple[bool, float]:

@@ -7,7 +7,7 @@ fields are all that a checkpoint stores, so they hold only numbers, arrays and o
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.genome.genomes import MAX_LINKS, Genomes
@@ -45,6 +45,10 @@ class Search(Struct, kw_only=True, tag_field="search", tag=str.lower):
     def adopt(self, genomes: Genomes, outcome: Outcome) -> None:
         """Take in migrants, or a network to start from, once they are scored here."""
         raise NotImplementedError
+
+    def expect_noise(self) -> None:
+        """The task has turned out to be noisy, so the scores so far may have been luck."""
+        self.brief = structs.replace(self.brief, noisy=True)
 
     def favourite(self) -> Genomes | None:
         """Under noise, a better bet than the last brood's best, if the search has one."""

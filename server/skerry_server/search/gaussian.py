@@ -101,9 +101,19 @@ class Gaussian(Struct):
         self.sigma = min(self.sigma, self.widest / _length(self.factor))
         self.noise, self.steps = np.empty((2, (count + 1) // 2, len(self.mean)))
         _draw(self.factor, new_rng(), seed, self.noise, self.steps)
+        return self._mirrored()[:count]
+
+    def sample_along(self, directions: Doubles) -> Doubles:
+        """A pair along each of these orthogonal rows, before anything is learned."""
+        lengths = np.array([[_length(row[None])] for row in directions])
+        self.noise = directions * (math.sqrt(len(self.mean)) / lengths)
+        self.steps = self.noise * (self.factor.diagonal() if len(self.factor) > 1 else self.factor)
+        return self._mirrored()
+
+    def _mirrored(self) -> Doubles:
         samples = np.repeat(self.sigma * self.steps, 2, axis=0)
         samples[1::2] *= -1
-        return self.mean + samples[:count]
+        return self.mean + samples
 
     def learn(self, fitness: Doubles) -> None:
         """From the fitness of the last samples, where -inf is a failure."""

@@ -21,6 +21,8 @@ WIDEN = 1.5
 EXTRA = 0
 TOP = 0.3
 OPEN = 4
+SCREEN = 1
+YOUNG = 0
 SAME = 0.02
 _HIGHEST_LEVEL = 6
 
@@ -76,6 +78,7 @@ class Tuner(Search, kw_only=True):
     best_is_guest: bool = False  # If so, it has not been tuned as it is.
     opening: int = field(default_factory=lambda: OPEN)
     last_level: float = -math.inf
+    asked: int = 0
     starts: int = 0  # From nothing.
     tries: int = 0  # On top of the best.
     lead: int = 0  # Trials spent on top of the best, less those spent from nothing.
@@ -93,7 +96,11 @@ class Tuner(Search, kw_only=True):
         self.out.append(lineage)
         share = math.ceil((self.parallel or 1) / (self.overlap + 1))
         size = self.population or max(usual_brood(len(lineage.gaussian.mean)) + EXTRA, share)
-        numbers = lineage.gaussian.sample(seed, size)
+        if SCREEN and not self.asked and self.brief.inputs <= size:
+            numbers = lineage.gaussian.sample_along(lineage.shape.by_input())
+        else:
+            numbers = lineage.gaussian.sample(seed, size)
+        self.asked += 1
         return alike(lineage.shape.filled(numbers, lineage.broods + 1), seed)
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
@@ -134,8 +141,14 @@ class Tuner(Search, kw_only=True):
             if opening:
                 self.idle.clear()
 
+    def expect_noise(self) -> None:
+        super().expect_noise()
+        self.best_fitness = -math.inf
+        for lineage in self.idle + self.out:
+            lineage.level, lineage.mark, lineage.stale = lineage.floor, -math.inf, 0
+
     def favourite(self) -> Genomes | None:
-        lineages = [lineage for lineage in self.idle + self.out if lineage.broods > 1]
+        lineages = [lineage for lineage in self.idle + self.out if lineage.broods > YOUNG]
         return max(lineages, key=lambda lineage: lineage.level).centre() if lineages else None
 
     def _keep(self, genome: Genomes, fitness: float) -> None:
