@@ -14,7 +14,7 @@ SHARE = 0.1  # Episodes for races, for each of the search's.
 LOAN = 30  # How far beyond that share a contender for the goal may still be let in.
 _MARGIN = 2.0  # Standard errors by which another 100 episodes should clear the goal.
 _MOST_EPISODES = 5 * FRESH_EPISODES
-HOPE = 0.5
+HOPE = 1.0
 FIRST = 2
 PREFER = 1
 
@@ -78,7 +78,7 @@ class Race(Struct):
         return self.holders[-1] if self.holders else None
 
     def ask(self, seed: int, goal: float, favourite: Genomes | None) -> Trials | None:
-        self.goal, credit = goal, SHARE * self.searched - self.raced
+        self.goal, credit = goal, SHARE * self.searched - self.raced - FIRST
         holder = self.holders[-1] if self.holders else None
         promising = bool(self.nominee and self.nominee.fitness >= goal and credit > -LOAN)
         if self.challenger is None and self.nominee and (promising or credit > 0):

@@ -19,6 +19,7 @@ _ORTHOGONAL = 16  # Pairs in a block.
 HASTE = 1.0  # Times the usual learning rates, which are meant for far longer runs.
 DAMP = 1.0
 PACE = 1.0
+NEG = 0.0
 CAP = 2.0
 
 
@@ -101,19 +102,9 @@ class Gaussian(Struct):
         self.sigma = min(self.sigma, self.widest / _length(self.factor))
         self.noise, self.steps = np.empty((2, (count + 1) // 2, len(self.mean)))
         _draw(self.factor, new_rng(), seed, self.noise, self.steps)
-        return self._mirrored()[:count]
-
-    def sample_along(self, directions: Doubles) -> Doubles:
-        """A pair along each of these orthogonal rows, before anything is learned."""
-        lengths = np.array([[_length(row[None])] for row in directions])
-        self.noise = directions * (math.sqrt(len(self.mean)) / lengths)
-        self.steps = self.noise * (self.factor.diagonal() if len(self.factor) > 1 else self.factor)
-        return self._mirrored()
-
-    def _mirrored(self) -> Doubles:
         samples = np.repeat(self.sigma * self.steps, 2, axis=0)
         samples[1::2] *= -1
-        return self.mean + samples
+        return self.mean + samples[:count]
 
     def learn(self, fitness: Doubles) -> None:
         """From the fitness of the last samples, where -inf is a failure."""
@@ -124,7 +115,7 @@ class Gaussian(Struct):
         parents = 1 / math.fsum(gains * gains)
         gains, losses = _by_rank(gains, fitness), _by_rank(losses, fitness)
 
-        pull = gains[::2] - gains[1::2]
+        pull = gains[::2] - gains[1::2] + NEG * (losses[::2] - losses[1::2])
         _combine(PACE * self.sigma * pull, self.steps, self.mean)
         fading = (parents + 2) / (size + parents + 5)
         if strength := math.fsum(pull * pull):

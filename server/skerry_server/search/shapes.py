@@ -46,14 +46,6 @@ class Shape(Struct, frozen=True):
         links = spread[targets] * np.where(genome.links["delay"], SELF, 1)
         return np.concatenate([links, spread[genome.inputs :] if self.biased else []])
 
-    def by_input(self) -> Doubles:
-        """A direction for each input alone, which sets the first output against the last."""
-        genome, links = self.genome, self.genome.links
-        lean = 2 * (links["target"] - len(genome.neurons)) + genome.outputs + 1
-        own = links["source"] == np.arange(genome.inputs)[:, None]
-        directions: Doubles = own * (lean if genome.outputs > 1 else 1.0) * 1.0
-        return directions[directions.any(axis=1)]
-
     def filled(self, numbers: Doubles, broods: int) -> Genomes:
         """A genome for each row of numbers, which took that many broods to tune."""
         count, links = len(numbers), len(self.genome.links)

@@ -11,6 +11,7 @@ from skerry_common.genome.genomes import Genomes
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_server.search.base import Event, Search, ranking
 from skerry_server.search.gaussian import Gaussian, gaussian, usual_brood
+from skerry_server.search.scouting import Scout, scout
 from skerry_server.search.shapes import Shape, as_found, from_nothing, on_top
 
 WORTHWHILE = 0.01  # The least gain that counts, as a share of a lineage's gains so far.
@@ -22,7 +23,11 @@ EXTRA = 0
 TOP = 0.3
 OPEN = 4
 SCREEN = 1
-YOUNG = 0
+YOUNG = 3
+KEEP = 1.0
+LENGTH = 2.0
+CHOICE = 0.1
+GROW = 0.0
 SAME = 0.02
 _HIGHEST_LEVEL = 6
 
@@ -33,6 +38,7 @@ class Lineage(Struct):
     shape: Shape
     gaussian: Gaussian
     built_on_best: bool
+    scout: Scout | None = None
     broods: int = 0
     floor: float = -math.inf  # A typical fitness at its start.
     level: float = -math.inf  # Its best fitness, or under noise a running mean.
@@ -42,9 +48,16 @@ class Lineage(Struct):
     def centre(self) -> Genomes:
         return self.shape.filled(self.gaussian.mean[None], self.broods)
 
+    def sample(self, seed: int, count: int) -> Doubles:
+        return self.scout.rows if self.scout else self.gaussian.sample(seed, count)
+
     def learn(self, fitness: Doubles, noisy: bool, ceiling: float) -> None:
         self.broods += 1
         self.stale += 1
+        if self.scout:
+            if (start := self.scout.learn(fitness)) is not None:
+                self.gaussian.mean, self.scout = KEEP * start, None
+            return
         if fitness.min() == fitness.max():  # A plateau: look further afield, and not for long.
             self.gaussian.sigma *= WIDEN
             self.stale += 1
@@ -65,6 +78,8 @@ class Lineage(Struct):
             self.mark, self.stale = self.level, 0
 
     def stalled(self, noisy: bool) -> bool:
+        if not len(self.gaussian.steps):
+            return False
         patience = PATIENCE + PATIENCE_N * min(len(self.gaussian.mean), 100)
         usable = 1e-7 < self.gaussian.reach < 1e5
         return self.stale > patience * (NOISY_PATIENCE if noisy else 1) or not usable
@@ -78,7 +93,6 @@ class Tuner(Search, kw_only=True):
     best_is_guest: bool = False  # If so, it has not been tuned as it is.
     opening: int = field(default_factory=lambda: OPEN)
     last_level: float = -math.inf
-    asked: int = 0
     starts: int = 0  # From nothing.
     tries: int = 0  # On top of the best.
     lead: int = 0  # Trials spent on top of the best, less those spent from nothing.
@@ -95,12 +109,8 @@ class Tuner(Search, kw_only=True):
         lineage = self.idle.pop(0) if self.idle else self._begin(seed)
         self.out.append(lineage)
         share = math.ceil((self.parallel or 1) / (self.overlap + 1))
-        size = self.population or max(usual_brood(len(lineage.gaussian.mean)) + EXTRA, share)
-        if SCREEN and not self.asked and self.brief.inputs <= size:
-            numbers = lineage.gaussian.sample_along(lineage.shape.by_input())
-        else:
-            numbers = lineage.gaussian.sample(seed, size)
-        self.asked += 1
+        size = self.population or max(usual_brood(len(lineage.gaussian.mean)) + EXTRA + 2 * int(GROW * lineage.broods * bool(self.brief.noisy)), share)
+        numbers = lineage.sample(seed, size)
         return alike(lineage.shape.filled(numbers, lineage.broods + 1), seed)
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
@@ -166,4 +176,8 @@ class Tuner(Search, kw_only=True):
         # 0, 1, 0, 2, 0, 1, 0, 3...: each level is tried half as often as the one below.
         level = min((self.starts & -self.starts).bit_length(), _HIGHEST_LEVEL)
         shape = from_nothing(self.brief, level, self.max_links, seed)
-        return Lineage(shape, gaussian(shape.numbers(), shape.spread()), False)
+        action = self.brief.interface.action
+        scale = CHOICE if action and action.kind == "choices" and not level else 1.0
+        first = not (self.out or self.population or self.lead or level) and SCREEN
+        opener = scout(shape, LENGTH * scale) if first else None
+        return Lineage(shape, gaussian(shape.numbers(), scale * shape.spread()), False, opener)

@@ -1,0 +1,44 @@
+"""The two broods that open a search: each input alone, then the best of them with each other.
+
+Many controllers need only an input or two, and random weights on all inputs at once bury them.
+"""
+
+import numpy as np
+from msgspec import Struct
+
+from skerry_common.arrays import Doubles
+from skerry_server.search.base import ranking
+from skerry_server.search.shapes import Shape
+
+MOST_INPUTS = 16
+SECOND = 1.0
+
+
+class Scout(Struct):
+    rows: Doubles  # The weights to try next.
+    paired: bool = False
+
+    def learn(self, fitness: Doubles) -> Doubles | None:
+        """When it is done, the weights to go on from."""
+        order = ranking(fitness)
+        best: Doubles = self.rows[order[0]]
+        if fitness.min() == fitness.max():
+            return best * self.paired
+        if self.paired:
+            return best
+        # Rows 2k and 2k + 1 are one input's two signs.
+        others = [k + int(fitness[k + 1] > fitness[k]) for k in range(0, len(fitness), 2)]
+        others.remove(int(order[0]))
+        self.rows, self.paired = best + SECOND * self.rows[others], True
+        return None
+
+
+def scout(shape: Shape, length: float) -> Scout | None:
+    """An input drives the only output, or else sets the first outputs against the last."""
+    genome, links = shape.genome, shape.genome.links
+    if not 1 < genome.inputs <= MOST_INPUTS or len(links) < genome.inputs * genome.outputs:
+        return None
+    lean = np.linspace(1, -1, genome.outputs)[links["target"] - genome.inputs]
+    rows = np.repeat(length * lean * (links["source"] == np.arange(genome.inputs)[:, None]), 2, 0)
+    rows[1::2] *= -1
+    return Scout(rows)
