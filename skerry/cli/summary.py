@@ -18,6 +18,7 @@ _ENDINGS = {
     "evaluations": "Reached the limit on evaluations",
     "time": "Reached the time limit",
     "stalled": "Stopped improving",
+    "unconfirmed": "Seemed solved, but fell short on fresh episodes,",
     "stopped": "Stopped",
     "interrupted": "Interrupted and saved",
 }

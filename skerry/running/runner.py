@@ -125,6 +125,8 @@ def _see_through(
             verdict = run.conclude(task, finish.ledger)
         finished = not run.interrupted
         finish = finish if finished else finish._replace(ending="interrupted")
+        if finish.solved and not run.bears_out(verdict):
+            finish = finish._replace(solved=False, ending="unconfirmed")
         result = _deliver(task, options, finish, verdict, store)
     if signal.SIGTERM in signals and not keep:
         signal.raise_signal(signal.SIGTERM)  # It was meant for the whole of the user's program.

@@ -11,7 +11,15 @@ from skerry_server.evolution.island import Report
 from skerry_server.settings import Limits
 
 Ending = Literal[
-    "solved", "target", "generations", "evaluations", "time", "stalled", "stopped", "interrupted"
+    "solved",
+    "target",
+    "generations",
+    "evaluations",
+    "time",
+    "stalled",
+    "unconfirmed",
+    "stopped",
+    "interrupted",
 ]
 _WORTHWHILE = 1e-3  # The least gain that counts as progress, as a share of all gains so far.
 

@@ -107,6 +107,13 @@ class Run:
             remarks=["The final check was cut short, so this is the score from the search."],
         )
 
+    def bears_out(self, verdict: Verdict) -> bool:
+        """Whether the last fresh episodes, if there were any, agree that the goal is reached."""
+        brief = self.state.ledger.brief
+        if brief.examined or not self.state.ledger.noisy:
+            return True
+        return not verdict.failures and brief.sign * verdict.score >= self._goal
+
     def _turn(self, island: Island) -> Ending | None:
         state, limits = self.state, self.limits
         self._read_clock()

@@ -14,7 +14,7 @@ SHARE = 0.1  # Episodes for races, for each of the search's.
 LOAN = 30  # How far beyond that share a contender for the goal may still be let in.
 _MARGIN = 2.0  # Standard errors by which another 100 episodes should clear the goal.
 _MOST_EPISODES = 5 * FRESH_EPISODES
-HOPE = 1.0
+_LONG_RUN = 32  # Episodes, after which a contender gets no benefit of the doubt, and runs free.
 FIRST = 2
 PREFER = 1
 
@@ -48,7 +48,8 @@ class Runner(Struct):
         played = len(self.episodes)
         if not 0 < played < _MOST_EPISODES or self.assured(goal) >= goal:
             return False
-        return self.mean + HOPE * self.error - self.margin(max(FRESH_EPISODES, 2 * played)) >= goal
+        hope = self.error if played < _LONG_RUN else 0.0
+        return self.mean + hope - self.margin(max(FRESH_EPISODES, 2 * played)) >= goal
 
 
 class Race(Struct):
@@ -97,7 +98,8 @@ class Race(Struct):
         count = max(FIRST, min(played, 8 + played // 4), min(self.brood // 16, FRESH_EPISODES // 2))
         if played < FRESH_EPISODES:
             count = min(count, FRESH_EPISODES - played)
-        self.holder_is_out, self.raced = runner is holder, self.raced + count
+        self.holder_is_out = runner is holder
+        self.raced += 0 if self.urgent and played >= _LONG_RUN else count
         return repeats(runner.genome, seed, count)
 
     def tell(self, fitness: Doubles) -> None:

@@ -44,7 +44,6 @@ class Auto(Search, kw_only=True):
         return self.tuner.overlap
 
     def ask(self, seed: int) -> Trials:
-        self.tuner.brief = self.swarm.brief = self.brief
         self.swarm.parallel = math.ceil((self.parallel or 1) / (self.overlap + 1))
         share = self._swarm_share()
         swarming = share > 0 and self.owed >= 0
@@ -68,6 +67,12 @@ class Auto(Search, kw_only=True):
     def adopt(self, genomes: Genomes, outcome: Outcome) -> None:
         self.tuner.adopt(genomes, outcome)
         self.swarm.adopt(genomes, outcome)
+
+    def expect_noise(self) -> None:
+        super().expect_noise()
+        self.tuner.expect_noise()
+        self.swarm.expect_noise()
+        self.tuned, self.swarmed = Standing(), Standing()
 
     def favourite(self) -> Genomes | None:
         return self.tuner.favourite() if self.tuned.best >= self.swarmed.best else None

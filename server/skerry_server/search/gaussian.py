@@ -141,9 +141,9 @@ class Gaussian(Struct):
         )
 
     @property
-    def reach(self) -> float:
-        """The largest change to a weight among the last samples."""
-        return self.sigma * float(np.abs(self.steps).max())
+    def collapsed(self) -> bool:
+        """Whether its samples would round to the same weights."""
+        return self.sigma * _length(self.factor) < 1e-7 * max(_length(self.mean[None]), 1e-3)
 
 
 def gaussian(mean: Doubles, spread: Doubles) -> Gaussian:

@@ -4,85 +4,27 @@ stall, start again or build on the best."""
 import math
 
 import numpy as np
-from msgspec import Struct, field
+from msgspec import field
 
-from skerry_common.arrays import Doubles
 from skerry_common.genome.genomes import Genomes
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_server.search.base import Event, Search, ranking
-from skerry_server.search.gaussian import Gaussian, gaussian, usual_brood
-from skerry_server.search.scouting import Scout, scout
-from skerry_server.search.shapes import Shape, as_found, from_nothing, on_top
+from skerry_server.search.gaussian import gaussian, usual_brood
+from skerry_server.search.lineage import Lineage
+from skerry_server.search.scouting import scout
+from skerry_server.search.shapes import as_found, from_nothing, on_top
 
-WORTHWHILE = 0.01  # The least gain that counts, as a share of a lineage's gains so far.
-PATIENCE = 8
-PATIENCE_N = 1.0
-NOISY_PATIENCE = 3
-WIDEN = 1.5
 EXTRA = 0
 TOP = 0.3
 OPEN = 4
+SAME = 0.02
 SCREEN = 1
-YOUNG = 3
-KEEP = 1.0
+YOUNG = 2
 LENGTH = 2.0
 CHOICE = 0.1
-GROW = 0.0
-SAME = 0.02
+WIDE = 2
+FAVOUR = 1
 _HIGHEST_LEVEL = 6
-
-
-class Lineage(Struct):
-    """One attempt: a structure, and the Gaussian over its weights."""
-
-    shape: Shape
-    gaussian: Gaussian
-    built_on_best: bool
-    scout: Scout | None = None
-    broods: int = 0
-    floor: float = -math.inf  # A typical fitness at its start.
-    level: float = -math.inf  # Its best fitness, or under noise a running mean.
-    mark: float = -math.inf  # The level at the last worthwhile gain,
-    stale: int = 0  # and the broods since.
-
-    def centre(self) -> Genomes:
-        return self.shape.filled(self.gaussian.mean[None], self.broods)
-
-    def sample(self, seed: int, count: int) -> Doubles:
-        return self.scout.rows if self.scout else self.gaussian.sample(seed, count)
-
-    def learn(self, fitness: Doubles, noisy: bool, ceiling: float) -> None:
-        self.broods += 1
-        self.stale += 1
-        if self.scout:
-            if (start := self.scout.learn(fitness)) is not None:
-                self.gaussian.mean, self.scout = KEEP * start, None
-            return
-        if fitness.min() == fitness.max():  # A plateau: look further afield, and not for long.
-            self.gaussian.sigma *= WIDEN
-            self.stale += 1
-        else:
-            self.gaussian.learn(fitness)
-        scored = np.sort(fitness[fitness > -np.inf])
-        if not len(scored):
-            return
-        typical = float(scored[len(scored) // 2])
-        if self.floor == -math.inf:
-            self.floor = self.level = typical
-        if noisy:
-            self.level += (math.fsum(scored / len(scored)) - self.level) / min(self.broods, 8)
-        else:
-            self.level = max(self.level, float(scored[-1]))
-        stake = min(self.level - self.floor, ceiling - self.level)
-        if self.level > self.mark + WORTHWHILE * max(stake, 0):
-            self.mark, self.stale = self.level, 0
-
-    def stalled(self, noisy: bool) -> bool:
-        if not len(self.gaussian.steps):
-            return False
-        patience = PATIENCE + PATIENCE_N * min(len(self.gaussian.mean), 100)
-        usable = 1e-7 < self.gaussian.reach < 1e5
-        return self.stale > patience * (NOISY_PATIENCE if noisy else 1) or not usable
 
 
 class Tuner(Search, kw_only=True):
@@ -105,13 +47,16 @@ class Tuner(Search, kw_only=True):
             return (wanted - 1) // self.population
         return max(0, math.isqrt(wanted // 4) - 1)
 
+    @property
+    def _share(self) -> int:
+        return math.ceil((self.parallel or 1) / (self.overlap + 1))
+
     def ask(self, seed: int) -> Trials:
         lineage = self.idle.pop(0) if self.idle else self._begin(seed)
         self.out.append(lineage)
-        share = math.ceil((self.parallel or 1) / (self.overlap + 1))
-        size = self.population or max(usual_brood(len(lineage.gaussian.mean)) + EXTRA + 2 * int(GROW * lineage.broods * bool(self.brief.noisy)), share)
-        numbers = lineage.sample(seed, size)
-        return alike(lineage.shape.filled(numbers, lineage.broods + 1), seed)
+        # Under noise a wider brood averages as repeats would, and explores as well.
+        usual = usual_brood(len(lineage.gaussian.mean)) * (WIDE if self.brief.noisy else 1) + EXTRA
+        return alike(lineage.breed(seed, self.population or max(usual, self._share)), seed)
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
         lineage, brief, noisy = self.out.pop(0), self.brief, bool(self.brief.noisy)
