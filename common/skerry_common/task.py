@@ -147,7 +147,7 @@ class Task(ABC):
 def mean_and_error(scores: Doubles) -> tuple[float, float]:
     """The mean of the episodes that did not fail, and its standard error."""
     scores = scores[~np.isnan(scores)]
-    # About the first, so that equal scores have exactly that mean.
-    count, mean = len(scores), scores[0] + math.fsum((scores - scores[0]) / len(scores))
+    # Clipped, so that rounding cannot move the mean of equal scores.
+    count, mean = len(scores), scores.mean().clip(scores.min(), scores.max())
     spread = math.hypot(*(scores - mean)) / math.sqrt(max(count - 1, 1))
     return float(mean), spread / math.sqrt(count)
