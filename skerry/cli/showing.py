@@ -1,0 +1,39 @@
+"""The commands that show a run."""
+
+from contextlib import closing, suppress
+from pathlib import Path
+from threading import Event
+from typing import Annotated
+
+import typer
+
+from skerry_common.wire.addresses import parse_address
+
+Folder = Annotated[Path, typer.Argument(metavar="RUN", help="The run's folder.")]
+
+
+def report(
+    folder: Folder,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Default: report.html in the run's folder.")
+    ] = None,
+) -> None:
+    """Write a run's report, one HTML file that works offline."""
+    from skerry.report.page import write_report
+
+    print(write_report(folder, out))
+
+
+def watch(
+    folder: Folder,
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Where to serve it. Port 0 is any free one.")
+    ] = "127.0.0.1:0",
+) -> None:
+    """Serve a run's report, kept up to date, until Ctrl-C."""
+    from skerry.report.live import Dashboard
+
+    dashboard = Dashboard(folder, parse_address(listen, listening=True))
+    with suppress(KeyboardInterrupt), closing(dashboard):
+        dashboard.start()
+        Event().wait()
