@@ -111,14 +111,14 @@ def _growth(network: Network, inputs: ArrayLike, steps: int) -> float:
     network.reset()
     twin = Network(network.genome, network.interface)
     one, other = network.memory, twin.memory
-    apart = first = np.random.default_rng(0).uniform(-1, 1, len(one))
+    apart = first = np.random.default_rng(0).uniform(-1, 1, len(one)).astype(np.float32)
     growth, distance = 0.0, 1.0
     for step in range(0, steps, _NUDGE_STEPS):
         other[:] = one + (apart * (size / distance) if distance else first * size)
         for _ in range(_NUDGE_STEPS):
             network.step(inputs)
             twin.step(inputs)
-        apart = other - one
+        apart = np.subtract(other, one)
         distance = float(np.abs(apart).max())
         if step >= steps // 2:
             growth += math.log(max(distance / size, 1e-3))  # 32-bit floats resolve no less.

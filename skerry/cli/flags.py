@@ -42,6 +42,7 @@ SCORING: Flags = {
     "dask": (str, "ADDRESS", "Score on the Dask cluster with this scheduler."),
     "parallel": (int, "N", "Keep at least this many trials in flight."),
     "timeout": (float, "SECONDS", "The longest that one trial may take. Default: an hour."),
+    "dashboard": (bool, "", "Serve a live page of the run on this machine."),
 }
 
 

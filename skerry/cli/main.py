@@ -10,6 +10,7 @@ from skerry.cli.applying import predict, score
 from skerry.cli.cluster import status, worker
 from skerry.cli.evolving import grow, resume, run, server
 from skerry.cli.exporting import export
+from skerry.cli.showing import report, watch
 from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
 
@@ -29,6 +30,8 @@ for command in (
     status,
     predict,
     score,
+    report,
+    watch,
     export,
 ):
     app.command()(command)

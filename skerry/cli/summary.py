@@ -8,20 +8,8 @@ import typer
 
 from skerry.cli.output import print_json
 from skerry.running.progress import duration, number
-from skerry.running.result import Result
+from skerry.running.result import ENDINGS, Result
 from skerry.running.signals import INTERRUPTED
-
-_ENDINGS = {
-    "solved": "Solved",
-    "target": "Reached the target score",
-    "generations": "Reached the limit on generations",
-    "evaluations": "Reached the limit on evaluations",
-    "time": "Reached the time limit",
-    "stalled": "Stopped improving",
-    "unconfirmed": "Seemed solved, but fell short on fresh episodes,",
-    "stopped": "Stopped",
-    "interrupted": "Interrupted and saved",
-}
 
 
 def show_result(result: Result, as_json: bool) -> None:
@@ -39,7 +27,7 @@ def _lines(result: Result, drawing: bool) -> list[str]:
     folder = str(result.folder)
     lines = _trail(result.exhibit) if drawing and "trail" in result.exhibit else []
     lines += [
-        f"{_ENDINGS[result.ending]} after {result.evaluations:,} evaluations "
+        f"{ENDINGS[result.ending]} after {result.evaluations:,} evaluations "
         f"in {duration(result.seconds)} (seed {result.seed}).",
         typer.style(f"{result.unit[0].upper()}{result.unit[1:]} {score}", bold=True)
         + f", with {result.neurons:,} hidden neurons and {result.links:,} links.",
@@ -51,6 +39,8 @@ def _lines(result: Result, drawing: bool) -> list[str]:
         f"The network is in {folder}/best.json. Next:",
         f"  use it from Python    skerry.load({folder!r})",
     ]
+    if result.report:
+        lines.append(f"  see the report        {result.report}")
     if not result.solved:
         lines.append(f"  search for longer     skerry resume {shlex.quote(folder)} --time SECONDS")
     return lines

@@ -88,7 +88,7 @@ def _render(network: Network, format: str, prefix: str) -> str | bytes:
             raise UserError("ONNX export needs the onnx package: pip install onnx") from None
         return to_onnx(network)
     if format == "svg":
-        from skerry.report.drawing import network_svg
+        from skerry_common.network.drawing import network_svg
 
         return network_svg(network)
     if format == "json":

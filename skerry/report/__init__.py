@@ -1,1 +1,1 @@
-"""Show a run: the drawing of a network, the report, and the live page."""
+"""Show a run: the report, the live page, and a result in a notebook."""

@@ -4,18 +4,19 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
-from skerry.report.drawing import network_svg
 from skerry.report.dynamics import dynamics
 from skerry.running.recipe import flattened
 from skerry.running.result import ENDINGS
 from skerry_common.genome.checking import MalformedError
+from skerry_common.network.drawing import network_svg
 from skerry_common.network.file import from_json, read_network
 from skerry_common.network.network import Network
+from skerry_server.evolution.front import SIZES
 from skerry_server.store.reader import FrontMember, RunFolder
 from skerry_server.store.schema import BEST, Generation, damaged
 
 _POINTS, _POINTS_PER_ISLAND = 10_000, 500
-_CHAMPION_LINKS, _FRONT_LINKS, _MOST_FRONT = 5000, 24_000, 64
+_CHAMPION_LINKS, _FRONT_LINKS = 5000, 32_000
 _PATH_STEPS, _MOST_LEARNERS = 20_000, 400
 
 
@@ -35,7 +36,7 @@ def content(run: RunFolder, analyse: bool = True) -> dict[str, Any]:
         "task": {name: brief[name] for name in ("name", "kind", "unit", "minimize", "best")},
         "folder": run.path.resolve().name,
         "running": running,
-        "status": "Running" if running else ENDINGS.get(totals.get("ending", ""), "Cut off"),
+        "status": ENDINGS.get(totals.get("ending", ""), "Unfinished").rstrip(","),
         "totals": {name: value for name, value in totals.items() if name != "run"},
         "remarks": facts.get("remarks", []),
         "islands": _islands(run, facts["settings"]["islands"] or 1),
@@ -64,7 +65,6 @@ def _islands(run: RunFolder, count: int) -> list[dict[str, Any]]:
 
 def _front(run: RunFolder) -> list[dict[str, Any]]:
     members = run.front()
-    members = members[:: -(len(members) // _MOST_FRONT + 1)][::-1]
     share = min(_FRONT_LINKS >> len(members).bit_length(), _CHAMPION_LINKS)
     try:
         return [_member(member, share) for member in members]
@@ -72,7 +72,7 @@ def _front(run: RunFolder) -> list[dict[str, Any]]:
         raise damaged(run.path, error) from None
 
 
-@lru_cache(_MOST_FRONT)  # Few members change between two looks at a live run.
+@lru_cache(len(SIZES))  # Few members change between two looks at a live run.
 def _member(member: FrontMember, most_links: int) -> dict[str, Any]:
     shown = _shown(Network(*from_json(member.network)), most_links)
     return shown | {"score": member.score}

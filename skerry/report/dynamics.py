@@ -6,9 +6,8 @@ import numpy as np
 
 from skerry.behaviour import attractor, has_memory, visited
 from skerry_common.arrays import Doubles
+from skerry_common.network.drawing import end_names
 from skerry_common.network.network import Network
-
-from skerry.report.drawing import end_names
 
 _MOST_HELD, _MOST_POINTS, _APPROACH = 3, 1000, 40
 _MOST_LINKS, _MOST_NEURONS = 20_000, 2000  # Beyond these it would hold up the end of a run.

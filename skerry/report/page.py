@@ -4,7 +4,7 @@ import hashlib
 import logging
 from base64 import b64encode
 from html import escape
-from importlib.metadata import distribution
+from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -24,9 +24,8 @@ _SCRIPTS = "common", "search", "networks", "exhibits", "behaviour", "main"
 
 def page(shown: dict[str, Any], live: bool = False) -> bytes:
     """The page may run its own two scripts and no other, and fetch nothing unless it is live."""
-    plotly = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
     own = "\n".join((_WEB / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
-    scripts = plotly.read_bytes(), f'"use strict";\n{{\n{own}}}'.encode()
+    scripts = _plotly(), f'"use strict";\n{{\n{own}}}'.encode()
     hashes = [f"'sha256-{b64encode(hashlib.sha256(one).digest()).decode()}'" for one in scripts]
     head = Template((_WEB / "page.html").read_text("utf-8")).substitute(
         policy=f"default-src 'none'; script-src {' '.join(hashes)}; style-src 'unsafe-inline'; "
@@ -45,12 +44,21 @@ def page(shown: dict[str, Any], live: bool = False) -> bytes:
     )
 
 
+def _plotly() -> bytes:
+    """From the installed package, which is slow to import."""
+    if not (spec := find_spec("plotly")) or not spec.origin:
+        raise UserError("The report needs Plotly. Run `pip install plotly`.")
+    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes()
+
+
 def write_report(folder: Path, out: Path | None = None, analyse: bool = True) -> Path:
     html, out = page(content(RunFolder(folder), analyse)), out or folder / REPORT
     try:
         write_whole(out, html)
     except OSError as error:
-        raise UserError(f"Cannot write {out}: {error.strerror}. Choose another with --out.") from None
+        raise UserError(
+            f"Cannot write {out}: {error.strerror}. Choose another with --out."
+        ) from None
     return out
 
 

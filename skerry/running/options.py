@@ -23,6 +23,7 @@ class Placement(Struct, frozen=True, forbid_unknown_fields=True):
     peer: tuple[str, ...] = ()  # The exception: migrants from other servers do.
     dask: str | None = None
     out: str | None = None
+    dashboard: bool = False
     resume: bool = False  # Whether to continue the run in `out`, if there is one.
 
 

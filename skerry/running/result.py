@@ -8,6 +8,18 @@ from skerry_common.network.network import Network
 from skerry_server.evolution.ledger import Ending
 from skerry_server.store.schema import Generation
 
+ENDINGS = {
+    "solved": "Solved",
+    "target": "Reached the target score",
+    "generations": "Reached the limit on generations",
+    "evaluations": "Reached the limit on evaluations",
+    "time": "Reached the time limit",
+    "stalled": "Stopped improving",
+    "unconfirmed": "Seemed solved, but fell short on fresh episodes,",
+    "stopped": "Stopped",
+    "interrupted": "Interrupted and saved",
+}
+
 
 @dataclass(frozen=True)
 class Result:
@@ -27,6 +39,7 @@ class Result:
     remarks: list[str] = field(repr=False)
     exhibit: dict[str, Any] = field(repr=False)
     history: list[Generation] = field(repr=False)
+    report: Path | None = field(default=None, repr=False)
 
     @property
     def digest(self) -> str:
@@ -39,6 +52,11 @@ class Result:
     @property
     def links(self) -> int:
         return self.network.links
+
+    def _repr_html_(self) -> str:
+        from skerry.report.notebook import result_html
+
+        return result_html(self)
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""

@@ -1,5 +1,6 @@
 """Wire a task, a state, a crew and a store together, and see the run through."""
 
+import dataclasses
 import logging
 import signal
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from skerry.growth.stock import plant
+from skerry.report.page import leave_report
 from skerry.running.advice import IdleAdvice
 from skerry.running.crews import hire
 from skerry.running.folder import make_folder
@@ -44,6 +46,8 @@ def start(
             raise UserError("--resume needs the run's folder. Add --out RUN.")
         if holds_run(Path(out)):
             return carry_on(Path(out), task, options, watchers, keep)
+    if options.placement.dashboard and not (out or keep):
+        raise UserError("The dashboard shows a run's folder. Name one with out=.")
     if out:
         refuse_to_overwrite(Path(out))
     if origin:
@@ -102,6 +106,12 @@ def _see_through(
         (crew, exchange), finished = hire(task, state, options, stack), False
         stack.callback(lambda: crew.close(finished))
         store = open_store(stack)  # Only now, so that a run that is refused leaves no trace.
+        dashboard = None
+        if options.placement.dashboard and store.folder:
+            from skerry.report.live import Dashboard
+
+            dashboard = stack.enter_context(closing(Dashboard(store.folder)))
+            dashboard.start()
         watchers = [store, IdleAdvice(), *filter(None, [exchange]), *watchers]
         run = Run(state, options.limits, crew, watchers, outposts(task, state, options))
 
@@ -112,7 +122,12 @@ def _see_through(
                 finally:
                     run.changing.release()
 
-        with handled_signals(run.interrupt, save, may_exit=keep) as signals:
+        def rescue() -> None:
+            save()
+            if store.folder and state.ledger.champion:
+                leave_report(store.folder, analyse=False)
+
+        with handled_signals(run.interrupt, rescue, may_exit=keep) as signals:
             try:
                 finish = run.search()
             except (UserError, RunError) as error:  # Workers need not wait for what cannot resume.
@@ -128,6 +143,10 @@ def _see_through(
         if finish.solved and not run.bears_out(verdict):
             finish = finish._replace(solved=False, ending="unconfirmed")
         result = _deliver(task, options, finish, verdict, store)
+        if store.folder:
+            result = dataclasses.replace(result, report=leave_report(store.folder, finished))
+        if dashboard and finished:
+            dashboard.show_ending()
     if signal.SIGTERM in signals and not keep:
         signal.raise_signal(signal.SIGTERM)  # It was meant for the whole of the user's program.
     return result

@@ -13,6 +13,7 @@ from skerry_common.network.network import Network
 from skerry_worker.simulation.task import Simulation
 
 MOVE = 0
+_EMPTY_STEPS = 500
 HEADINGS = (0, 1), (1, 0), (0, -1), (-1, 0)  # East, south, west, north.
 
 
@@ -43,7 +44,13 @@ def tracker(settings: TrackerSettings) -> Simulation:
 
     def describe(network: Network) -> dict[str, Any]:
         rows = ["".join("#" if cell else "." for cell in row) for row in food]
-        return {"trail": rows, "path": walk(network, food, steps)}
+        seen: list[tuple[int, int]] = []
+        return {
+            "trail": rows,
+            "path": walk(network, food, steps, seen),
+            "inputs_seen": seen[:2000],
+            "empty_grid_path": walk(network, np.zeros_like(food), _EMPTY_STEPS),
+        }
 
     return simulation(
         reset,
@@ -59,14 +66,19 @@ def tracker(settings: TrackerSettings) -> Simulation:
     )
 
 
-def walk(network: Network, food: Flags, steps: int) -> list[tuple[int, int, int]]:
-    """The ant's (row, column, heading) at the start and after each action."""
+def walk(
+    network: Network, food: Flags, steps: int, seen: list[tuple[int, int]] | None = None
+) -> list[tuple[int, int, int]]:
+    """The ant's (row, column, heading) at the start and after each action. `seen` gets inputs."""
     after, piece_ahead = _tables(food)
     poses, gone, width = [0], {0}, food.shape[1]
     network.reset()
     while len(poses) <= steps and (len(gone) <= food.sum() or not food.any()):
         piece = int(piece_ahead[poses[-1]])
-        action = network.step([piece not in gone, piece in gone]).argmax()
+        sight = (0, 1) if piece in gone else (1, 0)
+        if seen is not None:
+            seen.append(sight)
+        action = network.step(sight).argmax()
         gone.add(piece if action == MOVE else 0)
         poses.append(int(after[poses[-1], action]))
     return [(pose // 4 // width, pose // 4 % width, pose % 4) for pose in poses]

@@ -6,12 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from skerry_common.arrays import Doubles, Ints, Records
+from skerry_common.arrays import Doubles, Floats, Ints, Records
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
 from skerry_common.network.file import write_network
+from skerry_common.network.forward import ring_length
 from skerry_common.network.interface import Interface, Label
 from skerry_common.network.predict import Predictor, side_by_side
 from skerry_common.network.rows import Column
@@ -55,6 +57,15 @@ class Network:
     @property
     def digest(self) -> str:
         return self.genome.digest()
+
+    @property
+    def memory(self) -> Floats:
+        """The neurons' recent values, as a ring that turns with each step. It may be written."""
+        genome = self.genome
+        if self._advance is None:
+            self._start(genome.neurons, genome.links, new_ends(self.interface))
+        length = ring_length(len(genome.neurons), int(genome.links["delay"].max(initial=0)))
+        return self._block[-length:].view(np.float32)
 
     def reset(self) -> None:
         """Forget all earlier steps."""
@@ -117,6 +128,11 @@ class Network:
     def __reduce__(self) -> tuple[type["Network"], tuple[Genomes, Interface]]:
         """Copies and pickles start with a clear memory."""
         return type(self), (self.genome, self.interface)
+
+    def _repr_svg_(self) -> str:
+        from skerry_common.network.drawing import network_svg
+
+        return network_svg(self, most_links=3000)
 
     def __repr__(self) -> str:
         return (

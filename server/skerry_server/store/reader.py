@@ -47,9 +47,15 @@ class RunFolder:
         with explained(self.path):
             return {name: msgspec.json.decode(text) for name, text in rows}
 
-    def history(self) -> list[Generation]:
-        columns = ", ".join(Generation._fields)
-        rows = self._rows(f"SELECT {columns} FROM history ORDER BY generation, island")
+    def history(self, points: int | None = None) -> list[Generation]:
+        """With `points`, each island's first row, and its last in that many parts of the run."""
+        columns, kept = ", ".join(Generation._fields), "1"
+        if points:
+            kept = f"""generation = 1 OR (generation, island) IN (
+                SELECT max(generation), island FROM history
+                GROUP BY island, generation * {points:d} / (SELECT max(generation) + 1 FROM history)
+            )"""
+        rows = self._rows(f"SELECT {columns} FROM history WHERE {kept} ORDER BY generation, island")
         return [Generation(*row) for row in rows]
 
     def events(self) -> list[StoredEvent]:

@@ -10,7 +10,7 @@ import msgspec
 
 from skerry_common.errors import RunError, UserError
 
-DATABASE, BEST, LOCK = "run.sqlite", "best.json", "run.lock"
+DATABASE, BEST, LOCK, REPORT = "run.sqlite", "best.json", "run.lock", "report.html"
 VERSION = 1
 _APPLICATION = int.from_bytes(b"skry")
 SCHEMA = f"""

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from skerry_common.errors import UserError
+from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.network.file import to_json, write_network
 from skerry_common.network.interface import Interface
 from skerry_common.task import Candidate, Verdict
@@ -36,6 +37,7 @@ from skerry_server.store.schema import (
 log = logging.getLogger("skerry")
 _SAVE_SECONDS = 2.0
 _SAVE_SHARE = 0.1  # The most of a run's time that saving may take.
+_MOST_REASONS = 6
 
 
 def generation_of(run: Run, report: Report) -> Generation:
@@ -76,6 +78,7 @@ class Store:
         self._writing = threading.Lock()  # A signal's watchdog saves from its own thread.
         self._rows: list[Generation] = []
         self._events: list[tuple[int, int, int, str, str]] = []
+        self._reasons: list[str] = []  # Why trials failed.
         self._champions: dict[int, Candidate | None] = {}  # By island.
         self._best: Candidate | None = None  # What is on disk, as are the next two.
         self._front: list[Candidate] = []
@@ -123,6 +126,9 @@ class Store:
         spacing = 1 << max(0, report.generation.bit_length() - 11)
         if report.generation % spacing == 0 or not _same(champion, before):
             self._rows.append(generation_of(run, report))
+        if report.failures and len(self._reasons) < _MOST_REASONS:
+            reason = report.error.strip().rpartition("\n")[2][:300]
+            self._reasons += [reason] * (reason not in self._reasons)
         for event in report.events if self.folder else ():
             place = report.generation + 1, report.island, run.state.ledger.evaluations
             self._events.append((*place, event.kind, _json(event.details)))
@@ -145,6 +151,10 @@ class Store:
             database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", self._events)
             if self.folder:
                 self._note(progress=_totals(ledger), workers=run.workers())
+                if self._reasons:
+                    self._note(reasons=self._reasons)
+                if ledger.champion:
+                    self._note(ancestry=_ancestry(ledger.champion.genome))
                 if progress != self._progress:
                     write_checkpoint(database, state)
                 self._write_front(front := ledger.front, ledger.brief.interface)
@@ -163,6 +173,7 @@ class Store:
                 write_network(self.folder / BEST, verdict.genome, interface)
                 self._write_front(verdict.front, interface)
                 self._note(remarks=verdict.remarks, exhibit=verdict.exhibit, **facts)
+                self._note(ancestry=_ancestry(verdict.genome))
 
     def history(self) -> list[Generation]:
         with self._transaction() as database:
@@ -199,6 +210,11 @@ class Store:
 
 def _same(one: Candidate | None, other: Candidate | None) -> bool:
     return one is other or bool(one and other and one.rank == other.rank)
+
+
+def _ancestry(genome: Genomes) -> dict[str, int]:
+    counts = zip(Operator, genome.ancestry[0].tolist(), strict=True)
+    return {operator.name.lower(): count for operator, count in counts if count}
 
 
 def _totals(ledger: Ledger) -> dict[str, Any]:

@@ -1,12 +1,15 @@
 // Fill in the page, and keep a live one up to date.
 
 const POLL_MILLISECONDS = 1000;
+const LIVE = "live" in document.documentElement.dataset;
 let run = JSON.parse(byId("content").textContent);
 const drawnWith = {};
 
 function drawHeader({ task, totals, folder, version, status, running, remarks }) {
   byId("origin").textContent = `skerry ${version} · ${task.kind} · ${folder}`;
-  Object.assign(byId("status"), { textContent: status, className: running ? "running" : totals.solved ? "solved" : "" });
+  Object.assign(byId("status"), LIVE && running
+    ? { textContent: "Running", className: "running" }
+    : { textContent: status, className: totals.solved ? "solved" : "" });
   const error = totals.standard_error ? ` ± ${number(totals.standard_error, 2)}` : "";
   byId("totals").replaceChildren(...pairs([
     [capital(task.unit), [number(totals.score), element("small", error)]],
@@ -70,4 +73,4 @@ async function poll(stamp = "") {
 }
 
 render();
-if ("live" in document.documentElement.dataset && !run.totals.ending) poll();
+if (LIVE && !run.totals.ending) poll();

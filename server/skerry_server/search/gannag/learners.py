@@ -10,6 +10,8 @@ from skerry_common.trials import Outcome
 from skerry_server.search.base import Event, ranking
 
 _SHOWN = 12  # Networks in an event.
+_NEURONS_SHOWN = 48
+_PARAMETERS = "rate", "bias_rate", "momentum"
 _EVENTS_BITS = 4  # The first 16 generations have an event each, and then 8 in each doubling.
 
 
@@ -28,6 +30,7 @@ class Learners(Struct):
             return []
         if self.fastest is None or speeds[order[0]] > self.fastest["speed"]:
             self.fastest = self._profile(genomes, outcome, order[0])
+            self.fastest["each_neuron"] = _each_neuron(genomes.take([order[0]]))
         if self.generation % (1 << max(0, self.generation.bit_length() - _EVENTS_BITS)):
             return []
         ranks = np.linspace(0, len(order) - 1, min(_SHOWN, len(order))).round().astype(np.int64)
@@ -51,8 +54,14 @@ class Learners(Struct):
             "neurons": int(functions.sum()),
             "links": len(genome.links),
             "functions": {Function(k).name.lower(): int(n) for k, n in enumerate(functions) if n},
-            **{name: _short(learning[name].mean()) for name in ("rate", "bias_rate", "momentum")},
+            **{name: _short(learning[name].mean()) for name in _PARAMETERS},
         }
+
+
+def _each_neuron(genome: Genomes) -> dict[str, list[float]]:
+    learning = genome.neurons[genome.inputs :]
+    shown = learning[:: (len(learning) - 1) // _NEURONS_SHOWN + 1]
+    return {name: [_short(value) for value in shown[name]] for name in _PARAMETERS}
 
 
 def _short(number: float) -> float:
