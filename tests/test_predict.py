@@ -107,7 +107,7 @@ def test_classes_come_as_labels_and_softmax_probabilities(sign, tmp_path):
 
 def test_the_predict_command_writes_csv_that_is_safe_in_a_spreadsheet(sign, tmp_path):
     sign.save(tmp_path / "net.json")
-    (tmp_path / "new.csv").write_text("note;X\na;-1e9\nb;NA\nc;1e9\n")
+    (tmp_path / "new.csv").write_text("note;X\na;-1e9\n;\n\nc;1e9\n")
     assert skerry(
         "predict", tmp_path / "net.json", tmp_path / "new.csv", "--probabilities"
     ).stdout == (

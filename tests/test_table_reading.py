@@ -173,6 +173,22 @@ def test_a_workbook_is_read_from_the_sheet_with_the_wanted_columns(tmp_path):
         read_table(path)
 
 
+def test_a_workbook_keeps_every_digit(tmp_path):
+    cells = {
+        "tiny": [1.25e-12, 0.1234567890123, 3],
+        "flag": [True, False, True],
+        "code": ["007", "x", "1.50"],
+    }
+    pl.DataFrame(cells, strict=False).write_excel(tmp_path / "small.xlsx")
+    assert typed(read_table(tmp_path / "small.xlsx")) == cells | {"flag": ["true", "false", "true"]}
+
+
+@pytest.mark.parametrize("word", ["°C", "µ", "é", "Ü", "½ €", "naïve – “so”"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_lone_sign_is_enough_to_tell_the_encoding(read, word, encoding):
+    assert read(f"a,b\n1,{word}\n2,x\n".encode(encoding))["b"] == [word, "x"]
+
+
 def test_parquet_frames_and_lists_give_the_same_table(tmp_path):
     pl.DataFrame(COLUMNS).write_parquet(tmp_path / "trees[1].parquet")
     records = pl.DataFrame(COLUMNS).to_dicts()

@@ -35,8 +35,8 @@ def predict(
     from skerry.tables.applying import predict_table, write_csv
 
     net = _load(network)
-    columns = predict_table(net, _read(net, data, _task_settings(settings)), probabilities)
-    write_csv(columns, sys.stdout.buffer)
+    table = _read(net, data, _task_settings(settings)).with_empty_rows()
+    write_csv(predict_table(net, table, probabilities), sys.stdout.buffer)
 
 
 def score(

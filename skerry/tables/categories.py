@@ -29,4 +29,4 @@ def to_array(column: pl.Series) -> Column:
         return column.to_numpy()
     distinct = column.drop_nulls().unique()
     codes = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1)
-    return np.array([*distinct.to_list(), None], object)[codes.to_numpy()]
+    return np.array([*distinct.to_list(), None], object).take(codes.to_numpy())

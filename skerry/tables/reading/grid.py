@@ -24,7 +24,8 @@ class Grid:
     def __init__(
         self, name: str, head: list[Row], expected: Collection[str], options: ReadOptions
     ) -> None:
-        if not head:
+        self.empty_rows: list[Row] = []
+        if not (head := self._filled(head)):
             raise UserError(f"{name} is empty. Check that it was saved in full.")
         self.name, self.options = name, options
         self.layout = find_layout(head, expected, options.header)
@@ -35,6 +36,7 @@ class Grid:
         self.names = distinct_names(self.layout.header or [""] * self.layout.width)
         self.blocks: list[pl.DataFrame] = []
         self.row_numbers: list[NDArray[np.int64]] = []
+        self.header_row = head[self.layout.start - 1][0] if self.layout.header else None
         self.last: Row | None = None
         self.notes = list(self.layout.notes)
         body = self._without_footnotes(head[self.layout.start :])
@@ -48,7 +50,7 @@ class Grid:
         self.add(cells, np.array([number for number, _ in body], np.int64))
 
     def add_rows(self, rows: list[Row]) -> None:
-        rows = self._without_footnotes(rows)
+        rows = self._without_footnotes(self._filled(rows))
         self.add(self._as_frame(rows), np.array([number for number, _ in rows], np.int64))
 
     def add(self, cells: pl.DataFrame, row_numbers: NDArray[np.int64]) -> None:
@@ -72,7 +74,26 @@ class Grid:
         if header is None:  # Here an empty column keeps its place, unless it is the last.
             void = [name for name in void if name == self.names[-1]]
         frame = frame.drop(void)
-        return Table(self.name, frame, rows, bool(header), self.options, tuple(notes), self.decimal)
+        below = self.header_row or rows[0]
+        empty = [
+            n
+            for n, cells in self.empty_rows
+            if below < n < rows[-1] and len(cells) >= len(self.names)
+        ]
+        return Table(
+            self.name,
+            frame,
+            rows,
+            bool(header),
+            self.options,
+            tuple(notes),
+            self.decimal,
+            tuple(empty),
+        )
+
+    def _filled(self, rows: list[Row]) -> list[Row]:
+        self.empty_rows += [row for row in rows if not any(row[1])]
+        return [row for row in rows if any(row[1])]
 
     def _without_footnotes(self, rows: list[Row]) -> list[Row]:
         """Drop a few words that stand alone on each of the last rows, below a blank one."""

@@ -9,15 +9,13 @@ import numpy as np
 import polars as pl
 
 from skerry.tables.reading.cells import tidy
-from skerry.tables.reading.grid import Grid
-from skerry.tables.reading.layout import names_found
 from skerry.tables.reading.options import ReadOptions
 from skerry.tables.reading.table import Table, distinct_names, finite
 from skerry.tables.reading.text import read_text
+from skerry.tables.reading.workbook import read_workbook
 from skerry_common.errors import UserError
 from skerry_common.network.encoding import as_numbers
 from skerry_common.network.rows import Column, columns_of, spell
-from skerry_common.network.spelling import find_name
 
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 COMPRESSED_STARTS = (b"\x1f\x8b", b"\xfd7zX", b"\x28\xb5\x2f\xfd")
@@ -76,7 +74,7 @@ def _read_file(path: Path, expected: Collection[str], options: ReadOptions) -> T
     with path.open("rb") as file:
         start = file.read(4)
     if start in WORKBOOK_STARTS:
-        return _read_workbook(path, expected, options)
+        return read_workbook(path, expected, options)
     if start.startswith(COMPRESSED_STARTS):
         raise UserError(f"{path.name} is compressed. Unpack it first.")
     if start != b"PAR1":
@@ -87,54 +85,6 @@ def _read_file(path: Path, expected: Collection[str], options: ReadOptions) -> T
         raise UserError(
             f"{path.name} is a damaged Parquet file ({error}). Save it again."
         ) from None
-
-
-def _read_workbook(path: Path, expected: Collection[str], options: ReadOptions) -> Table:
-    import fastexcel
-
-    try:
-        book = fastexcel.read_excel(path.read_bytes())
-        sheets = book.sheet_names
-        if options.sheet is not None:
-            sheets = [_find_sheet(path, sheets, str(options.sheet))]
-        grids = {
-            sheet: book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
-            for sheet in sheets
-        }
-        used = {sheet: grid.to_polars() for sheet, grid in grids.items() if grid.height}
-    except fastexcel.FastExcelError:
-        raise UserError(
-            f"{path.name} is not a workbook that can be read. Save it as .xlsx or CSV."
-        ) from None
-    rows = {
-        sheet: [
-            (number, cells)
-            for number, row in enumerate(frame.iter_rows(), start=1)
-            if any(cells := [(cell or "").strip() for cell in row])
-        ]
-        for sheet, frame in used.items()
-    }
-    found = {
-        sheet: max((names_found(cells, expected) for _, cells in rows[sheet][:50]), default=0)
-        for sheet in rows
-    }
-    fitting = [sheet for sheet in rows if found[sheet] == max(found.values())]
-    if len(fitting) > 1:
-        raise UserError(
-            f"{path.name} has several sheets. Set task.sheet to one of: {', '.join(fitting)}."
-        )
-    # A number in a workbook has no spelling of its own, and arrives with a decimal point.
-    return Grid(path.name, rows[fitting[0]] if fitting else [], expected, options).table()
-
-
-def _find_sheet(path: Path, sheets: list[str], wanted: str) -> str:
-    if (at := find_name(wanted, sheets)) is not None:
-        return sheets[at]
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
-        return sheets[int(wanted) - 1]
-    raise UserError(
-        f"{path.name} has no sheet {wanted!r}. Set task.sheet to one of: {', '.join(sheets)}."
-    )
 
 
 def _read_object(source: object, options: ReadOptions) -> Table:

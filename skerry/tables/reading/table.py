@@ -29,6 +29,7 @@ class Table:
     options: ReadOptions = field(default_factory=ReadOptions)
     notes: tuple[str, ...] = ()  # What was skipped while reading.
     decimal: DecimalMark | None = "point"  # What most columns use; None if none shows it.
+    empty_rows: tuple[int, ...] = ()  # Those among the data that have cells, but no value.
 
     def find(self, wanted: str, option: str) -> str:
         """The column with this name, in any letter case, or at this position from 1."""
@@ -59,6 +60,14 @@ class Table:
 
     def filter(self, keep: NDArray[np.bool_]) -> "Table":
         return replace(self, frame=self.frame.filter(keep), rows=self.rows[keep])
+
+    def with_empty_rows(self) -> "Table":
+        """The table with its empty rows put back, so that results line up with the file."""
+        if not self.empty_rows:
+            return self
+        rows = np.append(self.rows, self.empty_rows)
+        order, nulls = np.argsort(rows), self.frame.clear(len(self.empty_rows))
+        return replace(self, frame=self.frame.vstack(nulls)[order], rows=rows[order], empty_rows=())
 
     def typed(self, name: str, kind: str | None) -> pl.Series:
         """The column as a "number", a "date" or a "category", or as whichever it seems to be."""

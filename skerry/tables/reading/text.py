@@ -23,7 +23,7 @@ from skerry_common.network.rows import MISSING
 HEAD_SIZE = 1 << 18  # Characters from which the layout is worked out.
 BLOCK_SIZE = 1 << 23
 SEPARATORS = "\t;|, "  # The first wins a tie, since commas and spaces also occur inside cells.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # Almost any bytes fit the last.
 _DECORATION = re.compile(r"```\w*|sep=.")
 
 
@@ -65,9 +65,8 @@ def _encoding(path: Path) -> str:
         sample = next((piece for piece in pieces if not piece.isascii()), b"")
     if len(sample) == BLOCK_SIZE:
         sample = sample.rstrip(bytes(range(128, 256)))
-    if (match := from_bytes(sample, cp_isolation=ENCODINGS, threshold=1).best()) is None:
-        raise UnicodeError
-    return match.encoding
+    fitting = {match.encoding for match in from_bytes(sample, cp_isolation=ENCODINGS, threshold=99)}
+    return min(fitting, key=ENCODINGS.index, default="utf_8")
 
 
 def _blocks(file: TextIO) -> Iterator[str]:
@@ -85,7 +84,7 @@ def _blocks(file: TextIO) -> Iterator[str]:
 
 
 def _rows(text: str, separator: str, first_line: int) -> Iterator[Row]:
-    """Each row that is not blank, with the number of the line on which it begins."""
+    """Each row that is not an empty line, with the number of the line on which it begins."""
     lines: Iterator[str] = io.StringIO(text)
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
@@ -97,7 +96,7 @@ def _rows(text: str, separator: str, first_line: int) -> Iterator[Row]:
             if following == last_line > number + 1 and cells[-1].endswith("\n"):
                 raise csv.Error
             cells = [cell.strip() for cell in cells]
-            if any(cells) and not (len(cells) < 3 and _DECORATION.fullmatch(separator.join(cells))):
+            if cells and not (len(cells) < 3 and _DECORATION.fullmatch(separator.join(cells))):
                 yield number, cells
             number = following
     except csv.Error:
@@ -107,7 +106,7 @@ def _rows(text: str, separator: str, first_line: int) -> Iterator[Row]:
 def _merit(head: str, separator: str, expected: Collection[str]) -> float:
     """How much like a table the text looks when split at this separator."""
     try:
-        rows = list(islice(_rows(head, separator, 1), 50))
+        rows = list(islice((row for row in _rows(head, separator, 1) if any(row[1])), 50))
     except csv.Error:
         return 1.0 if separator in head[: head.find("\n")] and separator != " " else 0.0
     if not rows:
