@@ -1,8 +1,11 @@
+import time
+
 import pytest
 
 import skerry
 from skerry_common.genome.genomes import bare
 from skerry_server.crews import outposts
+from skerry_server.crews.dispatched import DispatchedCrew
 from skerry_server.evolution.migration import Ferry, Migration
 from skerry_server.store.reader import RunFolder
 
@@ -25,7 +28,7 @@ def legs(monkeypatch):
         return hear(*arguments)
 
     monkeypatch.setattr(outposts.Outposts, "hear", counted)
-    monkeypatch.setattr(outposts, "_QUICK_SECONDS", 100)  # Whatever the machine's load.
+    monkeypatch.setattr(outposts, "SLOW_BROOD_SECONDS", 100)  # Whatever the machine's load.
     monkeypatch.setattr("skerry.running.crews.local_workers", lambda *_: 0)
     return count
 
@@ -81,6 +84,25 @@ def test_losing_an_island_process_changes_nothing(legs, monkeypatch):
     monkeypatch.setattr(outposts, "run_leg", fragile)
     assert course(skerry.evolve("tracker", workers=2, generations=60, set=FOUR)) == course(whole)
     assert legs[0] > 20
+
+
+def test_slow_broods_call_in_workers_and_change_nothing(monkeypatch):
+    monkeypatch.setattr("skerry.running.crews.usable_cores", lambda: 2)
+    monkeypatch.setattr("skerry_server.crews.growing.SLOW_BROOD_SECONDS", 0)
+    monkeypatch.setattr("skerry_server.crews.growing._WINDOW_SECONDS", 0)
+    scored_by_workers, hear = [], DispatchedCrew._accept
+    monkeypatch.setattr(DispatchedCrew, "_accept", lambda *a: scored_by_workers.append(hear(*a)))
+
+    def until_workers_have_scored(row):
+        time.sleep(0.02)
+        return len(scored_by_workers) > 5
+
+    one = FOUR | {"islands": 1}
+    grown = skerry.evolve("tracker", time=200, callback=until_workers_have_scored, set=one)
+
+    assert grown.ending == "stopped"
+    alone = skerry.evolve("tracker", workers=0, generations=grown.generations, set=one)
+    assert course(grown) == course(alone)
 
 
 def test_a_champion_goes_round_the_ring_only_if_islands_migrate():

@@ -11,6 +11,7 @@ from skerry_common.network.file import write_whole
 from skerry_common.task import Task
 from skerry_common.wire.addresses import Address
 from skerry_server.crews.crew import Crew
+from skerry_server.crews.growing import GrowingCrew
 from skerry_server.crews.inline import InlineCrew
 from skerry_server.evolution.state import RunState
 from skerry_server.settings import AN_HOUR
@@ -30,13 +31,27 @@ class Hired(NamedTuple):
 
 def hire(task: Task, state: RunState, options: Options, stack: ExitStack) -> Hired:
     """`stack` must outlast the crew."""
-    placement, executor = options.placement, options.executor or options.placement.dask
-    processes, listen = 0 if executor else local_workers(task, options), placement.listen
-    if listen is None and (placement.peer or placement.address_file):
+    placement, processes = options.placement, local_workers(task, options)
+    if placement.listen is None and (placement.peer or placement.address_file):
         raise UserError("--peer and --address-file are for a server. Add --listen HOST:PORT.")
-    if not processes and options.local:
+    if processes or not options.local:
+        return _dispatched(task, state, options, processes, stack)
+    if placement.workers == 0 or usable_cores() == 1:
         return Hired(InlineCrew(task))
+    later = stack.enter_context(ExitStack())
 
+    def call_in() -> Crew | None:
+        try:
+            return _dispatched(task, state, options, usable_cores(), later).crew
+        except UserError:  # The task cannot be packed, and nobody asked for workers.
+            return None
+
+    return Hired(GrowingCrew(task, call_in))
+
+
+def _dispatched(
+    task: Task, state: RunState, options: Options, processes: int, stack: ExitStack
+) -> Hired:
     from skerry.running.status import describe
     from skerry_common.wire.addresses import parse_address, parse_place
     from skerry_common.wire.keys import find_keys, token_source
@@ -47,7 +62,8 @@ def hire(task: Task, state: RunState, options: Options, stack: ExitStack) -> Hir
     from skerry_server.peers.exchange import Exchange
     from skerry_worker.processes.pool import Pool
 
-    timeout, exchange = options.settings.timeout, None
+    placement, executor = options.placement, options.executor or options.placement.dask
+    listen, timeout, exchange = placement.listen, options.settings.timeout, None
     peers = [parse_place(peer) for peer in placement.peer]
     parcel = stack.enter_context(closing(pack_task(task)))
     channels: list[Channel] = []
@@ -87,11 +103,13 @@ def _publish(address: Address, file: Path, stack: ExitStack) -> None:
 
 def local_workers(task: Task, options: Options) -> int:
     """As many as asked for, or else as many as pay."""
+    if options.executor or options.placement.dask:
+        return 0
     if options.placement.workers is not None:
         return options.placement.workers
     if options.placement.listen is not None:
         return 0
     if task.brief.kind in ("function", "gymnasium") or options.settings.timeout != AN_HOUR:
         return usable_cores()  # Only a worker process can crash, or be stopped, without harm.
-    # A simulation's trial takes less time than sending it anywhere.
+    # A simulation's trial mostly takes less time than sending it anywhere.
     return usable_cores() if task.brief.trained and usable_cores() > 1 else 0

@@ -22,7 +22,8 @@ from msgspec import Raw
 
 from skerry_common.arrays import decode, encode
 from skerry_common.task import Task
-from skerry_server.crews.crew import WorkerStatus
+from skerry_server.crews.crew import Crew, WorkerStatus
+from skerry_server.crews.growing import SLOW_BROOD_SECONDS
 from skerry_server.evolution.island import Island, Report
 from skerry_server.evolution.legs import Departure, Leg, run_leg
 from skerry_server.evolution.state import RunState
@@ -30,7 +31,6 @@ from skerry_server.settings import Limits
 
 _LEG_SECONDS = 0.04
 _SETTLE_SECONDS = 0.5  # How far a checkpoint's islands may lag.
-_QUICK_SECONDS = 0.1  # The longest that a brood may take in the run's own loop.
 _OVERDUE_SECONDS = 3.0  # A leg that takes this long is hanging, or compiling.
 
 
@@ -62,15 +62,17 @@ class Outposts:
         self.engaged = False
         self._posts: list[_Outpost] = []
         self._journeys: list[_Journey] = []
-        self._asked = self._rest_until = self._settle_at = 0.0
+        self._rest_until = self._settle_at = 0.0
         self._rest = 0.5
 
-    def engage(self) -> bool:
+    def engage(self, crew: Crew) -> bool:
         state, now = self._state, monotonic()
-        quick, self._asked = now - self._asked < _QUICK_SECONDS, now
-        if not quick or now < self._rest_until or len(state.awake) < 2:
+        if now < self._rest_until or len(state.awake) < 2 or any(map(state.lags, state.islands)):
             return False
-        if any(map(state.lags, state.islands)):
+        speed = max((w.per_second / (w.utilisation or 1) for w in crew.workers()), default=0)
+        trials = max(report.evaluations for report in state.ledger.latest.values())
+        if trials > speed * SLOW_BROOD_SECONDS:
+            self._rest_until = now + _LEG_SECONDS
             return False
         self._task.prepare()
         self._journeys = [_Journey(one.generation, Raw(encode(one))) for one in state.islands]

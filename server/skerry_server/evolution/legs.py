@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from skerry_common.arrays import decode, encode
 from skerry_common.task import Task
-from skerry_server.crews.crew import WorkerStatus
+from skerry_server.crews.crew import Crew, WorkerStatus
 from skerry_server.evolution.island import Island, Report
 from skerry_server.evolution.migration import Ferry
 
@@ -40,7 +40,7 @@ class Relay(Protocol):
     @property
     def engaged(self) -> bool: ...
 
-    def engage(self) -> bool:
+    def engage(self, crew: Crew) -> bool:
         """Take over from the crew, if that pays now."""
 
     def hear(self, island: int, seconds: float) -> Report | None:

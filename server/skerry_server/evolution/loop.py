@@ -157,7 +157,7 @@ class Run:
             self.changing.release()
             return
         self._record(report)
-        if self.relay and self.relay.engage():
+        if self.relay and self.relay.engage(self.crew):
             self._withdraw()
 
     def _listen(self, relay: Relay, index: int) -> None:
