@@ -65,7 +65,7 @@ def _encoding(path: Path) -> str:
         sample = next((piece for piece in pieces if not piece.isascii()), b"")
     if len(sample) == BLOCK_SIZE:
         sample = sample.rstrip(bytes(range(128, 256)))
-    fitting = {match.encoding for match in from_bytes(sample, cp_isolation=ENCODINGS, threshold=99)}
+    fitting = {match.encoding for match in from_bytes(sample, cp_isolation=ENCODINGS, threshold=1)}
     return min(fitting, key=ENCODINGS.index, default="utf_8")
 
 
