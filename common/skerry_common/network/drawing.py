@@ -9,12 +9,15 @@ from collections.abc import Iterator
 from html import escape
 
 import numpy as np
+from numpy.typing import NDArray
 
+from skerry_common.arrays import Records
 from skerry_common.genome.genomes import Function
 from skerry_common.network.network import Network
 
 MOST_LINKS = 20_000
 _WIDTH, _LEVELS, _FEW_LINKS, _LONGEST_NAME = 720, 8, 150, 22
+_INK_BUDGET = 0.6  # The sum of width times opacity over the links, for each unit of height.
 _INK, _GREY = "#1c2733", "#66727f"
 # By (negative, aged).
 _LINK_COLOURS = {(0, 0): "#2b7de0", (1, 0): "#f0682f", (0, 1): "#12305e", (1, 1): "#7d2209"}
@@ -59,63 +62,59 @@ class _Drawing:
     def __init__(self, network: Network, most_links: int) -> None:
         genome = network.genome
         self.neurons, self.total = genome.neurons, network.links
-        weakest_first = np.argsort(np.abs(genome.links["weight"]), kind="stable")
-        self.links = genome.links[weakest_first[max(0, self.total - most_links) :]]
+        self.links = _strongest(genome.links, most_links)
         self.inputs, self.outputs = end_names(network)
         rows = max(genome.inputs, genome.outputs)
-        self.height = min(max(340, 20 * rows, round(55 * math.sqrt(network.neurons))), 900)
-        self.radius = min(max(60 / math.sqrt(network.neurons + 1), 2.0), 13.0)
+        self.height = min(max(400, 20 * rows, min(round(90 * network.neurons**0.5), 600)), 900)
         left, right = self._margin(self.inputs), self._margin(self.outputs)
         xs = left + self.neurons["x"] * (_WIDTH - left - right)
         ys = 44 + self.neurons["y"] * (self.height - 60)
         self.places: list[Point] = list(zip(xs.tolist(), ys.tolist(), strict=True))
+        self.radius = _radius((xs + 1j * ys)[genome.inputs : -genome.outputs])
 
     def _has_room_for(self, names: list[str]) -> bool:
         return (self.height - 60) / len(names) >= 10
 
     def _margin(self, names: list[str]) -> float:
         longest = min(max(map(len, names)), _LONGEST_NAME) if self._has_room_for(names) else 0
-        return 40 + 7.5 * longest
+        return 46 + 7.5 * longest
 
     def wires(self) -> Iterator[str]:
         """Weakest first. The more links there are, the more the weak ones fade."""
         sizes = np.abs(self.links["weight"])
-        crowding = min(max(math.log10(max(len(sizes), 1) / 30) / 2, 0.0), 1.0)
         # A few outsized weights must not make all the others look alike.
-        strong = float(sizes[round(0.98 * (len(sizes) - 1))]) if len(sizes) else 0.0
-        levels = np.minimum(sizes / (strong or 1.0) * _LEVELS, _LEVELS - 1).astype(int)
-        for level in range(_LEVELS):
-            share = (level + 1) / _LEVELS
-            width = 0.5 + share * (3.3 - 2.7 * crowding)
-            opacity = (0.9 - 0.15 * crowding) * share ** (0.35 + 1.15 * crowding)
+        strong = sizes[-1 - min(len(sizes) // 50, 30)] if len(sizes) else 0.0
+        levels = np.minimum(sizes / (float(strong) or 1.0) * _LEVELS, _LEVELS - 1).astype(int)
+        shares = (np.arange(_LEVELS) + 1) / _LEVELS
+        widths = (0.9 if len(sizes) < 80 else 0.5) + shares * min(3.0, 32 / math.sqrt(len(sizes) + 1) + 0.5)
+        for fading in np.arange(0.4, 3.3, 0.2):
+            opacities = np.maximum(0.9 * shares**fading, 0.04)
+            if (widths * opacities)[levels].sum() < _INK_BUDGET * self.height:
+                break
+        for level, (width, opacity) in enumerate(zip(widths, opacities, strict=True)):
             yield f'<g stroke-width="{width:.2f}" stroke-opacity="{opacity:.2f}">'
-            links = self.links[levels == level]
-            for (negative, aged), colour in _LINK_COLOURS.items():
-                alike = links[((links["weight"] < 0) == negative) & ((links["age"] > 0) == aged)]
-                if len(alike):
-                    paths = "".join(self._wire(colour, *link) for link in alike.tolist())
-                    yield f'<g stroke="{colour}">{paths}</g>'
+            yield from (self._wire(*link) for link in self.links[levels == level].tolist())
             yield "</g>"
 
-    def _wire(
-        self, colour: str, source: int, target: int, weight: float, delay: int, age: int
-    ) -> str:
+    def _wire(self, source: int, target: int, weight: float, delay: int, age: int) -> str:
+        colour = _LINK_COLOURS[weight < 0, age > 0]
         (ax, ay), (dx, dy) = self.places[source], self.places[target]
         if not delay:
             bx, by, cx, cy = (ax + dx) / 2, ay, (ax + dx) / 2, dy
         elif (length := math.hypot(dx - ax, dy - ay)) < 1:
-            reach = self.radius * 2 + 10 + 3 * math.log2(delay)
-            bx, by, cx, cy = ax - reach, ay - reach * 1.3, ax + reach, ay - reach * 1.3
+            far = 44 + 8 * math.log2(delay)
+            bx, by, cx, cy = ax, ay - far, ax + far, ay - 0.3 * far
         else:
             # Bowed to its own left, so that a link and its reverse, or a longer delay, stay apart.
-            bow = min(16 + 0.08 * length + 12 * math.log2(delay), 70) / length
+            upright = abs(dy - ay) / length
+            bow = min(24 + upright * (20 + 0.3 * length) + 12 * math.log2(delay), 110) / length
             sideways, up = (dy - ay) * bow, (ax - dx) * bow
             bx, by = (2 * ax + dx) / 3 + sideways, (2 * ay + dy) / 3 + up
             cx, cy = (ax + 2 * dx) / 3 + sideways, (ay + 2 * dy) / 3 + up
         path = (
-            f'<path data-ends="{source} {target}" '
+            f'<path data-ends="{source} {target}" stroke="{colour}" '
             f'd="M{ax:.0f} {ay:.0f}C{bx:.0f} {by:.0f} {cx:.0f} {cy:.0f} {dx:.0f} {dy:.0f}"'
-        ) + (' stroke-dasharray="4 6"' if delay else "")
+        ) + (' stroke-dasharray="5 6"' if delay else "")
         if len(self.links) > _FEW_LINKS:
             return f"{path}/>"
         path += f"><title>weight {weight:.4g}, delay {delay}, age {age}</title></path>"
@@ -123,9 +122,9 @@ class _Drawing:
             x, y = (ax + 3 * bx + 3 * cx + dx) / 8, (ay + 3 * by + 3 * cy + dy) / 8
             angle = math.degrees(math.atan2(dy + cy - by - ay, dx + cx - bx - ax))
             path += (
-                f'<g data-ends="{source} {target}" fill="{colour}" stroke="none" '
+                f'<g data-ends="{source} {target}" fill="{colour}" '
                 f'transform="translate({x:.0f} {y:.0f})">'
-                f'<path d="M-5-4.5L6 0-5 4.5z" transform="rotate({angle:.0f})"/>'
+                f'<path d="M-4-3.5L5 0-4 3.5z" transform="rotate({angle:.0f})"/>'
             )
             path += f'<text x="5" y="-5" font-size="10">{delay}</text></g>' if delay > 1 else "</g>"
         return path
@@ -160,7 +159,9 @@ class _Drawing:
             return ""
         short = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
         anchor = "end" if x < 0 else "start"
-        return f'<text x="{x:.0f}" dy=".35em" text-anchor="{anchor}">{_text(short)}</text>'
+        spacing = (self.height - 60) / len(among)
+        size = f' font-size="{min(spacing, 12):.0f}"' if spacing < 16 else ""
+        return f'<text x="{x:.0f}" dy=".35em" text-anchor="{anchor}"{size}>{_text(short)}</text>'
 
     def key(self) -> tuple[str, int]:
         """What the marks in this drawing mean, and the height of the whole."""
@@ -177,15 +178,33 @@ class _Drawing:
         if self.neurons["age"][len(self.inputs) :].any():
             entries.append((_disc(Function.IDENTITY, 7, True), "aged neuron"))
         if len(self.links) < self.total:
-            entries.append(("", f"the strongest {len(self.links):,} of {self.total:,} links"))
+            entries.append(("", f"{len(self.links):,} of {self.total:,} links shown"))
         parts, x, y = [], 24.0, self.height + 14
         for mark, words in entries:
-            if x + (width := 42 + 7.5 * len(words)) > _WIDTH + 24:
+            if x + (width := 42 + 7.5 * len(words)) > _WIDTH + 12:
                 x, y = 24, y + 26
             text = f'<text x="15" dy=".35em">{words}</text>'
             parts.append(f'<g transform="translate({x:.0f} {y})">{mark}{text}</g>')
             x += width
         return "".join(parts), y + 18
+
+
+def _strongest(links: Records, most: int) -> Records:
+    """Weakest first. Each neuron's strongest links in and out go before all others."""
+    links = links[np.argsort(-np.abs(links["weight"]), kind="stable")]
+    spare = np.ones(len(links), bool)
+    for end in "source", "target":
+        spare[np.unique(links[end], return_index=True)[1]] = False
+    return links[np.sort(np.argsort(spare, kind="stable")[:most])[::-1]]
+
+
+def _radius(places: NDArray[np.complex64]) -> float:
+    """Of hidden neurons: as large as lets most of them stand clear of their neighbours."""
+    if not 1 < len(places) <= 600:
+        return 13.0 if len(places) < 2 else 2.0
+    nearest = np.partition(np.abs(places[:, None] - places), 1)[:, 1]
+    least = 8.0 if len(places) <= 16 else 4.5 if len(places) <= 64 else 2.5
+    return min(max(float(np.sort(nearest)[len(nearest) // 3]) / 2, least), 13.0)
 
 
 def _disc(function: Function, radius: float, aged: bool) -> str:

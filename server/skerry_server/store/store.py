@@ -37,7 +37,7 @@ from skerry_server.store.schema import (
 log = logging.getLogger("skerry")
 _SAVE_SECONDS = 2.0
 _SAVE_SHARE = 0.1  # The most of a run's time that saving may take.
-_MOST_REASONS = 6
+_MOST_REASONS, _MOST_GONE = 6, 64
 
 
 def generation_of(run: Run, report: Report) -> Generation:
@@ -79,6 +79,7 @@ class Store:
         self._rows: list[Generation] = []
         self._events: list[tuple[int, int, int, str, str]] = []
         self._reasons: list[str] = []  # Why trials failed.
+        self._workers: list[dict[str, Any]] = []
         self._champions: dict[int, Candidate | None] = {}  # By island.
         self._best: Candidate | None = None  # What is on disk, as are the next two.
         self._front: list[Candidate] = []
@@ -150,7 +151,7 @@ class Store:
             database.executemany(f"INSERT INTO history VALUES ({', '.join('?' * 10)})", self._rows)
             database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", self._events)
             if self.folder:
-                self._note(progress=_totals(ledger), workers=run.workers())
+                self._note(progress=_totals(ledger), workers=self._roll_call(run))
                 if self._reasons:
                     self._note(reasons=self._reasons)
                 if ledger.champion:
@@ -192,6 +193,14 @@ class Store:
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         with self._writing, explained(self.folder or Path()), self._database:
             yield self._database
+
+    def _roll_call(self, run: Run) -> list[dict[str, Any]]:
+        """Those at work, and the latest to have left, as islands' processes do at the end."""
+        present: list[dict[str, Any]] = msgspec.to_builtins(run.workers())
+        names = {(one["host"], one["name"]) for one in present}
+        gone = [one for one in self._workers if (one["host"], one["name"]) not in names]
+        self._workers = present + [one | {"gone": True} for one in gone[:_MOST_GONE]]
+        return self._workers
 
     def _write_front(self, front: list[Candidate], interface: Interface) -> None:
         stored = {member.links: member for member in self._front}

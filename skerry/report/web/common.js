@@ -69,7 +69,7 @@ const resizing = new ResizeObserver((entries) => {
 function axis(title, more = {}) {
   return {
     title: { text: plain(clipped(title, 40)), standoff: 8 },
-    gridcolor: LINE, zeroline: false, automargin: true, ...more,
+    gridcolor: LINE, zeroline: false, automargin: true, ticklabelstandoff: 4, ...more,
   };
 }
 

@@ -77,11 +77,10 @@ function drawTargets(section, { targets, rows }) {
   });
   tabs(section, column(views, 0), (chosen) => {
     const [, title, draw, target] = views[chosen], node = section.querySelector(".plot");
-    const unit = target.confusion ? "accuracy" : "RMSE";
+    const unit = target.confusion ? "Accuracy" : "RMSE";
     section.querySelector("h2").textContent = title;
     section.querySelector(".note").textContent =
-      `${target.name}, on the ${rows} rows: ${unit} ${number(target.score, 4)}, ` +
-      `against ${number(target.baseline, 4)} by guessing.`;
+      `${unit} ${number(target.score, 4)} on the ${rows} rows; guessing gets ${number(target.baseline, 3)}.`;
     const [traces, layout] = draw(target);
     plot(node, traces, { ...layout, uirevision: chosen + 1 });
   });
@@ -92,7 +91,7 @@ function confusion({ labels, confusion: counts }) {
   const stride = Math.ceil(labels.length / 30), marked = places.filter((k) => k % stride === 0);
   const ticks = {
     tickvals: marked, ticktext: marked.map((k) => plain(clipped(String(labels[k]), 12))),
-    showgrid: false, tickfont: { size: labels.length > 14 ? 9 : 12 },
+    showgrid: false, ticks: "", tickfont: { size: labels.length > 14 ? 9 : 12 },
   };
   if (labels.every((label) => String(label).length < 3)) ticks.tickangle = 0;
   // By the root of the share of its row, so that a rare mistake still shows.

@@ -10,15 +10,18 @@ function chooseNetwork(links) {
 function drawFront(section, { front, chosen, task }) {
   const node = section.querySelector(".plot"), links = column(front, "links");
   const picked = (yes, no) => links.map((size) => (size === chosen ? yes : no));
-  const wide = links[0] > 0 && links.at(-1) > 30 * links[0];
+  const scores = column(front, "score"), spread = links[0] > 0 ? links.at(-1) / links[0] : 1;
+  const exact = (values) => ({ tickvals: values, ticktext: values.map((value) => number(value)) });
+  const sizes = spread > 30 ? { type: "log", dtick: spread > 300 ? 1 : "D2", tickformat: "~s" }
+    : links.at(-1) - links[0] < 5 ? exact(links) : {};
   plot(node, [{
-    x: links, y: column(front, "score"), mode: "lines+markers",
+    x: links, y: scores, mode: "lines+markers",
     line: { shape: "hv", color: "#9cc3f2", width: 1.5 },
     marker: { color: picked(ORANGE, BLUE), size: picked(13, 8), opacity: 1, line: { color: "#fff", width: 1 } },
     hovertemplate: "%{y:.5~g} with %{x:,} links<extra></extra>",
   }], {
-    xaxis: axis("links", wide ? { type: "log", dtick: links.at(-1) > 300 * links[0] ? 1 : "D2", tickformat: "~s" } : {}),
-    yaxis: axis(task.unit),
+    xaxis: axis("links", sizes),
+    yaxis: axis(task.unit, new Set(scores).size === 1 ? exact([scores[0]]) : {}),
   });
   onPointClick(node, (point) => chooseNetwork(point.x));
 }

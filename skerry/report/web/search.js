@@ -4,15 +4,17 @@ function drawHistory(section, { islands, task }) {
   const across = ["evaluations", "seconds", "generation"];
   const alone = islands.length === 1, named = islands.length <= COLOURS.length;
   section.querySelector(".note").textContent =
-    (alone ? "The best network so far" : "Each island's best network so far") +
-    `, as the search scored it. ${task.minimize ? "Lower" : "Higher"} is better.`;
+    (alone ? "The champion so far, and each generation's best and median" : "Each island's champion so far") +
+    `, as scored in the search. ${task.minimize ? "Lower" : "Higher"} is better.`;
   const champions = islands.flatMap((island) => island.champion).filter((y) => y !== null);
   const [low, high] = extent(champions);
-  const logarithmic = task.minimize && low > 0 && high > 50 * low;
+  const logarithmic = low > 0 && high > (task.minimize ? 50 : 300) * low;
+  const unmoved = low === high && islands.every((one) => one.median.every((y) => y === low));
+  const flat = unmoved && low ? { range: [low - Math.abs(low) / 10, low + Math.abs(low) / 50] } : {};
   tabs(section, ["evaluations", "seconds", "generations"], (chosen) => {
     const traces = islands.map((island) => ({
       x: island[across[chosen]], y: island.champion,
-      name: alone ? "best so far" : `island ${island.island}`,
+      name: alone ? "champion" : `island ${island.island}`,
       mode: island.champion.length < 3 ? "lines+markers" : "lines",
       line: { shape: "hv", width: alone ? 2.5 : named ? 2 : 1 },
       customdata: island.links,
@@ -23,13 +25,13 @@ function drawHistory(section, { islands, task }) {
         x: traces[0].x, y: islands[0][key], name, mode: "lines", line: { width: 1, color },
         zorder: -1, hovertemplate: `${name}: %{y:.5~g}<extra></extra>`,
       });
-      traces.push(faint("best", "generation's best", "#9cc3f2"), faint("median", "median", "#b9c2cc"));
+      traces.push(faint("best", "best", "#9cc3f2"), faint("median", "median", "#b9c2cc"));
     }
     const goal = { type: "line", xref: "paper", x0: 0, x1: 1, y0: task.best, y1: task.best };
     const near = task.best !== null && !logarithmic && task.best >= 2 * low - high && task.best <= 2 * high - low;
     plot(section.querySelector(".plot"), traces, {
       xaxis: axis("", { rangemode: "tozero", showgrid: false, uirevision: chosen + 1 }),
-      yaxis: axis(task.unit, { type: logarithmic ? "log" : "linear", exponentformat: "power" }),
+      yaxis: axis(task.unit, logarithmic ? { type: "log", dtick: Math.ceil(Math.log10(high / low) / 7), exponentformat: "power" } : { type: "linear", ...flat }),
       shapes: near ? [{ ...goal, line: { color: GREY, width: 1, dash: "dot" } }] : [],
       showlegend: named,
     });
@@ -63,7 +65,7 @@ function drawLearners(section, { learners, task }) {
 
   const headings = ["generation", "speed", "median", task.unit, "links", "rate", "bias rate", "momentum", "functions"];
   const listing = table(headings, geniuses.map(({ fastest: one, median_speed }) => [
-    number(one.generation), number(one.speed, 3), number(median_speed, 3), number(one.score, 4),
+    number(one.generation), one.speed.toFixed(3), median_speed.toFixed(3), number(one.score, 4),
     number(one.links), number(one.rate, 2), number(one.bias_rate, 2), number(one.momentum, 2),
     Object.entries(one.functions).map(([name, n]) => `${n} ${name}`).join(", ") || "–",
   ]));
@@ -91,7 +93,7 @@ function drawWorkers(section, { workers, reasons, totals }) {
   section.querySelector(".note").textContent =
     `${totals.failures ? count(totals.failures, "trial") : "No trial"} failed.${immigrants}`;
   const rows = workers.map((one) => [
-    `${one.host} · ${one.name}`, number(one.evaluations), number(one.per_second, 3),
+    `${one.host} · ${one.name}${one.gone ? " (gone)" : ""}`, number(one.evaluations), number(one.per_second, 3),
     `${Math.round(100 * one.utilisation)}%`, number(one.failures),
     one.overdue_seconds ? duration(one.overdue_seconds) : "–",
   ]);
@@ -101,7 +103,8 @@ function drawWorkers(section, { workers, reasons, totals }) {
 }
 
 function drawSettings(section, { command, settings }) {
-  section.querySelector("pre").textContent = command;
+  const parts = command.split(/(?<= )(?=--)/); // A line breaks between options, not within one.
+  section.querySelector("pre").replaceChildren(...parts.map((part) => element("span", part)));
   drawPairs(section, Object.entries(settings));
 }
 
