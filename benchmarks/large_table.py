@@ -44,7 +44,7 @@ def main(seconds: str = "20", workers: str = "2") -> None:
         result = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
         whole = perf_counter() - began
         peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
-        print(f"{path.stat().st_size >> 20} MB file; largest process {peak:.2f} GB")
+        print(f"{path.stat().st_size >> 20} MB file; largest process {peak:.2f} GiB")
         print(f"{whole:.1f} s in all, {result['seconds']:.2f} s of search")
         print(f"accuracy {result['score']:.4f}")
 
