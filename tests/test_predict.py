@@ -74,6 +74,11 @@ def test_rows_come_in_any_container_with_gaps_and_unknown_categories(shop):
     assert shop.predict([]).shape == (0,)
 
 
+def test_columns_numbered_from_zero_are_matched_by_position():
+    first = wired((Input("1"), Input("2")), (Output("3"),), [[1, 0]], ("1", "2", "3"))
+    assert first.predict({"0": [5], "1": [6], "2": [7]}).tolist() == [5]
+
+
 def test_rows_that_do_not_fit_are_refused(shop):
     with pytest.raises(UserError, match="no column 'colour'"):
         shop.predict({"size": [1]})

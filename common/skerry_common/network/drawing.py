@@ -86,7 +86,9 @@ class _Drawing:
         strong = sizes[-1 - min(len(sizes) // 50, 30)] if len(sizes) else 0.0
         levels = np.minimum(sizes / (float(strong) or 1.0) * _LEVELS, _LEVELS - 1).astype(int)
         shares = (np.arange(_LEVELS) + 1) / _LEVELS
-        widths = (0.9 if len(sizes) < 80 else 0.5) + shares * min(3.0, 32 / math.sqrt(len(sizes) + 1) + 0.5)
+        widths = (0.9 if len(sizes) < 80 else 0.5) + shares * min(
+            3.0, 32 / math.sqrt(len(sizes) + 1) + 0.5
+        )
         for fading in np.arange(0.4, 3.3, 0.2):
             opacities = np.maximum(0.9 * shares**fading, 0.04)
             if (widths * opacities)[levels].sum() < _INK_BUDGET * self.height:

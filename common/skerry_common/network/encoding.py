@@ -21,7 +21,8 @@ def match_columns(
     """Which of `count` columns holds each that the network knows: by name, or else by position."""
     needed, targets = list(interface.input_columns()), interface.targets()
     known = list(interface.columns or needed)
-    if names is not None:
+    # Columns that were numbered from 1 must not be matched to those that pandas numbers from 0.
+    if names is not None and not ("0" in names[:1] and known[0] == "1"):
         found = {
             name: at for name in (*needed, *targets) if (at := find_name(name, names)) is not None
         }
