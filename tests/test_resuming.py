@@ -133,6 +133,16 @@ def test_a_signal_saves_and_exits_even_from_a_trial_that_never_returns(tmp_path,
     assert state.ledger.evaluations + state.islands[0].broods[0].back > 0
 
 
+def test_sigterm_saves_and_then_ends_the_program_that_called_evolve(tmp_path):
+    script = f"""
+import signal, skerry
+stop = lambda row: row.generation == 3 and signal.raise_signal(signal.SIGTERM)
+skerry.evolve("tracker", out={str(tmp_path)!r}, callback=stop, **{SHORT})
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGTERM
+    assert RunFolder(tmp_path).facts()["progress"]["generations"] == 3
+
+
 def test_a_copy_resumes_from_another_directory_but_not_with_changed_data(tmp_path, monkeypatch):
     trail = tmp_path / "trail.txt"
     trail.write_text(".###....\n...#....\n...#.##.\n........\n.#....#.\n")

@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import signal
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -19,7 +18,7 @@ from skerry.running.islands import island_settings, outposts
 from skerry.running.options import Options
 from skerry.running.result import Result
 from skerry.running.resuming import adjusted, check_same_task, find_task, stored_facts
-from skerry.running.signals import handled_signals
+from skerry.running.signals import INTERRUPTED, handled_signals, passing_on_sigterm
 from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
 from skerry_common.genome.checking import MalformedError, check_genomes, require
@@ -103,6 +102,7 @@ def _see_through(
     keep: bool,
 ) -> Result:
     with ExitStack() as stack:
+        signals = stack.enter_context(passing_on_sigterm(not keep))
         (crew, exchange), finished = hire(task, state, options, stack), False
         stack.callback(lambda: crew.close(finished))
         store = open_store(stack)  # Only now, so that a run that is refused leaves no trace.
@@ -127,7 +127,7 @@ def _see_through(
             if store.folder and state.ledger.champion:
                 leave_report(store.folder, analyse=False)
 
-        with handled_signals(run.interrupt, rescue, may_exit=keep) as signals:
+        with handled_signals(run.interrupt, rescue, signals, may_exit=keep):
             try:
                 finish = run.search()
             except (UserError, RunError) as error:  # Workers need not wait for what cannot resume.
@@ -135,6 +135,9 @@ def _see_through(
                 raise
             finally:
                 save()
+            if run.interrupted and not finish.ledger.champion:
+                log.warning("Interrupted before any network was scored.")
+                raise SystemExit(INTERRUPTED) if keep else KeyboardInterrupt
             if exchange:
                 exchange.farewell(finish.ledger.champion, finish.solved)
             verdict = run.conclude(task, finish.ledger)
@@ -147,8 +150,6 @@ def _see_through(
             result = dataclasses.replace(result, report=leave_report(store.folder, finished))
         if dashboard and finished:
             dashboard.show_ending()
-    if signal.SIGTERM in signals and not keep:
-        signal.raise_signal(signal.SIGTERM)  # It was meant for the whole of the user's program.
     return result
 
 

@@ -17,16 +17,26 @@ INTERRUPTED = 130  # The exit status.
 
 
 @contextmanager
+def passing_on_sigterm(wanted: bool) -> Iterator[list[int]]:
+    """A list of received signals. SIGTERM is meant for the whole of a user's program."""
+    received: list[int] = []
+    try:
+        yield received
+    finally:
+        if wanted and signal.SIGTERM in received:
+            signal.raise_signal(signal.SIGTERM)
+
+
+@contextmanager
 def handled_signals(
-    interrupt: Callable[[], None], rescue: Callable[[], None], may_exit: bool
-) -> Iterator[list[int]]:
-    """A signal calls `interrupt`, and joins the list. If the block has not ended soon after,
+    interrupt: Callable[[], None], rescue: Callable[[], None], received: list[int], may_exit: bool
+) -> Iterator[None]:
+    """A signal calls `interrupt`, and joins `received`. If the block has not ended soon after,
     because it is compiling or in a long trial, another thread calls `rescue` and then ends the
     process. Without `may_exit`, Ctrl-C raises KeyboardInterrupt in the block instead.
     """
-    received: list[int] = []
     if threading.current_thread() is not threading.main_thread():
-        yield received
+        yield
         return
     ended, overdue = threading.Event(), threading.Event()
 
@@ -61,7 +71,7 @@ def handled_signals(
         watchdog = threading.Thread(target=watch, name="skerry signals", daemon=True)
         watchdog.start()
         try:
-            yield received
+            yield
         finally:
             ended.set()
             with suppress(OSError):

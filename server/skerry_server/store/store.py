@@ -35,7 +35,7 @@ from skerry_server.store.schema import (
 )
 
 log = logging.getLogger("skerry")
-_SAVE_SECONDS = 2.0
+_FIRST_SAVE_SECONDS, _SAVE_SECONDS = 0.5, 2.0
 _SAVE_SHARE = 0.1  # The most of a run's time that saving may take.
 _MOST_REASONS, _MOST_GONE = 6, 64
 
@@ -84,7 +84,7 @@ class Store:
         self._best: Candidate | None = None  # What is on disk, as are the next two.
         self._front: list[Candidate] = []
         self._progress: object = None
-        self._due = monotonic() + _SAVE_SECONDS
+        self._due = monotonic() + _FIRST_SAVE_SECONDS
 
     def create(self, state: RunState, **facts: Any) -> None:
         if self.folder:
