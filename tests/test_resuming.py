@@ -149,8 +149,8 @@ def test_a_copy_resumes_from_another_directory_but_not_with_changed_data(tmp_pat
     options = SHORT | {"set": {"task.trail": "trail.txt", "task.steps": 9}}
     monkeypatch.chdir(tmp_path)
     whole = skerry.evolve("tracker", generations=8, **options)
-    skerry.evolve("tracker", generations=4, out="run", **options)
-    monkeypatch.chdir(shutil.copytree("run", tmp_path / "far" / "away"))
+    skerry.evolve("tracker", generations=4, out="tracker", **options)
+    monkeypatch.chdir(shutil.copytree("tracker", tmp_path / "far" / "away"))
 
     assert course(skerry.resume(".", generations=8)) == course(whole)
     trail.write_text(trail.read_text().replace(".##.", "..#."))

@@ -9,11 +9,13 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from skerry.tasks.catalog import BUILT_IN
 from skerry_server.settings import Limits, Settings
 
 _FLAGS = {"seed", "algorithm", "population", "islands", "parallel", "max_links", "timeout"}
 _FLAGS |= {*Limits.__struct_fields__, "from", "task.target", "task.ignore", "task.forecast"}
 _FLAGS |= {"task.old"}
+_COLUMNS = "target", "ignore"  # Never paths, even if a file has the same name.
 
 
 class Recipe(Struct, frozen=True):
@@ -29,10 +31,11 @@ class Recipe(Struct, frozen=True):
             if not isinstance(value, str):
                 return value
             path = os.path.join(self.directory, value)
-            return path if any(map(_holds_task, (path, path.rpartition(":")[0]))) else value
+            return path if _holds_task(path) or os.path.isfile(path.rpartition(":")[0]) else value
 
-        settings = {name: anchor(value) for name, value in self.settings.items()}
-        return msgspec.structs.replace(self, task=anchor(self.task), settings=settings)
+        settings = {k: v if k in _COLUMNS else anchor(v) for k, v in self.settings.items()}
+        task = self.task if self.task in BUILT_IN else anchor(self.task)
+        return msgspec.structs.replace(self, task=task, settings=settings)
 
     def command(self, settings: Settings, limits: Limits) -> str:
         """What repeats the run, from its directory."""

@@ -59,15 +59,21 @@ def start(
     def create(stack: ExitStack) -> Store:
         folder = make_folder(out, task.brief.name) if out or keep else None
         store = stack.enter_context(closing(Store(folder.path if folder else None)))
-        store.create(state, **_facts(state, options))
+        if folder:
+            refuse_to_overwrite(folder.path)  # Again, now that no other process can begin one.
+        created = False
 
         @stack.push
         def discard_if_refused(_: object, error: BaseException | None, __: object) -> None:
-            refused = isinstance(error, UserError) or (error and state.ledger.failures)
+            refused = (
+                not created or isinstance(error, UserError) or (error and state.ledger.failures)
+            )
             if folder and refused and not state.ledger.champion:
                 store.close()
                 folder.discard()
 
+        store.create(state, **_facts(state, options))
+        created = True
         return store
 
     return _see_through(task, state, options, watchers, create, keep)

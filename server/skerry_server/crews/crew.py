@@ -27,6 +27,11 @@ class WorkerStatus(Struct, frozen=True):
 
 
 class Crew(ABC):
+    @property
+    def serial(self) -> bool:
+        """Whether it scores one brood at a time, so that breeding ahead only takes up memory."""
+        return False
+
     @abstractmethod
     def submit(self, key: int, trials: Trials) -> None:
         """Each trial comes back in exactly one piece. Lower keys are more urgent."""

@@ -21,6 +21,10 @@ class GrowingCrew(Crew):
         self._owed = 0  # Trials that were submitted to this process and are not back.
         self._broods, self._busy = 0, 0.0
 
+    @property
+    def serial(self) -> bool:
+        return not self._hired
+
     def submit(self, key: int, trials: Trials) -> None:
         if self._hired and self._hired.workers():
             self._hired.submit(key, trials)

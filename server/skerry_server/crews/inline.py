@@ -19,6 +19,10 @@ class InlineCrew(Crew):
         self._slice = 1
         self._evaluations, self._busy = 0, 1e-9
 
+    @property
+    def serial(self) -> bool:
+        return True
+
     def submit(self, key: int, trials: Trials) -> None:
         self._waiting.append((key, 0, trials))
 

@@ -128,7 +128,7 @@ class Run:
         if self.relay and self.relay.engaged:
             self._listen(self.relay, island.index)
             return None
-        self._ask()
+        self._ask([island] if self.crew.serial else state.awake)
         brood = island.broods[0]
         if brood.back < len(brood.trials):
             if not any(brood.gaps(self._allowance(island, brood))):
@@ -140,10 +140,10 @@ class Run:
             self._fold(island)
         return None
 
-    def _ask(self) -> None:
-        ferry, awake = self.state.ferry, self.state.awake
+    def _ask(self, islands: list[Island]) -> None:
+        ferry = self.state.ferry
         horizon = ferry.horizon(min(self.state.due))
-        while ready := [one for one in awake if one.has_room(ferry) and one.next_brood < horizon]:
+        while ready := [one for one in islands if one.has_room(ferry) and one.next_brood < horizon]:
             island = min(ready, key=lambda island: island.next_brood)
             self.changing.acquire()
             brood = island.ask(self._goal, ferry)

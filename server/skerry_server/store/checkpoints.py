@@ -22,15 +22,19 @@ _PART_BYTES = 2**26  # SQLite limits the size of one value.
 _CHECKSUM = -1  # The part that holds the SHA-256 of the others.
 
 
+def make_room(database: sqlite3.Connection) -> None:
+    """In a transaction of its own, so that the next can reuse the pages without a journal."""
+    with database:
+        database.execute("DELETE FROM checkpoints WHERE id < (SELECT max(id) FROM checkpoints)")
+
+
 def write_checkpoint(database: sqlite3.Connection, state: RunState) -> None:
     content = memoryview(encode(state))
     ((last,),) = database.execute("SELECT coalesce(max(id), 0) FROM checkpoints")
     starts = enumerate(range(0, len(content), _PART_BYTES))
     rows = [(last + 1, part, content[start : start + _PART_BYTES]) for part, start in starts]
     rows.append((last + 1, _CHECKSUM, memoryview(hashlib.sha256(content).digest())))
-    # Adding before deleting uses free pages, which SQLite need not copy to its journal.
     database.executemany("INSERT INTO checkpoints VALUES (?, ?, ?)", rows)
-    database.execute("DELETE FROM checkpoints WHERE id < ?", [last])
 
 
 def read_checkpoint(database: sqlite3.Connection, folder: Path) -> tuple[int, RunState]:

@@ -96,7 +96,7 @@ def explained(folder: Path) -> Iterator[None]:
             raise UserError(f"Cannot use {folder}: {error}. Check its permissions.") from None
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR) or isinstance(error, OSError):
             raise RunError(
-                f"Cannot write to {folder}: {getattr(error, 'strerror', error)}. The last "
-                f"checkpoint is intact. Free some disk space, then `skerry resume {folder}`."
+                f"Cannot write to {folder}: {getattr(error, 'strerror', error)}. Any earlier "
+                "checkpoint is intact. Free some disk space, then start or resume the run again."
             ) from None
         raise damaged(folder, error) from None

@@ -20,7 +20,7 @@ from skerry_server.evolution.island import Report
 from skerry_server.evolution.ledger import Ledger
 from skerry_server.evolution.loop import Run
 from skerry_server.evolution.state import RunState
-from skerry_server.store.checkpoints import read_checkpoint, write_checkpoint
+from skerry_server.store.checkpoints import make_room, read_checkpoint, write_checkpoint
 from skerry_server.store.lock import lock
 from skerry_server.store.schema import (
     BEST,
@@ -87,8 +87,6 @@ class Store:
         self._due = monotonic() + _FIRST_SAVE_SECONDS
 
     def create(self, state: RunState, **facts: Any) -> None:
-        if self.folder:
-            refuse_to_overwrite(self.folder)
         with explained(self.folder or Path()):
             file = self.folder / DATABASE if self.folder else ":memory:"
             self._use(sqlite3.connect(file, check_same_thread=False))
@@ -148,6 +146,8 @@ class Store:
         back = [brood.back for island in state.islands for brood in island.broods]
         progress = ledger.evaluations, back
         with self._transaction() as database:
+            if self.folder and progress != self._progress:
+                make_room(database)
             database.executemany(f"INSERT INTO history VALUES ({', '.join('?' * 10)})", self._rows)
             database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", self._events)
             if self.folder:
