@@ -82,3 +82,9 @@ def result_of(process):
     output = process.stdout.read()
     assert process.wait() == 0, process.log.read_text()
     return json.loads(output)
+
+
+def finished(*words, **options):
+    """One command, run to its end."""
+    command = [sys.executable, "-m", "skerry", *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, **options)

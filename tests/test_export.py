@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from commands import finished
+from clusters import finished
 from support import network_of, random_genome
 from test_tracker import plain_ant
 

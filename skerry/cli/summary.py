@@ -38,6 +38,7 @@ def _lines(result: Result, drawing: bool) -> list[str]:
     lines += [
         f"The network is in {folder}/best.json. Next:",
         f"  use it from Python    skerry.load({folder!r})",
+        f"  ship it               skerry export {shlex.quote(folder)} --out net.h  (or .onnx, .py)",
     ]
     if result.report:
         lines.append(f"  see the report        {result.report}")

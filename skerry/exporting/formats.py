@@ -73,8 +73,9 @@ def _smaller(source: Path | None, best: Network, max_links: int) -> Network:
     front = RunFolder(source).front()
     fitting = [member for member in front if member.links <= max_links]
     if not fitting:
+        smallest = front[0].links if front else best.links
         raise UserError(
-            f"The smallest network in {source} has {(front or [best])[0].links} links. "
+            f"The smallest network in {source} has {smallest} links. "
             f"Run again with --max-links {max_links}."
         )
     return Network(*from_json(fitting[-1].network))

@@ -1,0 +1,83 @@
+"""The command as a newcomer meets it."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+import sys
+
+import pytest
+from clusters import finished
+
+import skerry
+
+
+def test_a_run_draws_the_path_and_says_where_the_result_is(tmp_path):
+    done = finished("run", "tracker", "--seed", 1, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    grid = done.stdout.splitlines()[:32]
+    assert "".join(grid).count("o") == 88  # The ant stands on the 89th.
+    assert "runs/tracker-1/best.json" in done.stdout
+    assert skerry.load(tmp_path / "runs/tracker-1").links > 0
+
+
+def test_flags_win_over_set_and_set_over_the_file(tmp_path):
+    (tmp_path / "ant.toml").write_text("seed = 1\nevaluations = 10\n[task]\nsteps = 2\n")
+    words = ["--config", "ant.toml", "--set", "seed=2", "--set", "evaluations=500", "--seed", "3"]
+    (tmp_path / "line.txt").write_text(".####.\n")
+    done = finished(
+        "run", "tracker", *words, "--set", "task.trail=line.txt", "--json", cwd=tmp_path
+    )
+    result = json.loads(done.stdout)
+    assert (result["seed"], result["evaluations"], result["score"]) == (3, 500, 2)
+
+
+def test_a_terminal_gets_a_live_panel(tmp_path):
+    ours, theirs = pty.openpty()
+    command = [
+        sys.executable,
+        "-m",
+        "skerry",
+        "run",
+        "tracker",
+        "--set",
+        "task.steps=90",
+        "--time",
+        "1.5",
+        "--json",
+    ]
+    options = {"cwd": tmp_path, "env": os.environ | {"TERM": "xterm", "COLUMNS": "120"}}
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, **options):
+        os.close(theirs)
+        shown = b""
+        with pytest.raises(OSError):  # Linux's way to end a terminal's output.
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+    assert b"\x1b[2K" in shown  # It redraws in place.
+    assert re.search(rb"best.*median.*links.*evaluations/s.*workers.*left", shown)
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, skerry.cli.main; print({'numba', 'numpy', 'polars'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"set()\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "remedy"),
+    [
+        ("run traker", "Did you mean tracker?"),
+        ("run tracker --set task.step=4", "Did you mean task.steps?"),
+        ("run tracker --set task.steps=many", "task.steps cannot be 'many'"),
+        ("run tracker --algorithm neat", "Choose from: auto, gannag, gnarl"),
+        ("run tracker --set gnarl.add_links.least=9", "must not be above most"),
+        ("run tracker --set task.trail=none.txt", "Cannot read the trail none.txt"),
+        ("server tracker --listen nowhere", "HOST:PORT"),
+        ("worker 127.0.0.1:99999", "HOST:PORT"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_status_2(tmp_path, words, remedy):
+    done = finished(*words.split(), cwd=tmp_path, env=os.environ | {"SKERRY_TOKEN": "t" * 16})
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done.stderr
+    assert remedy in done.stderr
+    assert not (tmp_path / "runs").exists()
