@@ -25,7 +25,8 @@ from skerry_common.network.interface import Interface
 from skerry_worker.training.examples import Examples, Split, blank_table
 from skerry_worker.training.scoring import Sample
 
-_ENOUGH_ROWS = 200  # Of an old class, however many it once had.
+# Rows of an old class that will do, however many it once had; by whether new classes compete.
+_ENOUGH_ROWS = {True: 200, False: 25}
 _MOST_UNPROTECTED = 0.05  # The share of the old rows that may be in classes too small to rehearse.
 _MOST_REHEARSED, _MOST_VALUES = 100_000, 20_000_000
 
@@ -133,12 +134,15 @@ def _counts(target: Target) -> Indices:
 def _lacking(rows: Rows, old: Interface, summary: Summary | None) -> list[object]:
     """The old classes and targets that the given rows are too few to keep in mind."""
     lacking: list[object] = []
+    enough = _ENOUGH_ROWS[rows.has_new_classes]
     for target, (name, places) in zip(rows.targets, old.targets().items(), strict=False):
         counts, new = np.split(_counts(target), [len(places)])
         if summary:
-            short = counts < np.minimum(np.array(summary.counts)[places] / 2, _ENOUGH_ROWS)
-        elif len(new) and np.median(counts) < min(np.median(new) / 5, _ENOUGH_ROWS):
+            short = counts < np.minimum(np.array(summary.counts)[places] / 2, enough)
+        elif len(new) and np.median(counts) < min(np.median(new) / 5, enough):
             short = counts <= np.median(counts)
+        elif not rows.has_new_classes and np.median(counts) < FEWEST_ROWS:
+            short = counts < FEWEST_ROWS
         else:
             short = counts == 0
         lacking += compress(old.labels(name) or [name], short)
@@ -154,9 +158,7 @@ def _rehearsal_size(
     notes: list[str],
 ) -> int:
     """How many rows to make up, or a refusal where the old classes cannot be protected."""
-    if len(grown.inputs) == len(old.inputs) and all(
-        grown.labels(name) == old.labels(name) for name in old.targets()
-    ):
+    if len(grown.inputs) == len(old.inputs) and not rows.has_new_classes:
         return 0  # Only targets are new, and they do not compete with the old ones.
     risk = f"There are no rows, or too few, of {_some(lacking)}, which the network would forget."
     if summary is None:

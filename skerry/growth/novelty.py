@@ -27,6 +27,7 @@ class Rows:
     groups: list[pl.Series]
     targets: list[Target]  # The network's, with any new labels last, and then the new targets.
     unlabelled: list[Flags]  # For each old target, the rows whose table has no such column.
+    has_new_classes: bool
     notes: list[str]
 
 
@@ -42,6 +43,7 @@ def gather(tables: list[Table], interface: Interface, settings: GrowthSettings) 
         columns = [at.get(name) for at in found]
         targets.append(_old_target(tables, columns, name, interface.labels(name)))
         unlabelled.append(np.repeat([c is None for c in columns], [len(t.rows) for t in tables]))
+    new_classes = any(t.labels != interface.labels(t.name) for t in targets)
     named = dict.fromkeys(data.find_all(listed(settings.target), "--target"))
     fresh = [name for name in named if name not in found[0].values()]
     if read := [name for name in interface.input_columns() if found[0][name] in named]:
@@ -59,16 +61,17 @@ def gather(tables: list[Table], interface: Interface, settings: GrowthSettings) 
     new_inputs, notes = _new_inputs(data, interface, settings, {*found[0].values(), *fresh})
     return Rows(
         inputs,
-        {name: _extended(column, tables[1:]) for name, column in new_inputs.items()},
+        {name: _extended(column, tables[1:], new_classes) for name, column in new_inputs.items()},
         [_group(tables, name) for name in groups],
         targets,
         unlabelled,
+        new_classes,
         [*(note for table in tables for note in table.notes), *notes],
     )
 
 
 def borrowed(column: pl.Series, count: int) -> pl.Series:
-    """Random values of a column, for rows that never had one. Blanks would give those rows away."""
+    """Random values of a column, for rows that never had one. Blanks would mark them as old."""
     return column.gather(np.random.default_rng(0).integers(len(column), size=count))
 
 
@@ -124,12 +127,13 @@ def _new_inputs(
     return choose_inputs(data, excluded, keep, needed=False)
 
 
-def _extended(column: pl.Series, others: list[Table]) -> pl.Series:
+def _extended(column: pl.Series, others: list[Table], disguise: bool) -> pl.Series:
     kind = {pl.String: "category", pl.Float64: "number"}.get(column.dtype.base_type(), "date")
     parts = [column]
     for table in others:
         name = _column(table, column.name)
-        parts.append(table.typed(name, kind) if name else borrowed(column, len(table.rows)))
+        filler = borrowed(column, len(table.rows)) if disguise else column.clear(len(table.rows))
+        parts.append(table.typed(name, kind) if name else filler)
     return _stacked(parts, column.name)
 
 

@@ -13,7 +13,7 @@ _LAST_X = 0.999
 
 
 def grafted(rng: Generator, stock: Genomes, hidden: int, ageing: float, max_links: int) -> Genomes:
-    """Wire up the young inputs and outputs of a stock, with that many new hidden neurons."""
+    """Wire up the young inputs and outputs of a stock, with up to that many new hidden neurons."""
     neurons, source, target = stock.neurons.copy(), stock.links["source"], stock.links["target"]
     young = np.flatnonzero(neurons["age"] == 0)
     inputs, outputs = young[young < stock.inputs], young[young >= stock.inputs]
@@ -21,7 +21,10 @@ def grafted(rng: Generator, stock: Genomes, hidden: int, ageing: float, max_link
     features = np.unique(source[neurons["x"][target] == 1])
     first_layer = _open(stock, np.unique(target[source < stock.inputs]), ageing)
     silent = np.concatenate([all_links(features, outputs), all_links(inputs, first_layer)])
-    grown = with_young_neurons(rng, _adding(stock, neurons, silent), hidden, ageing, deeper=False)
+    grown = _adding(stock, neurons, silent)
+    room = (max_links - len(grown.links)) // (stock.inputs + _HIDDEN_SOURCES + stock.outputs)
+    if room > 0 or not len(silent):
+        grown = with_young_neurons(rng, grown, max(1, min(hidden, room)), ageing, deeper=False)
     spare = rng.permutation(np.flatnonzero(grown.links["age"] == 0))
     links = np.delete(grown.links, spare[: max(0, len(grown.links) - max_links)])
     return grown._replace(links=links, link_start=np.array([0, len(links)]))

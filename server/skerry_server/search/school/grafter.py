@@ -22,7 +22,8 @@ class Grafter(Planner):
     def newcomer(self) -> Course:
         stock = self._stock
         width = int(self._between(8, 64))
-        genome = grafted(self._rng, stock, width, self._ageing, MAX_LINKS)
+        unpruned = min(2 * self._max_links - len(stock.links), MAX_LINKS)
+        genome = grafted(self._rng, stock, width, self._ageing, unpruned)
         recipe = self._varied(recipe_of(stock)._replace(rate=0.01))
         steps = self._between(15, 60) * self._brief.facts["tiles"]
         return self._pruning(with_recipe(genome, recipe), steps, self._between(0.4, 1.5))
