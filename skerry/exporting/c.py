@@ -31,6 +31,18 @@ _FORMULAS = {
 _SHIFT = """    /* Every value becomes a step older. The newest are written before they are read. */
     for (long k = {last}; k > 0; k--) value[k] = value[k - 1];"""
 
+_BRIDGE = """\
+    /* A forecaster repeats an input in a gap, and takes its first value as its whole past. */
+    for (long k = 0; k < {inputs}; k++) {{
+        const long now = input[k].slot, end = k + 1 < {inputs} ? input[k + 1].slot : neuron[0].slot;
+        const float x = inputs[input[k].column];
+        if (input[k].reading == -1 && x - x != 0.0f) value[now] = value[now + 1];
+        if (value[{started}] == 0.0f)
+            for (long old = now + 1; old < end; old++) value[old] = value[now];
+    }}
+    value[{started}] = 1.0f;
+"""
+
 
 def to_c(network: Network, prefix: str) -> str:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,40}", prefix):
@@ -65,11 +77,12 @@ def _words(network: Network, columns: Columns) -> dict[str, str]:
 def _tables(network: Network, columns: Columns) -> dict[str, object]:
     genome, scaling = network.genome, network.interface.scaling()
     neurons, links, inputs = genome.neurons, genome.links, genome.inputs
-    slot = offsets(depths(genome) + 1)
+    bridges = network.interface.forecast > 0
+    slot = offsets(depths(genome, bridges) + 1)
     counts = np.bincount(links["target"], minlength=len(neurons))
     numbers = *split_centers(scaling[:inputs, 0]), scaling[:inputs, 1], scaling[:inputs, 2]
     return {
-        "slots": slot[-1],
+        "slots": slot[-1] + bridges,
         "index": "unsigned "
         + ("char" if slot[-1] < 2**8 else "short" if slot[-1] < 2**16 else "int"),
         "signed": "short" if max(inputs, len(columns.names)) < 2**15 else "long",
@@ -83,6 +96,7 @@ def _tables(network: Network, columns: Columns) -> dict[str, object]:
         "weights": _list(map(_float, links["weight"])),
         "sources": _list(slot[links["source"]] + links["delay"]),
         "shift": _SHIFT.format(last=slot[-1] - 1) if slot[-1] > len(neurons) else "",
+        "bridge": _BRIDGE.format(inputs=inputs, started=slot[-1]) if bridges else "",
     }
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 
 from skerry.exporting.columns import IS_MISSING, VALUE, Columns, columns_of, split_centers
-from skerry.exporting.stages import stages_of
+from skerry.exporting.stages import Stages, stages_of
 from skerry_common import __version__
 from skerry_common.arrays import Doubles
 from skerry_common.genome.genomes import Function
@@ -56,10 +56,13 @@ class _Graph:
 
 def to_onnx(network: Network) -> bytes:
     genome, interface, g = network.genome, network.interface, _Graph()
-    columns, plan, scaling = columns_of(interface), stages_of(genome), interface.scaling()
+    bridges = interface.forecast > 0
+    columns, plan, scaling = columns_of(interface), stages_of(genome, bridges), interface.scaling()
     kept = len(plan.next_state)
     # The values so far, in blocks, with the place of each one's first column.
     blocks = ["state"] * bool(kept) + [_inputs(g, columns, scaling[: genome.inputs])]
+    if bridges:
+        blocks = _bridged(g, columns, plan, blocks[1])
     starts = [0] * bool(kept) + [kept, kept + genome.inputs]
 
     def read(places: Any, to: str = "") -> str:
@@ -76,8 +79,11 @@ def to_onnx(network: Network) -> bytes:
     _with_probabilities(g, g("Add", g("Mul", read(plan.outputs), scale), center), interface)
     given, made = [_rows("inputs", len(columns.names))], [_rows("outputs", genome.outputs)]
     if kept:
-        read(plan.next_state, to="next_state")
-        given, made = [*given, _rows("state", kept)], [*made, _rows("next_state", kept)]
+        after = read(plan.next_state, to="remembered" if bridges else "next_state")
+        if bridges:
+            g("Pad", after, np.array([0, 0, 0, 1], np.int64), 1.0, to="next_state")
+        given.append(_rows("state", kept + bridges))
+        made.append(_rows("next_state", kept + bridges))
     model = helper.make_model(
         helper.make_graph(g.nodes, f"skerry-{network.digest}", given, made, g.constants),
         opset_imports=[helper.make_opsetid("", _OPSET)],
@@ -120,6 +126,18 @@ def _inputs(g: _Graph, columns: Columns, scaling: Doubles) -> str:
     if scaling[:, 2].any():
         return g("Div", scaled, g("Add", g("Mul", g("Abs", scaled), scaling[:, 2]), 1.0))
     return scaled
+
+
+def _bridged(g: _Graph, columns: Columns, plan: Stages, inputs: str) -> list[str]:
+    """A forecaster's state and inputs. The state's last number is 0 until the first step."""
+    kept, start = len(plan.next_state), plan.input_state
+    raw = g.pick("inputs", columns.column_of)
+    gap = g("And", g("IsNaN", g("Sub", raw, raw)), np.array(columns.reading) == VALUE)
+    inputs = g("Where", gap, g.pick("state", start[:-1]), inputs)
+    owner = start.searchsorted(np.arange(kept), "right") - 1
+    unset = g("And", g("Equal", g.pick("state", [kept]), 0.0), owner < len(start) - 1)
+    first = g.pick(inputs, owner.clip(max=len(start) - 2))
+    return [g("Where", unset, first, g.pick("state", np.arange(kept))), inputs]
 
 
 def _tanh(g: _Graph, sums: str) -> str:

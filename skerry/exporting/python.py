@@ -15,7 +15,7 @@ from skerry_common.network.spelling import fold_category, fold_name
 
 def to_python(network: Network) -> str:
     genome, interface = network.genome, network.interface
-    plan, scaling = stages_of(genome), interface.scaling()
+    plan, scaling = stages_of(genome, interface.forecast > 0), interface.scaling()
     values = columns_of(interface)._asdict() | {
         "targets": interface.targets(),
         "labels": [each.label for each in interface.outputs],
@@ -24,6 +24,10 @@ def to_python(network: Network) -> str:
         "output_scaling": scaling[genome.inputs :, :2].T.tolist(),
         "outputs": plan.outputs.tolist(),
         "next_state": plan.next_state.tolist(),
+        "input_state": plan.input_state.tolist(),
+        "consecutive": interface.timeline is not None,
+        "forecast": interface.forecast,
+        "id": interface.timeline and interface.timeline.id,
         "width": len(plan.next_state) + len(genome.neurons),
         "most": MAX_VALUE,
         "reach": TANH_REACH,

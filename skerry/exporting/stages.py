@@ -25,19 +25,20 @@ class Stages(NamedTuple):
     stages: list[Stage]
     outputs: Indices
     next_state: Indices
+    input_state: Indices  # Where each input's earlier values start, and where the last one's end.
 
 
-def depths(genome: Genomes) -> Indices:
+def depths(genome: Genomes, bridges: bool = False) -> Indices:
     """How many of its earlier values each neuron must keep."""
     depth: Indices = (genome.neurons["function"] == Function.MEMORY).astype(np.int64)
-    depth[: genome.inputs] = 0
+    depth[: genome.inputs] = bridges  # A forecaster repeats an input's last value in a gap.
     np.maximum.at(depth, genome.links["source"], genome.links["delay"])
     return depth
 
 
-def stages_of(genome: Genomes) -> Stages:
+def stages_of(genome: Genomes, bridges: bool) -> Stages:
     """The state holds each neuron's earlier values in turn, the latest first."""
-    neurons, links, depth = genome.neurons, genome.links, depths(genome)
+    neurons, links, depth = genome.neurons, genome.links, depths(genome, bridges)
     kept = offsets(depth)
     start = links["target"].searchsorted(np.arange(len(neurons) + 1))
     level = np.zeros(len(neurons), np.int64)
@@ -63,4 +64,4 @@ def stages_of(genome: Genomes) -> Stages:
         stages.append(Stage(function, sources, weights, neurons["bias"][members], previous))
     next_state = np.arange(kept[-1]) - 1
     next_state[kept[:-1][depth > 0]] = place[depth > 0]
-    return Stages(stages, place[-genome.outputs :], next_state)
+    return Stages(stages, place[-genome.outputs :], next_state, kept[: genome.inputs + 1])

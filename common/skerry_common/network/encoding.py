@@ -37,7 +37,7 @@ def match_columns(
                 "Add it, with empty cells if its values are unknown."
             )
     for layout in known, [name for name in known if name not in targets], needed:
-        if len(layout) == count:
+        if len(layout) == count and {*needed} <= {*layout}:
             return {name: at for at, name in enumerate(layout)}
     raise UserError(
         f"{where} has {count} column{'s' * (count != 1)}, but the network reads {len(needed)}: "

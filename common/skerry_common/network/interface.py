@@ -63,6 +63,20 @@ class Space(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     path: tuple[str | int | tuple[int], ...] = ()
 
 
+class Timeline(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """How the rows of a series follow each other.
+
+    A forecaster bridges gaps: an input neuron keeps its value while the raw one is missing, and
+    has held its first value for ever. Any other network gives a class at a sequence's last row.
+    """
+
+    forecast: Annotated[int, Meta(ge=0, le=100_000)] = 0  # How many steps ahead the outputs are.
+    id: str | None = None  # The column that tells sequences apart.
+    time: tuple[str, ...] = ()  # The columns that give a row's time.
+    spacing: Annotated[float, Meta(ge=0)] = 0.0  # Of steps, in days for dates; 0 if uneven.
+    season: Annotated[int, Meta(ge=0, le=10**9)] = 0  # In steps, for the score's baseline.
+
+
 class Interface(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     inputs: tuple[Input, ...]
     outputs: tuple[Output, ...]
@@ -70,6 +84,11 @@ class Interface(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
     action: Space | None = None
     columns: tuple[str, ...] = ()  # All the training table's, to match rows that have no names.
     constant: tuple[str, ...] = ()  # Numeric columns that nothing reads; exports still take them.
+    timeline: Timeline | None = None  # Only where rows are consecutive.
+
+    @property
+    def forecast(self) -> int:
+        return self.timeline.forecast if self.timeline else 0
 
     def scaling(self) -> Doubles:
         """Center, scale and squash, a row for each input and then for each output."""

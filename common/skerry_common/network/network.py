@@ -15,7 +15,7 @@ from skerry_common.genome.genomes import Genomes
 from skerry_common.network.file import write_network
 from skerry_common.network.forward import ring_length
 from skerry_common.network.interface import Interface, Label
-from skerry_common.network.predict import Predictor, side_by_side
+from skerry_common.network.predict import Predictor, SeriesPredictor, side_by_side
 from skerry_common.network.rows import Column
 from skerry_common.network.spaces import flatten, to_action
 from skerry_common.network.stepping import VALUE, new_ends, steppers
@@ -36,7 +36,8 @@ class Network:
 
     def _start(self, neurons: Records, links: Records, ends: Doubles) -> None:
         lay_out, self._advance, self._forget = steppers()
-        self._block, self._ends = lay_out(self._inputs, neurons, links), ends
+        self._block = lay_out(self._inputs, neurons, links, self.interface.forecast)
+        self._ends = ends
         self._raw, self._outputs = ends[VALUE, : self._inputs], ends[VALUE, self._inputs :]
 
     @property
@@ -102,7 +103,8 @@ class Network:
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.genome, self.interface)
+        kind = SeriesPredictor if self.interface.timeline else Predictor
+        return kind(self.genome, self.interface)
 
     @property
     def labels(self) -> list[Label] | list[list[Label]]:
@@ -114,6 +116,7 @@ class Network:
         """A label or number for each of independent rows, and a column each for several targets.
 
         The rows hold raw values: a data frame, an array, a dict of columns, or a list of rows.
+        A forecaster takes them as consecutive, and a classifier of sequences takes a list of those.
         """
         return side_by_side(self.predictor.predict(rows))
 

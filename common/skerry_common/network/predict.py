@@ -1,4 +1,4 @@
-"""Independent rows through a network: raw values in, labels or numbers out."""
+"""Rows through a network: raw values in, labels or numbers out."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
@@ -6,14 +6,17 @@ from typing import Any, Literal
 
 import numpy as np
 
-from skerry_common.arrays import Doubles, Floats
+from skerry_common.arrays import Doubles, Floats, Indices
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.lanes import WIDTH
 from skerry_common.network.batch import plan_for, run_rows
 from skerry_common.network.encoding import match_columns, raw_inputs
-from skerry_common.network.interface import Interface
+from skerry_common.network.interface import Interface, Timeline
 from skerry_common.network.rows import Column, as_array, columns_of
+from skerry_common.network.sequences import end_to_end, grouped, has_names
+from skerry_common.network.spelling import find_name
+from skerry_common.network.stepping import stream
 
 CHUNK_VALUES = 1 << 20  # Raw values prepared at once.
 
@@ -103,6 +106,48 @@ class Predictor:
             columns = list(columns[0][:, None])  # A flat list is one row.
         places = match_columns(self._interface, names, len(columns), "The data")
         return {name: columns[places[name]] for name in needed}
+
+
+class SeriesPredictor(Predictor):
+    """Rows are consecutive, within each id if they have that column, and start from a clear memory.
+
+    A forecaster answers at each row. A classifier gives each row its whole sequence's class, or
+    one class to each of a list of sequences.
+    """
+
+    def __init__(self, genome: Genomes, interface: Interface) -> None:
+        super().__init__(genome, interface)
+        self._genome, self._timeline = genome, interface.timeline or Timeline()
+
+    def _results(self, rows: Any, groups: Sequence[Sequence[int]]) -> Floats:
+        if self._timeline.forecast or has_names(rows):
+            outputs = self._by_row(rows)
+        else:
+            names, columns, start = end_to_end(rows)
+            places = match_columns(self._interface, names, len(columns), "A sequence")
+            raw = self._raw({name: columns[at] for name, at in places.items()})
+            outputs = self._outputs(raw, start)[:, start[1:] - 1]
+        picks = [outputs[g].argmax(axis=0) if len(g) > 1 else outputs[g[0]] for g in groups]
+        return np.array(picks, np.float32)
+
+    def _by_row(self, rows: Any) -> Floats:
+        raw, (names, columns) = self._raw(self._columns(rows)), columns_of(rows)
+        at = find_name(self._timeline.id, names) if self._timeline.id and names else None
+        order, start = np.arange(len(raw)), np.array([0, len(raw)])
+        if at is not None:
+            order, start = grouped(columns[at])
+        outputs = self._outputs(raw[order], start)
+        if not self._timeline.forecast:
+            outputs = outputs[:, np.repeat(start[1:] - 1, np.diff(start))]
+        return outputs[:, np.argsort(order)]
+
+    def _raw(self, columns: Mapping[str, Column]) -> Doubles:
+        return np.column_stack([*raw_inputs(self._interface, columns)])
+
+    def _outputs(self, raw: Doubles, start: Indices) -> Floats:
+        watched = np.arange(len(self._genome.neurons))[-self._genome.outputs :]
+        raw = np.where(np.isinf(raw), np.nan, raw)
+        return stream(self._genome, self._interface, raw, start, watched)
 
 
 def side_by_side(predictions: Mapping[str, Column]) -> Column:

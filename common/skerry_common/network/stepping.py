@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skerry_common.arrays import LINK, NEURON, Doubles, Floats, Ints, Records
+from skerry_common.arrays import LINK, NEURON, Doubles, Floats, Indices, Ints, Records
+from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import allocating, entry_point, inline, kernel
 from skerry_common.kernels.memory import rows
 from skerry_common.network.forward import Wiring, forward
 from skerry_common.network.interface import Interface, scale_input, scale_output
 
-_INPUTS, _NEURONS, _LINKS, _CLOCK, _HEADER = range(5)
+_INPUTS, _NEURONS, _LINKS, _CLOCK, _BRIDGES, _STARTED, _HEADER = range(7)
 VALUE, _CENTER, _SCALE, _SQUASH = range(4)
 
 
@@ -69,7 +70,7 @@ def _fill(block: Ints, neurons: Records, links: Records) -> None:
 
 
 @allocating
-def _lay_out(inputs: int, neurons: Records, links: Records) -> Ints:
+def _lay_out(inputs: int, neurons: Records, links: Records, bridges: int) -> Ints:
     frames, tape = 2, 1
     for k in range(len(links)):
         frames = max(frames, links[k].delay + 1)
@@ -77,8 +78,22 @@ def _lay_out(inputs: int, neurons: Records, links: Records) -> Ints:
         tape *= 2
     block = np.zeros(_wiring_end(len(neurons), len(links)) + tape, np.int32)
     block[_INPUTS], block[_NEURONS], block[_LINKS] = inputs, len(neurons), len(links)
+    block[_BRIDGES] = bridges
     _fill(block, neurons, links)
     return block
+
+
+@inline
+def _bridge(block: Ints, ends: Doubles, tape: Floats, now: int) -> None:
+    """Give a forecaster's inputs a value in a gap, and a past at the first step."""
+    wrap, neurons = len(tape) - 1, block[_NEURONS]
+    for k in range(block[_INPUTS]):
+        if not abs(ends[VALUE, k]) < np.inf:
+            tape[(now + k) & wrap] = tape[(now + k - neurons) & wrap]
+        if not block[_STARTED]:
+            for back in range(1, len(tape) // neurons):
+                tape[(now + k - back * neurons) & wrap] = tape[(now + k) & wrap]
+    block[_STARTED] = 1
 
 
 @kernel
@@ -89,6 +104,8 @@ def _step(block: Ints, ends: Doubles) -> None:
     for k in range(wiring.inputs):
         raw, center = ends[VALUE, k], ends[_CENTER, k]
         tape[(now + k) & wrap] = scale_input(raw, center, ends[_SCALE, k], ends[_SQUASH, k])
+    if block[_BRIDGES]:
+        _bridge(block, ends, tape, now)
     forward(wiring, tape, now, wrap, None)
     for k in range(wiring.inputs, ends.shape[1]):
         value = tape[(now + wiring.neurons - ends.shape[1] + k) & wrap]
@@ -99,10 +116,41 @@ def _step(block: Ints, ends: Doubles) -> None:
 def _forget(block: Ints) -> None:
     for word in range(_wiring_end(block[_NEURONS], block[_LINKS]), len(block)):
         block[word] = 0
+    block[_STARTED] = 0
+
+
+@kernel
+def _stream(
+    block: Ints, ends: Doubles, raw: Doubles, start: Indices, watched: Indices, values: Floats
+) -> None:
+    tape = _parts(block)[1]
+    for sequence in range(len(start) - 1):
+        _forget(block)
+        for row in range(start[sequence], start[sequence + 1]):
+            for k in range(raw.shape[1]):
+                ends[VALUE, k] = raw[row, k]
+            _step(block, ends)
+            for k in range(len(watched)):
+                values[k, row] = tape[(block[_CLOCK] + watched[k]) & (len(tape) - 1)]
+
+
+def stream(
+    genome: Genomes, interface: Interface, raw: Doubles, start: Indices, watched: Indices
+) -> Floats:
+    """What each watched neuron holds at each row, just as stepping through the rows gives.
+
+    `raw` has a column for each input neuron, and a fresh sequence begins at each of `start`.
+    """
+    block = steppers().lay_out(genome.inputs, genome.neurons, genome.links, interface.forecast)
+    raw, start = np.ascontiguousarray(raw, np.float64).view(), start.view()
+    raw.flags.writeable = start.flags.writeable = False  # As in a worker, to compile only once.
+    values = np.empty((len(watched), len(raw)), np.float32)
+    _stream(block, new_ends(interface), raw, start, watched, values)
+    return values
 
 
 class Steppers(NamedTuple):
-    lay_out: Callable[[int, Records, Records], Ints]
+    lay_out: Callable[[int, Records, Records, int], Ints]
     step: Callable[[Ints, Doubles], None]
     forget: Callable[[Ints], None]
 
@@ -112,7 +160,7 @@ def steppers() -> Steppers:
     """The kernels, without their checks of types."""
     block = np.zeros(0, np.int32)
     return Steppers(
-        entry_point(_lay_out, 0, np.zeros(0, NEURON), np.zeros(0, LINK)),
+        entry_point(_lay_out, 0, np.zeros(0, NEURON), np.zeros(0, LINK), 0),
         entry_point(_step, block, np.zeros((4, 2))),
         entry_point(_forget, block),
     )

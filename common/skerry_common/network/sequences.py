@@ -1,0 +1,48 @@
+"""Sequences as users hold them, as consecutive rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from skerry_common.arrays import Indices
+from skerry_common.errors import UserError
+from skerry_common.genome.genomes import offsets
+from skerry_common.network.rows import Column, columns_of, spell
+
+
+def has_names(rows: Any) -> bool:
+    """Whether this is one table with named columns, and so no list of sequences."""
+    if isinstance(rows, Sequence) and rows and isinstance(rows[0], Mapping):
+        return True
+    return isinstance(rows, Mapping) or hasattr(rows, "columns")
+
+
+def end_to_end(sequences: Any) -> tuple[list[str] | None, list[Column], Indices]:
+    """The columns' names, their values through all sequences, and the row where each starts.
+
+    A sequence is a table, a list of values, or a string of symbols. An empty one is a blank row.
+    """
+    if isinstance(sequences, str) or not isinstance(sequences, Iterable):
+        raise UserError(f"Give a list of sequences, as in [{sequences!r:.40}].")
+    parts = []
+    for number, sequence in enumerate(sequences, start=1):
+        if not hasattr(sequence, "__len__"):
+            raise UserError(f"Item {number} is {sequence!r:.40}. Give a list of sequences.")
+        steps = [*sequence] if isinstance(sequence, str) else sequence
+        parts.append(columns_of(steps) if len(steps) else None)
+    names, first = next((part for part in parts if part), (None, [np.zeros(0)]))
+    blank = [np.full(1, np.nan if each.dtype.kind in "iuf" else None) for each in first]
+    for number, part in enumerate(parts, start=1):
+        if part and (part[0] != names or len(part[1]) != len(first)):
+            raise UserError(f"Sequence {number} has other columns than the first. Make them alike.")
+    tables = [part[1] if part else blank for part in parts]
+    columns = [np.concatenate(pieces) for pieces in zip(*tables, strict=True)]
+    return names, columns or first, offsets(np.array([len(each[0]) for each in tables], np.int64))
+
+
+def grouped(ids: Column) -> tuple[Indices, Indices]:
+    """An order that brings each id's rows together as they come, and where each id starts in it."""
+    codes: dict[str | None, int] = {}
+    code = np.array([codes.setdefault(spell(each), len(codes)) for each in ids.tolist()], np.int64)
+    return np.argsort(code, kind="stable"), offsets(np.bincount(code))
