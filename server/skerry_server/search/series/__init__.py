@@ -1,0 +1,1 @@
+"""`auto` for forecasts and for sequences."""

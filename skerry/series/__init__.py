@@ -1,0 +1,1 @@
+"""From files and arrays to series and sequences, and finished networks applied to them."""

@@ -1,0 +1,1 @@
+"""Tasks whose rows follow each other: forecasting, and classifying sequences."""

@@ -1,0 +1,100 @@
+"""The task that gives a class to each whole sequence."""
+
+from collections.abc import Generator
+from functools import cached_property
+
+import numpy as np
+from msgspec.structs import replace
+
+from skerry_common.genome.genomes import join
+from skerry_common.genome.stripping import stripped
+from skerry_common.network.interface import Interface
+from skerry_common.task import Candidate, Verdict
+from skerry_common.trials import Outcome, Trials
+from skerry_worker.series.automata import Strings, fit_automaton
+from skerry_worker.training.examples import Examples, Split
+from skerry_worker.training.task import TrainedTask
+
+_MOST_SYMBOLS = 16
+_SYMBOLS_READ = 1_000  # By each automaton that is tried.
+_CLIMBING_WORK = 3e7  # Symbols read in one trial.
+
+
+class SequenceTask(TrainedTask):
+    """If the steps are symbols, the order `states` replaces a genome by an automaton that large."""
+
+    def __init__(self, name: str, identity: str, interface: Interface, examples: Examples) -> None:
+        super().__init__(name, identity, interface, examples, kind="sequence")
+        symbolic = [*interface.input_columns().values()] == ["category"]
+        if symbolic and len(examples.heads) == 1 and len(interface.inputs) <= _MOST_SYMBOLS:
+            self.brief = replace(self.brief, facts=self.brief.facts | {"symbols": 1})
+
+    @cached_property
+    def _strings(self) -> Strings:
+        """The shorter training strings, as many as an automaton can read quickly."""
+        examples, found = self.examples, []
+        for tile in examples.tiles(Split.TRAIN)[:16]:
+            frames = slice(*examples.start[tile : tile + 2])
+            for last, lane in np.argwhere(examples.weights[frames, 0]):
+                steps = examples.inputs[frames][: last + 1, :, lane] > 0.5
+                found.append((steps.nonzero()[1], examples.targets[frames][last, 0, lane]))
+        found.sort(key=lambda each: len(each[0]))
+        ends = np.cumsum([len(symbols) + 1 for symbols, _ in found])
+        strings, labels = zip(*found[: max(ends.searchsorted(_SYMBOLS_READ), 16)], strict=True)
+        start = np.cumsum([0, *map(len, strings)])
+        return Strings(np.concatenate(strings), start, np.array(labels, np.int64))
+
+    def evaluate(self, trials: Trials) -> Outcome:
+        states = trials.order("states").astype(int).tolist()
+        if not any(states):
+            return super().evaluate(trials)
+        strings, bare = self._strings, self.brief.bare_genome()
+        tries = int(_CLIMBING_WORK / (len(strings.symbols) + len(strings.labels))) + 1
+        genomes = join(
+            [
+                fit_automaton(strings, bare, count, tries, int(trials.seeds[k]))
+                if count
+                else trials.genomes.part(k, k + 1)
+                for k, count in enumerate(states)
+            ]
+        )
+        outcome = super().evaluate(Trials(genomes, trials.seeds, trials.orders))
+        outcome.genomes = outcome.genomes or genomes
+        return outcome
+
+    def conclude(
+        self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
+    ) -> Generator[Trials, Outcome, Verdict]:
+        verdict = yield from super().conclude(champion, front, noisy, seed)
+        verdict.remarks = [line.replace(" rows", " sequences") for line in verdict.remarks]
+        return verdict
+
+
+class LanguageTask(SequenceTask):
+    """Solved by fitting the training strings. The test strings only give the closing score."""
+
+    def __init__(self, name: str, identity: str, interface: Interface, examples: Examples) -> None:
+        super().__init__(name, identity, interface, examples)
+        self.brief = replace(self.brief, best=1.0, patience=20 * self.brief.patience)
+
+    def evaluate(self, trials: Trials) -> Outcome:
+        outcome = super().evaluate(trials)
+        # A network that fits must lead, however hesitant it is.
+        outcome.fitness = outcome.fitness + 100 * (outcome.scores == 1)
+        return outcome
+
+    def conclude(
+        self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
+    ) -> Generator[Trials, Outcome, Verdict]:
+        genome = stripped(champion.genome)
+        untrained = genome._replace(ancestry=np.zeros_like(genome.ancestry))  # So none is refitted.
+        verdict = yield from super().conclude(replace(champion, genome=untrained), front, noisy, seed)
+        confusion = np.array(verdict.exhibit["targets"][0]["confusion"])
+        balanced = float((confusion.diagonal() / confusion.sum(axis=1)).mean())
+        verdict.genome = genome
+        verdict.exhibit |= {"balanced_accuracy": balanced, "training_accuracy": champion.score}
+        verdict.remarks = [
+            f"That is on all {confusion.sum():,} short strings, which steered nothing; the balanced "
+            f"accuracy there is {balanced:.4g}. On the training strings it is {champion.score:.4g}."
+        ]
+        return verdict

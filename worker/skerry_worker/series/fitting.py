@@ -1,0 +1,122 @@
+"""Train a forecaster: solve for its linear part, and leave the rest to the trainer."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from skerry_common.arrays import Doubles, Flags, Floats, Indices
+from skerry_common.filters import forecast_inputs, front_of
+from skerry_common.genome.genomes import MAX_WEIGHT, Function, Genomes, Operator
+from skerry_common.genome.stripping import stripped
+from skerry_common.network.stepping import stream
+from skerry_common.task import Brief
+from skerry_common.training import slice_steps
+from skerry_common.trials import Trials, alike, scored_genomes
+from skerry_worker.series.ridge import best_ridge, moments_of
+from skerry_worker.series.series import Series
+from skerry_worker.series.taps import Taps
+from skerry_worker.series.unrolling import Unrolled
+from skerry_worker.training.task import TrainedTask
+
+_MOST_TAPS = 1_000  # Of one output, for which a solution is quick.
+_MOST_CELLS = 2**24
+_OPENING = 0.15  # The most of a series that is passed over while the taps reach before its start.
+
+
+class Fitter:
+    """One trial's training. `rows` are those it learns from; `choice` are the training and the
+    validation rows, which choose the penalty."""
+
+    def __init__(
+        self, brief: Brief, series: Series, rows: Indices, choice: tuple[Indices, Indices]
+    ) -> None:
+        self._brief, self._series, self._rows, self._choice = brief, series, rows, choice
+        center, scale = brief.interface.scaling()[brief.inputs :, :2].T[..., None]
+        self._targets: Doubles = (series.truth - center) / scale
+        self.measures = dict.fromkeys(("work", "training_loss", "learning_speed", "epochs"), 0.0)
+
+    def fit(self, trial: Trials) -> Genomes:
+        genome = trial.genomes
+        linear = _linear_links(genome) & (not trial.order("plain")[0])
+        if linear.any() and (trial.order("solve")[0] or not trial.order("begin")[0]):
+            genome = self._solved(genome, linear)
+        if (~linear & (genome.links["target"] >= front_of(genome))).any():
+            return self._trained(genome, linear, trial)
+        ancestry = genome.ancestry.copy()
+        ancestry[0, Operator.TRAIN] += 1
+        return genome._replace(ancestry=ancestry)
+
+    def _watch(self, genome: Genomes, links: Flags) -> tuple[Floats, Floats]:
+        """With only those links: the values of the inputs and filters, and of the outputs."""
+        front, series = front_of(genome), self._series
+        watched = np.r_[:front, len(genome.neurons) - genome.outputs : len(genome.neurons)]
+        part = genome._replace(links=genome.links[links])
+        self.measures["work"] += len(series.raw) * (len(part.links) / 2 + 2 * len(genome.neurons))
+        values = stream(part, series.interface, series.raw, series.start, watched)
+        return values[:front], values[front:]
+
+    def _settled(self, genome: Genomes, rows: Indices) -> Indices:
+        first, end = self._series.first[rows], self._series.end[rows]
+        reach = int(genome.links["delay"].max(initial=0))
+        later = rows[rows - first >= np.minimum(reach, _OPENING * (end - first))]
+        return later if 2 * len(later) > len(rows) else rows
+
+    def _solved(self, genome: Genomes, linear: Flags) -> Genomes:
+        values, others = self._watch(genome, ~linear)
+        links, neurons, first = genome.links.copy(), genome.neurons.copy(), self._series.first
+        for k, own in enumerate(forecast_inputs(self._brief.interface)):
+            output = len(neurons) - genome.outputs + k
+            chosen = linear & (links["target"] == output)
+            taps = Taps(*(links[field][chosen].astype(np.int64) for field in ("source", "delay")))
+            # The change from the last value is small, and so keeps its precision.
+            last = ((taps.sources == own) & (taps.delays == 0)).astype(np.float64)
+            target = (self._targets[k] - others[k] - last.sum() * values[own]).astype(np.float32)
+            sets = [self._settled(genome, self._choice[0]), self._choice[1]]
+            sets += [] if self._rows is self._choice[0] else [self._settled(genome, self._rows)]
+            sets = [rows[:: len(rows) * len(last) // _MOST_CELLS + 1] for rows in sets]
+            training, validation, *final = (moments_of(values, taps, target, r, first) for r in sets)
+            weights = best_ridge(taps, training, validation, -last, (final or [training])[0])
+            links["weight"][chosen] = (weights[:-1] + last).clip(-MAX_WEIGHT, MAX_WEIGHT)
+            bias = neurons["bias"][output] + weights[-1]
+            neurons["bias"][output] = np.clip(bias, -MAX_WEIGHT, MAX_WEIGHT)
+            count = len(last)
+            self.measures["work"] += sum(map(len, sets)) * count * (1 + count / 100) + count**3
+        return genome._replace(neurons=neurons, links=links)
+
+    def _trained(self, genome: Genomes, linear: Flags, trial: Trials) -> Genomes:
+        rows, seed = self._settled(genome, self._rows), int(trial.seeds[0])
+        values, plain = self._watch(genome, linear | (genome.links["target"] < front_of(genome)))
+        targets, unit = self._targets, 1.0
+        if linear.any():
+            targets = targets - plain
+            unit = float(np.float32(max(np.sqrt(np.nanmean(np.square(targets[:, rows]))), 1e-4)))
+        unrolled = Unrolled(genome, linear, unit)
+        rng = np.random.default_rng(seed)
+        examples = unrolled.examples(rng, values, targets, rows, self._series.first)
+        interface = replace(self._brief.interface, timeline=None)
+        table = TrainedTask(self._brief.name, "", interface, examples, kind="sequence")
+        frames = trial.order("train")[0] * slice_steps(self._brief, genome)
+        orders = {name: float(column[0]) for name, column in trial.orders.items()} | {
+            "train": frames / examples.start[1] / slice_steps(table.brief, unrolled.genome),
+            "refit": 0,
+        }
+        if orders.get("keep"):
+            orders["keep"] = max(1, orders["keep"] - len(unrolled.fixed_links))
+        inner = alike(unrolled.genome, seed, **orders)
+        outcome = table.evaluate(inner)
+        for name in self.measures:
+            self.measures[name] += float(outcome.measures[name][0])
+        self.measures["work"] += examples.inputs.size
+        trained = unrolled.folded(scored_genomes(inner, outcome))
+        return stripped(trained) if len(trained.links) < len(genome.links) else trained
+
+
+def _linear_links(genome: Genomes) -> Flags:
+    """Those from an input or a filter straight to an output, if outputs are plain sums of them."""
+    links, first_output = genome.links, len(genome.neurons) - genome.outputs
+    linear: Flags = (links["source"] < front_of(genome)) & (links["target"] >= first_output)
+    solvable = (
+        (links["source"] < first_output).all()
+        and (genome.neurons["function"][first_output:] == Function.IDENTITY).all()
+        and np.bincount(links["target"][linear], minlength=1).max() <= _MOST_TAPS
+    )
+    return linear & solvable
