@@ -35,8 +35,13 @@ def predict(
     from skerry.tables.applying import predict_table, write_csv
 
     net = _load(network)
-    table = _read(net, data, _task_settings(settings)).with_empty_rows()
-    write_csv(predict_table(net, table, probabilities), sys.stdout.buffer)
+    table = _read(net, data, _task_settings(settings))
+    if net.interface.timeline:
+        from skerry.series.applying import predict_series
+
+        write_csv(predict_series(net, table, probabilities), sys.stdout.buffer)
+    else:
+        write_csv(predict_table(net, table.with_empty_rows(), probabilities), sys.stdout.buffer)
 
 
 def score(
@@ -56,7 +61,17 @@ def score(
     if as_json:
         reserve_stdout()
     net, given = _load(network), _task_settings(settings)
-    if is_table(task, given):
+    if task.startswith("tomita:"):
+        from skerry.tasks.tomita import score_language
+
+        result = score_language(net, task.removeprefix("tomita:"))
+        basis = "on {rows:,} strings; balanced accuracy {balanced_accuracy:.5g}".format(**result)
+    elif is_table(task, given) and net.interface.timeline:
+        from skerry.series.applying import describe_score, score_series
+
+        result = score_series(net, _read(net, task, given))
+        basis = describe_score(result)
+    elif is_table(task, given):
         from skerry.tables.applying import score_table
 
         result = asdict(score_table(net, _read(net, task, given)))

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from skerry.cli.flags import LIMITS, SCORING, SEARCH, SERVING, TABLE, Json, with_flags
+from skerry.cli.flags import LIMITS, SCORING, SEARCH, SERIES, SERVING, TABLE, Json, with_flags
 from skerry.cli.output import reserve_stdout
 from skerry_common.wire.addresses import DEFAULT_ADDRESS
 
@@ -20,15 +20,24 @@ TaskName = Annotated[
 ]
 
 
-@with_flags(TABLE, LIMITS, SEARCH, SCORING)
-def run(task: TaskName, as_json: Json = False, **flags: Any) -> None:
+MoreFiles = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[FILE]...", help="Further series, with --forecast.", show_default=False
+    ),
+]
+
+
+@with_flags(TABLE, SERIES, LIMITS, SEARCH, SCORING)
+def run(task: TaskName, files: MoreFiles = None, as_json: Json = False, **flags: Any) -> None:
     """Evolve a network on this machine."""
-    _evolve(task, as_json, flags)
+    _evolve(task, as_json, {"task.files": files or None, **flags})
 
 
-@with_flags(TABLE, LIMITS, SEARCH, SCORING, SERVING)
+@with_flags(TABLE, SERIES, LIMITS, SEARCH, SCORING, SERVING)
 def server(
     task: TaskName,
+    files: MoreFiles = None,
     listen: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="Where workers connect.")
     ] = DEFAULT_ADDRESS,
@@ -36,7 +45,7 @@ def server(
     **flags: Any,
 ) -> None:
     """Evolve a network with workers on other machines."""
-    _evolve(task, as_json, {"listen": listen, **flags})
+    _evolve(task, as_json, {"task.files": files or None, "listen": listen, **flags})
 
 
 @with_flags(

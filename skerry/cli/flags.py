@@ -15,6 +15,10 @@ TABLE: Flags = {
     "target": (list[str], "COLUMN", "The column to predict: a name, or a position from 1."),
     "ignore": (list[str], "COLUMN", "A column to leave out."),
 }
+SERIES: Flags = {
+    "forecast": (int, "STEPS", "Predict the target this many rows ahead, from the past."),
+    "sequence": (str, "COLUMN", "The column that tells series or labelled sequences apart."),
+}
 LIMITS: Flags = {
     "generations": (int, "N", "End after this many generations in all."),
     "evaluations": (int, "N", "End after this many trials of a network in all."),

@@ -11,7 +11,7 @@ from skerry_common.errors import UserError
 from skerry_server.settings import Limits, Settings
 
 # These have flags of their own, but are settings of the task.
-_TASK_FLAGS = "target", "ignore", "forecast", "grow", "old"
+_TASK_FLAGS = "target", "ignore", "forecast", "sequence", "grow", "old"
 
 
 class Placement(Struct, frozen=True, forbid_unknown_fields=True):

@@ -14,8 +14,8 @@ from skerry_server.settings import Limits, Settings
 
 _FLAGS = {"seed", "algorithm", "population", "islands", "parallel", "max_links", "timeout"}
 _FLAGS |= {*Limits.__struct_fields__, "from", "task.target", "task.ignore", "task.forecast"}
-_FLAGS |= {"task.old"}
-_COLUMNS = "target", "ignore"  # Never paths, even if a file has the same name.
+_FLAGS |= {"task.old", "task.sequence"}
+_COLUMNS = "target", "ignore", "sequence"  # Never paths, even if a file has the same name.
 
 
 class Recipe(Struct, frozen=True):
@@ -28,6 +28,8 @@ class Recipe(Struct, frozen=True):
         """With the paths that name files in its directory made absolute."""
 
         def anchor(value: Any) -> Any:
+            if isinstance(value, list):
+                return [*map(anchor, value)]
             if not isinstance(value, str):
                 return value
             path = os.path.join(self.directory, value)
@@ -51,6 +53,8 @@ class Recipe(Struct, frozen=True):
         words = ["skerry", "run", self.task]
         if "task.grow" in asked:
             words[1:2] = "grow", asked.pop("task.grow")
+        more = asked.pop("task.files", [])
+        words += [more] if isinstance(more, str) else more
         for name, value in asked.items():
             flag = name.removeprefix("task.").replace("_", "-")
             for one in value if isinstance(value, list | tuple) else [value]:

@@ -42,7 +42,12 @@ def predict_table(network: Network, table: Table, probabilities: bool = False) -
     """A column for each target, and then on request one for each class."""
     columns = input_columns(table, network.interface)
     _mention_unknown(network.interface, columns, table)
-    rows = dict(Arrays(columns))
+    return predict_rows(network, dict(Arrays(columns)), probabilities)
+
+
+def predict_rows(
+    network: Network, rows: dict[str, Column], probabilities: bool
+) -> dict[str, Column]:
     results = network.predictor.predict(rows)
     if probabilities:
         for name, shares in network.predictor.probabilities(rows).items():
@@ -63,7 +68,14 @@ def write_csv(columns: dict[str, Column], file: BinaryIO) -> None:
 
 def score_table(network: Network, table: Table) -> TableScore:
     """Accuracy over all class targets, or else RMSE, as a run scores its test rows."""
-    interface, found = network.interface, locate_columns(table, network.interface)
+    found = locate_columns(table, network.interface)
+    return score_predictions(network.interface, table, found, predict_table(network, table))
+
+
+def score_predictions(
+    interface: Interface, table: Table, found: dict[str, str], predictions: dict[str, Column]
+) -> TableScore:
+    """`found` has the table's name for each target."""
     targets = []
     for name in interface.targets():
         if name not in found or not table.frame[found[name]].count():
@@ -72,7 +84,6 @@ def score_table(network: Network, table: Table) -> TableScore:
                 "score against. Add that column, or use skerry predict."
             )
         targets.append(known_target(table, found[name], name, interface.labels(name)))
-    predictions = predict_table(network, table)
     marks = {target.name: _marks(target, predictions[target.name]) for target in targets}
     classifies = any(target.labels for target in targets)
     pooled = np.hstack([marks[t.name] for t in targets if bool(t.labels) == classifies])

@@ -28,17 +28,41 @@ def is_table(given: object, settings: dict[str, Any]) -> bool:
     return meant or os.path.isfile(name)
 
 
+def _is_series(given: Any, settings: dict[str, Any]) -> bool:
+    """Whether the rows follow each other, by the user's word or by their shape."""
+    if {"forecast", "sequence"} & {*settings}:
+        return True
+    if not (isinstance(given, tuple) and len(given) == 2):
+        return False
+    from skerry_common.network.sequences import are_sequences
+
+    return are_sequences(given[0])
+
+
 def resolve_task(given: object, settings: dict[str, Any]) -> Task:
     """`settings` are those under `task.`. Each kind is imported only when it is named."""
     if isinstance(given, Task):
         if settings:
             raise UserError(f"{given.brief.name} has no setting task.{next(iter(settings))}.")
         return given.afresh()
+    if "files" in settings and "forecast" not in settings:
+        raise UserError("Only a forecast takes several files. Name one task, or add --forecast.")
     if "grow" in settings:
         from skerry.growth.planning import growth_task
         from skerry.growth.settings import GrowthSettings
 
         return growth_task(given, configure(GrowthSettings, settings, "task."))
+    if isinstance(given, str) and given.startswith("tomita:"):
+        from skerry.tasks.tomita import tomita
+
+        return resolve_task(tomita(given.removeprefix("tomita:")), settings)
+    if is_table(given, settings) and _is_series(given, settings):
+        from skerry.series.forecast import forecast_task
+        from skerry.series.sequences import sequence_task
+        from skerry.series.settings import SeriesSettings
+
+        make = forecast_task if "forecast" in settings else sequence_task
+        return make(given, configure(SeriesSettings, settings, "task."))
     if is_table(given, settings):
         from skerry.tables.settings import TableSettings
         from skerry.tables.task import table_task
@@ -58,4 +82,6 @@ def resolve_task(given: object, settings: dict[str, Any]) -> Task:
         return resolve_task(xor, settings)
     if is_users_own(given):
         return users_task(given, settings)
-    raise UserError(f"There is no task {given!r:.80}. {suggest(str(given), BUILT_IN)}")
+    raise UserError(
+        f"There is no task {given!r:.80}. {suggest(str(given), [*BUILT_IN, 'tomita:1'])}"
+    )

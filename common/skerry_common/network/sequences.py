@@ -1,6 +1,6 @@
 """Sequences as users hold them, as consecutive rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,21 @@ def has_names(rows: Any) -> bool:
     return isinstance(rows, Mapping) or hasattr(rows, "columns")
 
 
+def are_sequences(data: Any) -> bool:
+    """Whether this is a list of strings, of tables or of lists that differ in length."""
+    if getattr(data, "ndim", 0) == 3:
+        return True
+    ragged = isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype.kind in "OU"
+    if not (ragged or isinstance(data, list | tuple)) or has_names(data) or not len(data):
+        return False
+    if not all(isinstance(each, Sized) for each in data):
+        return False
+    longest = max(data, key=len)
+    if isinstance(longest, str) or has_names(longest) or len({*map(len, data)}) > 1:
+        return True
+    return len(longest) > 0 and np.ndim(next(iter(longest))) > 0
+
+
 def end_to_end(sequences: Any) -> tuple[list[str] | None, list[Column], Indices]:
     """The columns' names, their values through all sequences, and the row where each starts.
 
@@ -27,9 +42,9 @@ def end_to_end(sequences: Any) -> tuple[list[str] | None, list[Column], Indices]
         raise UserError(f"Give a list of sequences, as in [{sequences!r:.40}].")
     parts = []
     for number, sequence in enumerate(sequences, start=1):
-        if not hasattr(sequence, "__len__"):
+        if not isinstance(sequence, Sized):
             raise UserError(f"Item {number} is {sequence!r:.40}. Give a list of sequences.")
-        steps = [*sequence] if isinstance(sequence, str) else sequence
+        steps: Sized = [*sequence] if isinstance(sequence, str) else sequence
         parts.append(columns_of(steps) if len(steps) else None)
     names, first = next((part for part in parts if part), (None, [np.zeros(0)]))
     blank = [np.full(1, np.nan if each.dtype.kind in "iuf" else None) for each in first]

@@ -7,12 +7,13 @@ from skerry_server.search.auto import Auto
 from skerry_server.search.gannag.search import Gannag
 from skerry_server.search.gnarl import Gnarl
 from skerry_server.search.school.school import School
+from skerry_server.search.series.schools import Forecasting, Parsing
 from skerry_server.search.swarm import Swarm
 from skerry_server.search.tuner import Tuner
 from skerry_server.settings import Settings
 
 # A checkpoint can hold any of these.
-AnySearch = Auto | Gannag | Gnarl | School
+AnySearch = Auto | Gannag | Gnarl | School | Forecasting | Parsing
 
 
 def new_search(brief: Brief, settings: Settings) -> AnySearch:
@@ -26,6 +27,10 @@ def new_search(brief: Brief, settings: Settings) -> AnySearch:
         return Gannag(settings=settings.gannag, **shared)
     if settings.algorithm == "gnarl":
         return Gnarl(settings=settings.gnarl, **shared)
+    if brief.interface.forecast:
+        return Forecasting(**shared)
+    if "symbols" in brief.facts:
+        return Parsing(**shared)
     if brief.trained:
         return School(**shared)
     return Auto(tuner=Tuner(**shared), swarm=Swarm(give_up=settings.give_up, **shared), **shared)

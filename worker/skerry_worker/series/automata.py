@@ -101,6 +101,8 @@ def automaton_network(bare: Genomes, table: Indices, votes: np.ndarray) -> Genom
             if leads.any():
                 neurons["bias"][gate] = leads[0] - 1
                 links += [(symbol, gate, 1, 0, 0), (gate, first_state + state, 1, 0, 0)]
-                links += [(first_state + k, gate, leads[k] - leads[0], 1, 0) for k in range(1, states)]
+                links += [
+                    (first_state + k, gate, leads[k] - leads[0], 1, 0) for k in range(1, states)
+                ]
             gate += 1
     return stripped(single(symbols, bare.outputs, neurons, np.array(links, LINK)))

@@ -40,7 +40,7 @@ class SequenceTask(TrainedTask):
                 found.append((steps.nonzero()[1], examples.targets[frames][last, 0, lane]))
         found.sort(key=lambda each: len(each[0]))
         ends = np.cumsum([len(symbols) + 1 for symbols, _ in found])
-        strings, labels = zip(*found[: max(ends.searchsorted(_SYMBOLS_READ), 16)], strict=True)
+        strings, labels = zip(*found[: max(int(ends.searchsorted(_SYMBOLS_READ)), 16)], strict=True)
         start = np.cumsum([0, *map(len, strings)])
         return Strings(np.concatenate(strings), start, np.array(labels, np.int64))
 
@@ -88,13 +88,15 @@ class LanguageTask(SequenceTask):
     ) -> Generator[Trials, Outcome, Verdict]:
         genome = stripped(champion.genome)
         untrained = genome._replace(ancestry=np.zeros_like(genome.ancestry))  # So none is refitted.
-        verdict = yield from super().conclude(replace(champion, genome=untrained), front, noisy, seed)
+        verdict = yield from super().conclude(
+            replace(champion, genome=untrained), front, noisy, seed
+        )
         confusion = np.array(verdict.exhibit["targets"][0]["confusion"])
         balanced = float((confusion.diagonal() / confusion.sum(axis=1)).mean())
         verdict.genome = genome
         verdict.exhibit |= {"balanced_accuracy": balanced, "training_accuracy": champion.score}
         verdict.remarks = [
-            f"That is on all {confusion.sum():,} short strings, which steered nothing; the balanced "
-            f"accuracy there is {balanced:.4g}. On the training strings it is {champion.score:.4g}."
+            f"That is on all {confusion.sum():,} short strings, which steered nothing. "
+            f"Balanced accuracy is {balanced:.4g}, and training accuracy {champion.score:.4g}."
         ]
         return verdict

@@ -73,7 +73,9 @@ class Fitter:
             sets = [self._settled(genome, self._choice[0]), self._choice[1]]
             sets += [] if self._rows is self._choice[0] else [self._settled(genome, self._rows)]
             sets = [rows[:: len(rows) * len(last) // _MOST_CELLS + 1] for rows in sets]
-            training, validation, *final = (moments_of(values, taps, target, r, first) for r in sets)
+            training, validation, *final = (
+                moments_of(values, taps, target, r, first) for r in sets
+            )
             weights = best_ridge(taps, training, validation, -last, (final or [training])[0])
             links["weight"][chosen] = (weights[:-1] + last).clip(-MAX_WEIGHT, MAX_WEIGHT)
             bias = neurons["bias"][output] + weights[-1]

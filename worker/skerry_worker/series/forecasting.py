@@ -148,7 +148,8 @@ class ForecastTask(Task):
 def forecasts_within(series: Series, splits: Indices, split: Split) -> Indices:
     """The rows that forecast a known value of the split, and follow all of the splits before."""
     rows = np.flatnonzero(~np.isnan(series.truth).all(axis=0))
-    return rows[(splits[rows + 1] == split) & (splits[rows + series.interface.forecast] == split)]
+    ahead = rows + series.interface.forecast
+    return np.extract((splits[rows + 1] == split) & (splits[ahead] == split), rows)
 
 
 def _plain(values: Doubles) -> Any:

@@ -47,7 +47,9 @@ def moments_of(
 ) -> Doubles:
     """The sums of products of the taps, then 1, then the target, over the rows that have one."""
     values = np.vstack([values, np.ones_like(target), target])
-    every = Taps(np.append(taps.sources, [len(values) - 2, len(values) - 1]), np.pad(taps.delays, (0, 2)))
+    every = Taps(
+        np.append(taps.sources, [len(values) - 2, len(values) - 1]), np.pad(taps.delays, (0, 2))
+    )
     cells = gather(values, every, in_lanes(rows[~np.isnan(target[rows])]), first)
     moments = np.zeros((len(every.sources),) * 2)
     _add_products(cells.reshape(-1, WIDTH), moments)

@@ -39,7 +39,11 @@ class Series:
 
     def forecasts(self, genome: Genomes, rows: int | None = None) -> Doubles:
         """Those of a network, from the first `rows` rows."""
-        start, outputs = self.start.clip(max=rows), np.arange(len(genome.neurons))[-genome.outputs :]
+        rows = rows or len(self.raw)
+        start, outputs = (
+            self.start.clip(max=rows),
+            np.arange(len(genome.neurons))[-genome.outputs :],
+        )
         values = stream(genome, self.interface, self.raw[:rows], start, outputs)
         center, scale = self.interface.scaling()[genome.inputs :, :2].T[..., None]
         forecasts: Doubles = center + scale * values
@@ -65,7 +69,10 @@ class Series:
         season = self.interface.timeline.season if self.interface.timeline else 0
         scores = {"baseline": self.rmse(self.repeated(), rows)}
         if season:
-            scores |= {"season": season, "seasonal_baseline": self.rmse(self.repeated(season), rows)}
+            scores |= {
+                "season": season,
+                "seasonal_baseline": self.rmse(self.repeated(season), rows),
+            }
         return scores
 
 

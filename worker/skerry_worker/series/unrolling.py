@@ -56,7 +56,10 @@ class Unrolled:
         tap = links["source"][tapped]
         links["source"] -= self._shift
         links["target"] -= self._shift
-        links["source"][tapped], links["delay"][tapped] = self.taps.sources[tap], self.taps.delays[tap]
+        links["source"][tapped], links["delay"][tapped] = (
+            self.taps.sources[tap],
+            self.taps.delays[tap],
+        )
         neurons = np.concatenate([genome.neurons[: self._front], trained.neurons[trained.inputs :]])
         bias = neurons["bias"][-outputs:] * self._unit
         bias += genome.neurons["bias"][-outputs:] * self._apart
@@ -85,7 +88,9 @@ class Unrolled:
         at = np.where(begins + steps <= ends, begins + steps, -1)
         counts = np.zeros(len(first) + 1, np.bool_)
         counts[rows] = True
-        counted = (counts[at] & ((steps >= warm_up) | (begins == first[ends]))).reshape(-1, 1, WIDTH)
+        counted = (counts[at] & ((steps >= warm_up) | (begins == first[ends]))).reshape(
+            -1, 1, WIDTH
+        )
         at = at.reshape(-1, WIDTH)
         wanted_values = (targets / self._unit)[:, at].swapaxes(0, 1)
         counted = counted & ~np.isnan(wanted_values)

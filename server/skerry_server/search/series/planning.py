@@ -1,0 +1,155 @@
+"""Which forecaster to try next: a linear model on taps, and hidden neurons for what it misses."""
+
+import math
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.random import Generator
+
+from skerry_common.filters import Bank, front_of, repeating
+from skerry_common.genome.genomes import Function, Genomes, Operator
+from skerry_common.task import Brief
+from skerry_common.training import Recipe, recipe_of, step_work, with_recipe
+from skerry_server.search.school.planning import Course, Graduate, Planner
+from skerry_server.search.school.reshaping import (
+    credited,
+    merged,
+    with_more_links,
+    with_more_neurons,
+)
+from skerry_server.search.series.designs import (
+    Designer,
+    Tap,
+    grafted,
+    is_linear,
+    linear_part,
+    taps_of,
+    with_links,
+    with_taps,
+)
+
+_FUNCTIONS = Function.SWISH, Function.SWISH, Function.TANH, Function.RELU
+_MOVES = ["regraft"] * 4 + ["average"] * 3 + ["retrain", "prune", "rewire", "grow"]
+_MOST_LINEAR_LINKS, _MOST_HIDDEN_TAPS = 300, 64  # For each output.
+_FEWEST_STEPS, _MOST_EPOCHS = 100, 3000
+
+
+class ForecastPlanner(Planner):
+    def __init__(self, rng: Generator, brief: Brief, max_links: int, allowance: float) -> None:
+        super().__init__(rng, brief, max_links, allowance)
+        self._bank = Bank(brief.interface, brief.facts)
+        self._designer = Designer(rng, brief, self._bank, self._between)
+
+    def linear(self, parent: Graduate | None) -> Course:
+        """A new linear model, or one with a block of taps more or less than the parent."""
+        rng, bank = self._rng, self._bank
+        genome = linear_part(bank.opened(parent.genome if parent else repeating(self._brief)))
+        links = genome.links
+        others = links[(links["source"] >= bank.inputs) | (links["delay"] > 0)]
+        if len(others) and rng.random() < 0.4:
+            cut = others[rng.integers(len(others))]
+            gone = (links["source"] == cut["source"]) & (links["delay"] >= cut["delay"])
+            genome = credited(
+                with_links(genome, genome.neurons, links[~gone]), Operator.REMOVE_LINK
+            )
+            return self._solving(genome)
+        room = min(self._max_links, _MOST_LINEAR_LINKS * genome.outputs)
+        room -= len(bank.closed(genome).links)
+        for output in range(genome.outputs):
+            blocks, share, taps = self._designer.blocks(output), room // genome.outputs, []
+            for block in [blocks[rng.integers(len(blocks))]] if parent else blocks:
+                share -= 3 * len({source for source, _ in block if source >= bank.inputs})
+                taps += block[: max(share, 0)]
+                share -= len(block)
+            genome = with_taps(genome, output, taps)
+        return self._solving(credited(genome, Operator.ADD_LINK))
+
+    def graft(self, stock: Graduate) -> Course:
+        """Random layers and a random recipe on a linear model."""
+        rng, genome = self._rng, linear_part(self._bank.opened(stock.genome))
+        taps = taps_of(genome.links) if rng.random() < 0.5 else self._new_taps()
+        strength = self._between(0.003, 2)
+        recipe = Recipe(
+            self._between(0.003, 0.02),
+            strength * self._between(0.05, 0.4),
+            math.sqrt(strength) * self._between(0.03, 1),
+            float(rng.choice([0, 0.5, 1])),
+        )
+        widths = [int(self._between(2, 32))] * int(rng.choice([1, 1, 2]))
+        function = Function(rng.choice(_FUNCTIONS))
+        genome = self._grafted(genome, taps, widths, function, rng.random() < 0.2)
+        steps = self._between(10, 200) * self._brief.facts["tiles"]
+        return self._training(genome, recipe, steps, self._between(0.2, 2) * len(genome.links))
+
+    def offspring(self, parent: Graduate, mate: Graduate, stock: Graduate) -> Course:
+        """`stock` is the best linear model."""
+        rng, bank = self._rng, self._bank
+        genome, move = bank.opened(parent.genome), rng.choice(_MOVES)
+        hidden = genome.neurons[genome.inputs : -genome.outputs]
+        if move == "average" and mate is not parent:
+            genome = merged(genome, bank.opened(mate.genome))
+            if len((whole := bank.closed(genome)).links) <= self._max_links:
+                steps = max(parent.steps, mate.steps)
+                return Course(whole, steps, self._max_links, done=steps)
+        if not len(hidden):
+            return self.graft(parent)
+        function = Function(rng.choice(hidden["function"]))
+        learned = genome.links[~is_linear(genome)]
+        keep = float(len(learned))
+        if move == "regraft":
+            taps = taps_of(learned[learned["source"] < genome.inputs])
+            if rng.random() < 0.3 or not taps:
+                taps = sorted({*taps, *self._new_taps()})
+            widths = np.unique(hidden["x"], return_counts=True)[1]
+            depth = (4 * widths > widths.max()).sum() + rng.choice([-1, 0, 0, 0, 1])
+            width = math.ceil(widths.max() * self._between(0.4, 1.6))
+            recurs = bool(learned["delay"][learned["source"] >= genome.inputs].any())
+            base = linear_part(bank.opened((stock if rng.random() < 0.5 else parent).genome))
+            layers = [width] * int(np.clip(depth, 1, 3))
+            genome = self._grafted(base, taps, layers, function, recurs != (rng.random() < 0.15))
+            keep *= self._between(0.4, 2)
+        elif move == "prune":
+            keep *= self._between(0.35, 0.85)
+        elif move == "rewire":
+            wider = with_more_links(rng, genome, len(learned) // 2 + 4, rng.random() < 0.3)
+            onward = wider.links["source"] < len(wider.neurons) - wider.outputs
+            inner = wider.links[onward & ~is_linear(wider)]
+            genome = with_links(wider, wider.neurons, np.concatenate([genome.links, inner]))
+        elif move == "grow":
+            count = math.ceil((len(hidden) + 2) * self._between(0.1, 0.6))
+            function = Function.MEMORY if rng.random() < 0.25 else function
+            genome = with_more_neurons(rng, genome, count, function)
+            keep = keep * self._between(1, 1.6) + 4
+        recipe = self._varied(recipe_of(parent.genome))
+        return self._training(genome, recipe, parent.steps * self._between(0.4, 4), keep)
+
+    def _new_taps(self) -> list[Tap]:
+        output = int(self._rng.integers(self._brief.outputs))
+        return sorted({tap for block in self._designer.blocks(output) for tap in block})
+
+    def _grafted(
+        self, genome: Genomes, taps: list[Tap], widths: list[int], function: Function, memory: bool
+    ) -> Genomes:
+        rng, most = self._rng, _MOST_HIDDEN_TAPS * genome.outputs
+        taps = sorted(taps or self._new_taps(), key=lambda tap: (tap[1] + 2) * rng.random())[:most]
+        affordable = min(4 * self._max_links + 100, self._allowance / _FEWEST_STEPS)
+        while widths[0] > 2 and widths[0] * (len(taps) + sum(widths[1:])) > affordable:
+            widths = [widths[0] * 4 // 5] * len(widths)
+        brief = replace(self._brief, memory=memory)
+        return credited(grafted(rng, brief, genome, taps, widths, function), Operator.ADD_NEURON)
+
+    def _solving(self, opened: Genomes) -> Course:
+        return Course(self._bank.closed(opened), 1, self._max_links)
+
+    def _training(self, opened: Genomes, recipe: Recipe, steps: float, learned: float) -> Course:
+        """`learned` is how many links to keep besides the filters and the linear part."""
+        genome = credited(with_recipe(self._bank.closed(opened), recipe), Operator.TUNE)
+        fixed = is_linear(opened).sum() + (genome.links["target"] < front_of(genome)).sum()
+        keep = int(min(fixed + max(learned, 4), self._max_links, len(genome.links)))
+        if keep < len(genome.links):
+            genome = credited(genome, Operator.PRUNE)
+        affordable = self._allowance / step_work(self._brief, genome)
+        steps = min(
+            max(steps, _FEWEST_STEPS), affordable, _MOST_EPOCHS * self._brief.facts["tiles"]
+        )
+        return Course(genome, max(2, int(steps)), keep)

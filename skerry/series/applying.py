@@ -1,0 +1,86 @@
+"""A finished network on a file of series or sequences: its predictions, and its score."""
+
+import logging
+from typing import Any
+
+import numpy as np
+import polars as pl
+from msgspec.structs import asdict
+
+from skerry.series.forecast import in_steps
+from skerry.series.layout import Layout, lay_out, with_gaps
+from skerry.series.sequences import last_labels
+from skerry.tables.applying import predict_rows, score_predictions
+from skerry.tables.encoding import Arrays, input_columns, locate_columns
+from skerry.tables.reading.table import Table
+from skerry_common.errors import UserError
+from skerry_common.network.encoding import raw_inputs
+from skerry_common.network.interface import Timeline
+from skerry_common.network.network import Network
+from skerry_common.network.rows import Column
+from skerry_common.network.spelling import find_name
+from skerry_worker.series.series import Series, describe_baselines
+
+log = logging.getLogger("skerry")
+
+
+def predict_series(network: Network, table: Table, probabilities: bool) -> dict[str, Column]:
+    """For each row, the forecast made there or the class of its sequence; and last its id."""
+    timeline, names = network.interface.timeline or Timeline(), table.frame.columns
+    lines, table = table.with_empty_rows().rows, with_gaps(table, timeline)
+    rows = (table.rows.searchsorted(lines, "right") - 1).clip(0)  # An empty one repeats the last.
+    layout, results = _predictions(network, table, probabilities)
+    results = {name: column[layout.step[rows]] for name, column in results.items()}
+    if timeline.id and (at := find_name(timeline.id, names)) is not None:
+        results[timeline.id] = table.frame[names[at]].to_numpy()[rows]
+    return results
+
+
+def score_series(network: Network, table: Table) -> dict[str, Any]:
+    """Of every forecast whose outcome is in the table, or of every sequence."""
+    if not network.interface.forecast:
+        layout, results = _predictions(network, table, False)
+        found = locate_columns(table, network.interface)
+        named = {name: found[name] for name in network.interface.targets() if name in found}
+        labels = last_labels(
+            table, [*named.values()] or [*found.values()], layout.row, layout.start
+        )
+        last = {name: column[layout.start[1:] - 1] for name, column in results.items()}
+        return asdict(score_predictions(network.interface, labels, named, last))
+    layout, columns = _steps(network, with_gaps(table, network.interface.timeline or Timeline()))
+    raw = np.column_stack([*raw_inputs(network.interface, Arrays(columns))])
+    series = Series(network.interface, raw, layout.start)
+    rows = np.flatnonzero(~np.isnan(series.truth).all(axis=0))
+    if not len(rows):
+        raise UserError(
+            f"{table.name} ends before any forecast comes true. Add rows, or use skerry predict."
+        )
+    score = series.rmse(series.forecasts(network.genome), rows)
+    return {"score": score, "unit": "RMSE", "rows": len(rows), **series.baselines(rows)}
+
+
+def describe_score(result: dict[str, Any]) -> str:
+    if "targets" not in result:
+        return f"on {result['rows']:,} forecasts. {describe_baselines(result)}"
+    guess = "the mean" if result["unit"] == "RMSE" else "the commonest class"
+    return (
+        f"on {result['rows']:,} sequences. Always guessing {guess} scores {result['baseline']:.5g}"
+    )
+
+
+def _steps(network: Network, table: Table) -> tuple[Layout, dict[str, pl.Series]]:
+    columns = input_columns(table, network.interface)
+    layout = lay_out(table, network.interface.timeline or Timeline())
+    for note in layout.notes:
+        log.info("%s", note)
+    return layout, {name: in_steps(column, layout) for name, column in columns.items()}
+
+
+def _predictions(
+    network: Network, table: Table, probabilities: bool
+) -> tuple[Layout, dict[str, Column]]:
+    layout, columns = _steps(network, table)
+    rows, timeline = dict(Arrays(columns)), network.interface.timeline
+    if timeline and timeline.id:
+        rows[timeline.id] = np.repeat(np.arange(len(layout.start) - 1), np.diff(layout.start))
+    return layout, predict_rows(network, rows, probabilities)

@@ -1,0 +1,117 @@
+"""A table's time column: which it is, and what its cells mean."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from skerry.tables.reading.table import Table
+from skerry_common.arrays import Doubles
+from skerry_common.errors import UserError
+from skerry_common.network.encoding import as_days
+
+_TIME_NAME = re.compile(
+    r"(date|time|datetime|timestamp|timestep|epoch|unix(time)?|step|tick|frame|period|t|ts|ds|dt"
+    r"|year|quarter|month|yearmonth|week|day|hour|minute|second|index|idx)(s|ms|sec|utc)?"
+)
+_PARTS = "year", "month", "day", "hour", "minute"
+_CLOCK = r"^(\d{1,2})[:.](\d\d)(?:[:.](\d\d))?$"
+_PERIOD = r"^(?i)(\d{4})[-/ ]?([QMW])(\d{1,2})$"
+
+
+class Times(NamedTuple):
+    values: Doubles
+    dated: bool  # Whether they are days since 1970.
+
+
+def find_time(table: Table, taken: Collection[str], several: bool) -> tuple[str, ...]:
+    """A column of dates, perhaps with one of clock times; columns of year, month and so on; or a
+    column of numbers that is named as a time, or comes first and counts evenly. With `several`
+    series in the table, times may repeat."""
+    names = [name for name in table.frame.columns if name not in taken]
+    plain = {re.sub(r"[\W_]", "", name).lower(): name for name in reversed(names)}
+    clocks = [name for name in names if _matches(table.frame[name], r"^\d{1,2}:\d\d(:\d\d)?$")]
+    for name in names:
+        if _matches(table.frame[name], _PERIOD) or table.column(name).dtype == pl.Datetime:
+            return (name, *clocks[:1]) if table.frame[name].is_duplicated().any() else (name,)
+    numeric = [name for name in names if table.column(name).dtype == pl.Float64]
+    parts = [plain.get(part, "") for part in _PARTS]
+    known = next((k for k, name in enumerate(parts) if name not in numeric), len(parts))
+    if known > 1:
+        return tuple(parts[:known])
+    for name in numeric:
+        steps = np.diff(table.numbers(name).to_numpy())
+        counts = name == table.frame.columns[0] and len(steps) > 2 and steps[0] > 0
+        named = _TIME_NAME.fullmatch(re.sub(r"[\W_]", "", name).lower())
+        # An hour or a month that comes round again is an input like any other.
+        fresh = several or table.frame[name].n_unique() > 0.9 * len(table.frame)
+        advances = abs(np.nansum(np.sign(steps))) > np.count_nonzero(steps) / 3
+        if (named and advances and fresh) or (counts and np.allclose(steps, steps[0])):
+            return (name,)
+    return ()
+
+
+def read_times(table: Table, names: Sequence[str]) -> Times:
+    values, dated = _read(table, names)
+    if (lacking := np.isnan(values)).any():
+        raise UserError(
+            f"{table.name}, row {table.rows[lacking.argmax()]}: column {names[0]!r} has no time. "
+            "Fill it in or remove the row, or set task.time=none to take the rows as they come."
+        )
+    return Times(values, dated)
+
+
+def _read(table: Table, names: Sequence[str]) -> tuple[Doubles, bool]:
+    cells = table.frame[names[0]]
+    if _matches(cells, _PERIOD):
+        years, unit, count = cells.str.extract_groups(_PERIOD).struct.unnest()
+        return _periods(_numbers(years), unit.drop_nulls()[0].upper(), _numbers(count) - 1), True
+    if table.column(names[0]).dtype != pl.Float64:
+        moments = as_days(names[0], table.dates(names[0]).to_numpy())
+        for name in names[1:]:
+            clock = table.frame[name].cast(pl.String).str.extract_groups(_CLOCK).struct.unnest()
+            hours, minutes, seconds = map(_numbers, clock)
+            moments = moments + (hours + (minutes + np.nan_to_num(seconds) / 60) / 60) / 24
+        return moments, True
+    numbers = [table.numbers(name).to_numpy() for name in names]
+    if len(numbers) == 1:
+        numbers = _unpacked(numbers[0])
+    if len(numbers) == 1:
+        return numbers[0], False
+    year, month, day, hour, minute = np.broadcast_arrays(*numbers, *(1, 0, 0)[len(numbers) - 2 :])
+    return _days(year, month, day) + (hour + minute / 60) / 24, True
+
+
+def _periods(year: Doubles, unit: str, before: Doubles) -> Doubles:
+    """The first day of the quarter, month or week that has that many before it in its year."""
+    if unit != "W":
+        return _days(year, before * (3 if unit == "Q" else 1) + 1, 1)
+    fourth = _days(year, 1, 4)  # It always lies in the first week.
+    return fourth - (fourth + 3) % 7 + 7 * before
+
+
+def _unpacked(numbers: Doubles) -> list[Doubles]:
+    """20240131 and 202401 as their parts; any other numbers as they are."""
+    for parts in (
+        [numbers // 10_000, numbers // 100 % 100, numbers % 100],
+        [numbers // 100, numbers % 100],
+    ):
+        ranges = zip(parts, ((1700, 2200), (1, 12), (1, 31)), strict=False)
+        if not any(((p < low) | (p > high) | (p % 1 > 0)).any() for p, (low, high) in ranges):
+            return parts
+    return [numbers]
+
+
+def _days(year: Doubles, month: Doubles | int, day: Doubles | int) -> Doubles:
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    return as_days("", months.astype("datetime64[D]")) + day - 1
+
+
+def _numbers(cells: pl.Series) -> Doubles:
+    return cells.cast(pl.Float64).to_numpy()
+
+
+def _matches(cells: pl.Series, pattern: str) -> bool:
+    return cells.dtype == pl.String and cells.count() > 0 and cells.str.contains(pattern).all()
