@@ -31,9 +31,9 @@ def growth_task(data: object, settings: GrowthSettings) -> GrowthTask:
     else:
         genome, interface = read_network(Path(settings.grow))
         summary = read_summary(Path(settings.grow), interface)
-    if has_memory(genome) or not interface.columns:
+    if has_memory(genome) or interface.timeline or not interface.columns:
         raise UserError(
-            "Only a network that was trained on a table can grow. "
+            "Only a network that was trained on independent rows of a table can grow. "
             "To evolve another further, use skerry run TASK --from NETWORK."
         )
     sources = [data] if settings.old is None else [data, settings.old]

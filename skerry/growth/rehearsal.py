@@ -5,20 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from skerry.growth.summary import Cluster, Summary
-from skerry_common.arrays import Floats, Indices
+from skerry_common.arrays import Floats
 
 
 def rehearsed(summary: Summary, count: int, rng: np.random.Generator) -> Iterator[Floats]:
     """That many rows of input neurons, a cluster at a time. An older cluster's are shorter."""
     shares = np.cumsum([0, *(cluster.rows for cluster in summary.clusters)])
     sizes = np.diff(np.round(shares / shares[-1] * count)).astype(np.int64)
-    categories: dict[str, list[int]] = {}
+    columns: dict[str, list[int]] = {}
     for place, each in enumerate(summary.interface.inputs):
-        if each.kind == "category":
-            categories.setdefault(each.name, []).append(place)
+        columns.setdefault(each.name, []).append(place)
     for cluster, size in zip(summary.clusters, sizes, strict=True):
         rows = _draw(cluster, size, rng)
-        _make_plausible(rows, cluster, summary, [*map(np.array, categories.values())])
+        _make_plausible(rows, cluster, summary, [*columns.values()])
         yield rows
 
 
@@ -33,7 +32,7 @@ def _draw(cluster: Cluster, count: int, rng: np.random.Generator) -> Floats:
 
 
 def _make_plausible(
-    rows: Floats, cluster: Cluster, summary: Summary, categories: list[Indices]
+    rows: Floats, cluster: Cluster, summary: Summary, columns: list[list[int]]
 ) -> None:
     """Or the network would learn that a row which looks real belongs to a new class."""
     width = rows.shape[1]
@@ -47,6 +46,10 @@ def _make_plausible(
     margins[:, binary] = ranks - (1 - share)
     rows[:, binary] = np.where(margins[:, binary] > 0, high[binary], low[binary])
     np.clip(rows, low, high, out=rows)
-    for places in categories:
-        if places[-1] < width and cluster.mean[places].sum() > 0.5:
+    for places in (places for places in columns if len(places) > 1 and places[-1] < width):
+        if (
+            summary.interface.inputs[places[0]].kind != "category"
+        ):  # A number, and whether it is missing.
+            rows[rows[:, places[1]] > 0, places[0]] = 0
+        elif cluster.mean[places].sum() > 0.5:
             rows[:, places] = margins[:, places].argmax(axis=1)[:, None] == np.arange(len(places))

@@ -19,6 +19,7 @@ class TableSettings(ReadOptions, frozen=True, kw_only=True, forbid_unknown_field
     kind: TargetKind | None = None
     validation: Share | None = None
     test: Share | None = None
+    ageing: Annotated[float, Meta(ge=0, le=100)] | None = None  # Of a network that has grown.
     split_seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
 
 

@@ -19,6 +19,7 @@ from skerry.tables.settings import TableSettings, listed
 from skerry.tables.splitting import split_rows
 from skerry.tables.targets import learn_target
 from skerry_common.errors import UserError
+from skerry_common.genome.ageing import AGEING
 from skerry_common.network.interface import Interface
 from skerry_worker.tasks.ends import MAX_ENDS
 from skerry_worker.training.examples import Examples, Split
@@ -50,7 +51,9 @@ def table_task(source: object, settings: TableSettings) -> TrainedTask:
     for note in prepared.notes:
         log.info("%s", note)
     name = path.stem if path else "table"
-    return TrainedTask(name, identity_of(prepared.examples), prepared.interface, prepared.examples)
+    ageing = AGEING if settings.ageing is None else settings.ageing
+    identity = identity_of(prepared.examples)
+    return TrainedTask(name, identity, prepared.interface, prepared.examples, ageing=ageing)
 
 
 def prepare(table: Table, settings: TableSettings) -> Prepared:
