@@ -19,11 +19,21 @@ from threadpoolctl import threadpool_limits
 
 import skerry
 from benchmarks.datasets import TABLES
+from skerry.growth.planning import growth_task
+from skerry.growth.settings import GrowthSettings
+from skerry_common.genome.genomes import MAX_LINKS
+from skerry_common.training import Recipe, slice_steps, with_recipe
+from skerry_common.trials import alike
+from skerry_server.search.grafting import grafted
 
 # How many classes, in sorted order, the network knows at first and after each growth.
 STEPS = {"letter": (20, 22, 24, 26), "leaves": (26, 28, 30, 32), "satellite": (4, 5, 6)}
 GROWTH_SHARE = 0.1  # Of a full run's searching. With reading and the refit, it stays under a fifth.
-FINE_TUNING = {"task.ageing": 0, "task.rehearse": False}
+# Steps of training. Choosing among them takes labelled old rows, which a user would not have.
+FINE_TUNING = {
+    "fine-tuned": [200],
+    "fine-tuned, stopped by the test file": [10, 15, 20, 30, 50, 80, 130, 200],
+}
 
 
 class StreamingDiscriminant:
@@ -47,6 +57,18 @@ class StreamingDiscriminant:
         return np.array([*self.means])[(inputs.to_numpy() @ weights + biases).argmax(axis=1)]
 
 
+def fine_tuned(
+    network: skerry.Network, rows: pd.DataFrame, choices: list[int], seed: int
+) -> Iterator[skerry.Network]:
+    """The same graft with every weight free, after each number of steps on the new rows alone."""
+    task = growth_task(rows, GrowthSettings(grow=network, ageing=0, rehearse=False))
+    genome = grafted(np.random.default_rng(seed), task.stock, 16, 0, MAX_LINKS)
+    genome = with_recipe(genome, Recipe(rate=0.003, noise=0, decay=0, sparsity=0))
+    for steps in choices:
+        trials = alike(genome, seed, train=steps / slice_steps(task.brief, genome))
+        yield skerry.Network(task.evaluate(trials).genomes, task.brief.interface)
+
+
 def limited(call: Callable, seconds: float, **options: object) -> tuple[skerry.Result, float]:
     began = process_time()
     result = call(
@@ -68,8 +90,8 @@ def measure(name: str, seed: int, seconds: float, folder: str) -> Iterator[tuple
         parts = rows(test, 0, count), rows(test, 0, steps[0]), rows(test, steps[0], count)
         return [np.mean(predict(part.drop(columns=target)) == part[target]) for part in parts]
 
-    def line(method: str, count: int, run: skerry.Result, spent: float) -> tuple:
-        return (count, method), [*accuracies(run.network.predict, count), run.links, spent]
+    def line(method: str, count: int, network: skerry.Network, spent: float) -> tuple:
+        return (count, method), [*accuracies(network.predict, count), network.links, spent]
 
     def from_scratch(count: int, **options: object) -> tuple[skerry.Result, float]:
         call = partial(skerry.evolve, rows(train, 0, count), target=target)
@@ -81,15 +103,23 @@ def measure(name: str, seed: int, seconds: float, folder: str) -> Iterator[tuple
 
     base, shown = from_scratch(steps[0], out=f"{folder}/base")[0], (steps[1], steps[-1])
     for count in shown:
-        yield line("from scratch", count, *from_scratch(count))
-    yield line("grown with old rows", steps[1], *grown(base, 0, steps[1]))
-    for method, settings in ("grown from new rows", {}), ("fine-tuned on new rows", FINE_TUNING):
-        run, total = base, 0.0
+        run, spent = from_scratch(count)
+        yield line("from scratch", count, run.network, spent)
+    run, spent = grown(base, 0, steps[1])
+    yield line("grown with old rows", steps[1], run.network, spent)
+    run, total = base, 0.0
+    for first, last in pairwise(steps):
+        run, spent = grown(run, first, last, out=f"{folder}/{last}")
+        total += spent
+        if last in shown:
+            yield line("grown from new rows", last, run.network, total)
+    for method, choices in FINE_TUNING.items():
+        network, began = base.network, process_time()
         for first, last in pairwise(steps):
-            run, spent = grown(run, first, last, set=settings, out=f"{folder}/{method} {last}")
-            total += spent
+            tuned = fine_tuned(network, rows(train, first, last), choices, seed)
+            network = max(tuned, key=lambda each: accuracies(each.predict, last)[0])
             if last in shown:
-                yield line(method, last, run, total)
+                yield line(method, last, network, process_time() - began)
     peer, began = StreamingDiscriminant(), process_time()
     for first, last in pairwise((0, *steps)):
         part = rows(train, first, last)

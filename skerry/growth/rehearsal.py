@@ -47,9 +47,8 @@ def _make_plausible(
     rows[:, binary] = np.where(margins[:, binary] > 0, high[binary], low[binary])
     np.clip(rows, low, high, out=rows)
     for places in (places for places in columns if len(places) > 1 and places[-1] < width):
-        if (
-            summary.interface.inputs[places[0]].kind != "category"
-        ):  # A number, and whether it is missing.
-            rows[rows[:, places[1]] > 0, places[0]] = 0
+        if summary.interface.inputs[places[0]].kind != "category":
+            number, is_missing = places[0], places[-1]
+            rows[rows[:, is_missing] > 0, number] = 0
         elif cluster.mean[places].sum() > 0.5:
             rows[:, places] = margins[:, places].argmax(axis=1)[:, None] == np.arange(len(places))

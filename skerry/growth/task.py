@@ -104,7 +104,7 @@ class GrowthTask(TrainedTask):
         if self._lessons.has_old_rows:
             yield "The old network may have learned those rows, which flatters the old figures."
         else:
-            yield "Without old rows, the old figures go by the old network's own answers."
+            yield "For want of real old rows, the truth there is the old network's own answer."
         earned = self._inherited.score if self._inherited else None
         if old and earned is not None:
             before, after = (sum(p[when] * p["rows"] for p in old) for when in ("before", "after"))
