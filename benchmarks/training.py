@@ -48,7 +48,7 @@ def scikit_learn(shape: list[int], rows: np.ndarray, labels: np.ndarray) -> Cont
 
 
 def pytorch(shape: list[int], rows: np.ndarray, labels: np.ndarray) -> Contender:
-    layers = [part for ends in pairwise(shape) for part in (torch.nn.Linear(*ends), torch.nn.ReLU())]
+    layers = [m for ends in pairwise(shape) for m in (torch.nn.Linear(*ends), torch.nn.ReLU())]
     model = torch.nn.Sequential(*layers[:-1])
     adam = torch.optim.Adam(model.parameters(), fused=True)
     batches = [torch.from_numpy(array).split(BATCH)[:BATCHES] for array in (rows, labels)]

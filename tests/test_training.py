@@ -229,7 +229,9 @@ def test_the_verdict_comes_from_test_rows_before_the_refit():
     task = table_task(inputs, labels, splits, 2)
     outcome = trained(task, network(task), 2000)
 
-    verdict = concluded(task, Candidate(outcome.genomes, outcome.fitness[0], outcome.scores[0]))
+    verdict = concluded(
+        task, Candidate(outcome.genomes, outcome.fitness[0], outcome.scores[0], 2000)
+    )
 
     assert outcome.scores[0] > 0.95
     assert verdict.score < 0.05
@@ -244,7 +246,9 @@ def test_a_table_without_splits_gets_a_training_score():
     task = table_task(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0], np.zeros(4, int))
     outcome = trained(task, network(task), 2000)
 
-    verdict = concluded(task, Candidate(outcome.genomes, outcome.fitness[0], outcome.scores[0]))
+    verdict = concluded(
+        task, Candidate(outcome.genomes, outcome.fitness[0], outcome.scores[0], 2000)
+    )
 
     assert verdict.score < 0.02
     assert verdict.exhibit["baseline"] == 0.5

@@ -64,6 +64,7 @@ class Candidate(Struct, frozen=True):
     genome: Genomes
     fitness: float
     score: float
+    course: float = 0.0  # The steps of its last training, for a refit to repeat.
 
     @property
     def links(self) -> int:

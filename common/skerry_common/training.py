@@ -13,7 +13,7 @@ Orders of a trained task, each 0 unless given:
 | `refit`        | 1 to train and score on all rows. Only for a run that has ended.              |
 
 Its measures are `loss` (on validation rows: the Brier score of classes, the squared error of
-scaled numbers), `training_loss`, `epochs` and `work`.
+scaled numbers), `training_loss`, `epochs`, `course` (the steps of the whole course) and `work`.
 The plain rule adds `learning_speed`: the fall in the logarithm of the loss for each epoch.
 """
 
@@ -46,23 +46,33 @@ def slice_steps(brief: Brief, genome: Genomes) -> float:
 class Recipe(NamedTuple):
     """How Adam trains a genome. It is kept in the genome, so it migrates and is saved with it.
 
-    An input neuron has nothing to learn, so its three learning fields hold the regularisation.
+    Adam has its own momentum and an input neuron has nothing to learn, so those fields are free
+    to hold the regularisation.
     """
 
     rate: float  # The `rate` and `bias_rate` of the other neurons.
     noise: float  # The spread of what is added to the inputs; an input's `rate`.
     decay: float  # The pull of weights to 0, as a share of each step; an input's `bias_rate`.
     sparsity: float  # How much of that pull ignores the weight's size; an input's `momentum`.
+    jitter: float = 0.0  # The spread of what is added to a hidden sum; 1 - its `momentum`.
 
 
 def recipe_of(genome: Genomes) -> Recipe:
     first, last = genome.neurons[0], genome.neurons[-1]
-    return Recipe(*map(float, (last["rate"], first["rate"], first["bias_rate"], first["momentum"])))
+    fields = (
+        last["rate"],
+        first["rate"],
+        first["bias_rate"],
+        first["momentum"],
+        1 - last["momentum"],
+    )
+    return Recipe(*map(float, fields))
 
 
 def with_recipe(genome: Genomes, recipe: Recipe) -> Genomes:
     neurons = genome.neurons.copy()
     inputs, others = np.split(neurons, [genome.inputs])
     others["rate"] = others["bias_rate"] = recipe.rate
-    inputs["rate"], inputs["bias_rate"], inputs["momentum"] = recipe[1:]
+    inputs["rate"], inputs["bias_rate"], inputs["momentum"] = recipe[1:4]
+    others["momentum"] = 1 - recipe.jitter
     return genome._replace(neurons=neurons)

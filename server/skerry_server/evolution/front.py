@@ -48,7 +48,8 @@ class Front(Struct):
 
 def candidate(genomes: Genomes, outcome: Outcome, index: int) -> Candidate:
     genome = genomes.take([index])
-    return Candidate(genome, float(outcome.fitness[index]), float(outcome.scores[index]))
+    course = float(outcome.measures["course"][index]) if "course" in outcome.measures else 0.0
+    return Candidate(genome, float(outcome.fitness[index]), float(outcome.scores[index]), course)
 
 
 def undominated(candidates: Iterable[Candidate]) -> list[Candidate]:

@@ -9,6 +9,7 @@ from skerry_common.kernels.lanes import Lanes, absolute, fma, if_above, lane, lo
 from skerry_common.network.functions import activate, clip, tanh
 from skerry_worker.training.dots import GROUP, begin_dot, finish_dots
 from skerry_worker.training.layout import Layout, Tapes
+from skerry_worker.training.noise import Noise, shaken
 
 MAX_DELTA = 1e4  # With activations bounded too, every gradient is finite.
 
@@ -22,8 +23,8 @@ def _add_link(
 
 
 @inline
-def forward_frame(layout: Layout, weights: Floats, tapes: Tapes, now: int) -> None:
-    """`forward`, to the bit, from the trainer's parameters.
+def forward_frame(layout: Layout, weights: Floats, tapes: Tapes, now: int, noise: Noise) -> None:
+    """`forward` from the trainer's parameters: without noise, the same to the bit.
 
     One sum waits on its own last addition half of the time, so two are taken side by side.
     """
@@ -44,6 +45,7 @@ def forward_frame(layout: Layout, weights: Floats, tapes: Tapes, now: int) -> No
         while True:
             for link in range(start[neuron] + shared, start[neuron + 1]):
                 total = _add_link(layout, weights, values, now, link, total)
+            total = shaken(noise, neuron, total)
             function, previous = layout.function[neuron], total
             if function == Function.MEMORY:
                 previous = load(values, now + neuron - layout.neurons)

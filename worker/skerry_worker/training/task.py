@@ -19,13 +19,14 @@ from skerry_worker.training.exhibits import commonplace, exhibit
 from skerry_worker.training.scoring import Sample
 from skerry_worker.training.trainer import Trainer
 
-SIZE_PENALTY = 0.015  # Ten times the links must lower the loss by 3.5%.
-_PERFECT = {True: 1e-3, False: 1e-6}  # A loss below this matters less than size; by `classifies`.
+_SIZE_PRICE = 0.008  # Ten times the links must lower the loss by 2%.
+_WARINESS = 4.0
+_BULKY = 40_000  # Towards this many links, their price rises steeply.
 _MOST_VALIDATION_TILES = 512
 _TRIAL_WORK = 3e5  # Of laying a genome out, and of the run's bookkeeping.
 _PRUNING_ROUNDS = 24  # In a whole course.
 _ORDERS = "train", "plain", "stop_error", "begin", "end", "keep", "ceiling", "refit"
-_MOST_REFIT_SLICES = 16
+_MOST_REFIT_SLICES = 40
 
 
 class TrainedTask(Task):
@@ -40,10 +41,12 @@ class TrainedTask(Task):
         *,
         kind: Kind = "table",
         ageing: float = AGEING,
+        size_penalty: float = 1.0,
         remarks: Sequence[str] = (),
     ) -> None:
         """`identity` hashes the data and its encoding. `remarks` join the closing summary."""
         self.examples, self.ageing, self.remarks = examples, ageing, list(remarks)
+        self.size_penalty = size_penalty
         self.classifies = any(head.classifies for head in examples.heads)
         self._training = tiles = examples.tiles(Split.TRAIN)
         frames = examples.frames(tiles)
@@ -52,7 +55,7 @@ class TrainedTask(Task):
         self.brief = Brief(
             name=name,
             kind=kind,
-            identity=f"{identity} {ageing}",
+            identity=f"{identity} {ageing} {size_penalty}",
             interface=interface,
             memory=kind == "sequence",
             minimize=not self.classifies,
@@ -75,6 +78,12 @@ class TrainedTask(Task):
         tiles = self.examples.tiles(Split.VALIDATION)
         tiles = tiles if len(tiles) else self._training
         return Sample(self.examples, tiles[:: -(-len(tiles) // _MOST_VALIDATION_TILES)])
+
+    @cached_property
+    def _learned(self) -> Sample:
+        """About as many training rows as there are validation rows."""
+        stride = max(1, len(self._training) // max(len(self._validation.tiles), 8))
+        return Sample(self.examples, self._training[::stride])
 
     def evaluate(self, trials: Trials) -> Outcome:
         columns = {name: trials.order(name) for name in _ORDERS}
@@ -125,8 +134,8 @@ class TrainedTask(Task):
             ],
         }
         verdict.remarks = [*self.remarks, self._basis(split, sample, baseline)]
-        if split != Split.TRAIN and genome.ancestry[0, Operator.TRAIN]:
-            verdict.genome = yield from self._refit(genome, seed)
+        if split != Split.TRAIN and champion.course:
+            verdict.genome = yield from self._refit(genome, champion.course, seed)
             if verdict.genome is not genome:
                 verdict.remarks.append("After that, the network was refitted on all rows.")
         return verdict
@@ -141,16 +150,18 @@ class TrainedTask(Task):
         guess = "the commonest class" if self.classifies else "the mean"
         return f"The {self.brief.unit} is {source}. Always guessing {guess} scores {baseline:.4g}."
 
-    def _refit(self, genome: Genomes, seed: int) -> Generator[Trials, Outcome, Genomes]:
-        slices = int(np.clip(genome.ancestry[0, Operator.TRAIN] // 4, 1, _MOST_REFIT_SLICES))
-        before = yield alike(genome, seed, refit=1)
-        refitted = genome
+    def _refit(
+        self, genome: Genomes, steps: float, seed: int
+    ) -> Generator[Trials, Outcome, Genomes]:
+        """Its last course again, unless that clearly does harm."""
+        in_a_slice = SLICE_WORK / step_work(self.brief, genome)
+        slices = min(math.ceil(steps / in_a_slice), _MOST_REFIT_SLICES)
+        amount = min(steps / slices, in_a_slice) / slice_steps(self.brief, genome)
+        before = after = yield alike(genome, seed, refit=1)
         for k in range(slices):
-            amount = SLICE_WORK / step_work(self.brief, genome) / slice_steps(self.brief, genome)
             course = {"begin": k / slices, "end": (k + 1) / slices}
-            after = yield alike(refitted, seed + k, train=amount, refit=1, **course)
-            refitted = after.genomes or refitted
-        return refitted if after.fitness[0] > before.fitness[0] - 0.1 else genome
+            after = yield alike(after.genomes or genome, seed + k, train=amount, refit=1, **course)
+        return after.genomes if after.genomes and after.fitness > before.fitness - 0.02 else genome
 
     def _trial(
         self, genome: Genomes, seed: int, orders: dict[str, float]
@@ -168,19 +179,35 @@ class TrainedTask(Task):
             fall = self._fitness(loss, 0) - self._fitness(sample.mark(untrained).loss, 0)
             learning_speed = fall * len(tiles) / steps
         return genome, {
-            "fitness": self._fitness(loss, len(genome.links)),
+            "fitness": self._fitness(
+                loss if orders["refit"] else self._wary(genome, loss), len(genome.links)
+            ),
             "score": self.score(sample, guesses),
             "given_up": float(0 < orders["ceiling"] < len(genome.links)),
             "loss": loss,
             "training_loss": training_loss,
             "learning_speed": learning_speed,
+            "course": steps / ((orders["end"] or 1) - orders["begin"]),
             "epochs": steps / len(tiles),
-            "work": work * (steps + len(sample.tiles) / 2) + _TRIAL_WORK,
+            "work": work * (steps + len(sample.tiles)) + _TRIAL_WORK,
         }
 
+    def _wary(self, genome: Genomes, loss: float) -> float:
+        """The loss, plus some of the gap to the training rows.
+
+        Among hundreds of networks, one that has learned noise will fit a few validation rows by
+        luck. The fewer the rows, the more the gap counts.
+        """
+        share = min(_WARINESS / math.sqrt(max(self._validation.counts.sum(), 1)), 0.5)
+        return max(loss + share * (loss - self._learned.mark(genome).loss), loss / 2)
+
     def _fitness(self, loss: float, links: int) -> float:
-        cost = math.log(loss + _PERFECT[self.classifies]) + SIZE_PENALTY * math.log(links + 10)
-        return float(np.float32(-cost))  # Rounding hides the last bit, where libraries differ.
+        """Minus the logarithm of the loss, less the price of the links."""
+        perfect = 0.02 / max(self._validation.counts.sum(), 1) if self.classifies else 1e-6
+        bulk = links / (_BULKY + 100 * (self.brief.inputs + self.brief.outputs))
+        price = self.size_penalty * (_SIZE_PRICE * math.log(links + 10) + bulk * bulk)
+        # Rounding to single precision hides the last bit, where maths libraries differ.
+        return float(np.float32(-math.log(max(loss, perfect)) - price))
 
     def _train(
         self, genome: Genomes, seed: int, tiles: Indices, orders: dict[str, float]

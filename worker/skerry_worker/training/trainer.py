@@ -1,6 +1,5 @@
 """Train one genome, a tile at each step."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +8,7 @@ from skerry_common.arrays import Floats, Indices
 from skerry_common.genome.ageing import plasticity
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import inline, kernel
-from skerry_common.kernels.lanes import WIDTH, fma, lane, lane_array, lane_sum, load, store
-from skerry_common.kernels.random import Rng, bits, new_rng, normal
+from skerry_common.kernels.lanes import WIDTH, lane, lane_array, lane_sum, load, store
 from skerry_common.training import recipe_of
 from skerry_worker.training.layout import (
     Layout,
@@ -21,10 +19,9 @@ from skerry_worker.training.layout import (
     new_tapes,
 )
 from skerry_worker.training.losses import Data, compare
+from skerry_worker.training.noise import Noise, noise_for, shaken
 from skerry_worker.training.passes import backward_frame, forward_frame
 from skerry_worker.training.updates import Learner, adam, descend
-
-_NOISE_ROWS = 128
 
 
 class Rule(NamedTuple):
@@ -32,8 +29,6 @@ class Rule(NamedTuple):
     scale: float  # Turns the sum over a tile into a mean.
     decay: float
     sparsity: float
-    noise: Floats  # By input.
-    draws: Floats  # Rows of standard normal numbers: picking one is far cheaper than making one.
 
 
 @inline
@@ -41,8 +36,7 @@ def _backpropagate(
     layout: Layout,
     data: Data,
     tile: int,
-    rule: Rule,
-    rng: Rng,
+    noise: Noise,
     tapes: Tapes,
     weights: Floats,
     gradient: Floats,
@@ -51,10 +45,9 @@ def _backpropagate(
     now, loss = layout.margin, lane(0.0)
     for step in range(steps):
         for k in range(layout.inputs):
-            draw = load(rule.draws, bits(rng) & np.uint64(_NOISE_ROWS - 1))
             clean = load(data.inputs, (first + step) * layout.inputs + k)
-            store(tapes.values, now + k, fma(draw, load(rule.noise, k), clean))
-        forward_frame(layout, weights, tapes, now)
+            store(tapes.values, now + k, shaken(noise, k, clean))
+        forward_frame(layout, weights, tapes, now, noise)
         now += layout.neurons
         outputs, errors = now - layout.outputs, step * layout.outputs
         for head in range(len(data.classifies)):
@@ -77,7 +70,7 @@ def _train(
     data: Data,
     tiles: Indices,
     rule: Rule,
-    rng: Rng,
+    noise: Noise,
     tapes: Tapes,
     learner: Learner,
     weights: Floats,
@@ -86,30 +79,13 @@ def _train(
 ) -> float:
     loss = 0.0
     for tile in tiles:
-        loss += _backpropagate(layout, data, tile, rule, rng, tapes, weights, learner.gradient)
+        loss += _backpropagate(layout, data, tile, noise, tapes, weights, learner.gradient)
         if rule.plain:
             descend(learner, rule.scale)
         else:
             adam(learner, rule.scale, heat, layout.first_bias // WIDTH, rule.decay, rule.sparsity)
         heat -= cooling
     return loss * rule.scale
-
-
-@kernel
-def _fill_normal(rng: Rng, numbers: Floats) -> None:
-    for k in range(len(numbers)):
-        numbers[k] = normal(rng)
-
-
-@cache
-def _draws() -> Floats:
-    """Each lane has a mean of exactly 0 and a spread of 1."""
-    draws = lane_array(_NOISE_ROWS)
-    half = draws[: _NOISE_ROWS // 2]
-    _fill_normal(new_rng(), half.ravel())
-    half /= np.sqrt(np.square(half).mean(axis=0))
-    draws[_NOISE_ROWS // 2 :] = -half
-    return draws
 
 
 class Trainer:
@@ -122,11 +98,11 @@ class Trainer:
         self._genome, self._data = genome, data
         self._layout = layout = lay_out(genome)
         self._tapes = new_tapes(layout, int(np.diff(data.start).max()))
-        self._rng = np.array([seed], np.uint64)
+        self._noise = noise_for(genome, seed, silent=plain)
         self._plasticity = plasticity(links["age"], ageing)
         self._kept = np.ones(len(links), np.bool_)
-        recipe, noise = recipe_of(genome), neurons["rate"][: genome.inputs] * np.float32(not plain)
-        self._rule = Rule(plain, scale, recipe.decay, recipe.sparsity, noise, _draws())
+        recipe = recipe_of(genome)
+        self._rule = Rule(plain, scale, recipe.decay, recipe.sparsity)
         rates = neurons["rate"][links["target"]] * self._plasticity
         bias_rates = neurons["bias_rate"] * plasticity(neurons["age"], ageing)
         momenta = neurons["momentum"] * np.float32(plain)
@@ -142,7 +118,7 @@ class Trainer:
 
     def train(self, tiles: Indices, heat: float = 1.0, final_heat: float = 1.0) -> float:
         """A step on each tile; gives the mean loss. Heat scales Adam's steps."""
-        state = self._rule, self._rng, self._tapes, self._learner, self._learner.weights.ravel()
+        state = self._rule, self._noise, self._tapes, self._learner, self._learner.weights.ravel()
         cooling = (heat - final_heat) / len(tiles)
         return _train(self._layout, self._data, tiles, *state, heat, cooling) / len(tiles)
 

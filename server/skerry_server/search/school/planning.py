@@ -18,8 +18,19 @@ from skerry_server.search.school.reshaping import (
 )
 
 _FUNCTIONS = Function.SWISH, Function.SWISH, Function.RELU, Function.RELU, Function.TANH
-_LOWEST, _HIGHEST = Recipe(5e-4, 1e-3, 1e-4, 0), Recipe(0.05, 1.0, 3.0, 1)
-_FEWEST_STEPS, _MOST_EPOCHS = 200, 4000
+_LOWEST, _HIGHEST = Recipe(3e-3, 1e-3, 1e-3, 0, 1e-3), Recipe(0.05, 1, 3, 1, 1)
+# Depth, width, function and recipe: for tables with little noise, with much, with idle columns.
+OPENINGS = (
+    (2, 80, Function.SWISH, Recipe(0.01, 0.12, 0.05, 0, 0.25)),
+    (3, 56, Function.RELU, Recipe(0.006, 0.004, 0.08, 0, 0.01)),
+    (2, 32, Function.RELU, Recipe(0.02, 0.1, 0.25, 1, 0.1)),
+    (2, 32, Function.RELU, Recipe(0.01, 0.15, 0.6, 0, 0.5)),
+    (0, 8, Function.RELU, Recipe(0.02, 0.05, 0.05, 0.5, 0.1)),
+    (3, 48, Function.SWISH, Recipe(0.01, 0.03, 0.08, 0.5, 0.05)),
+    (1, 64, Function.SWISH, Recipe(0.01, 0.35, 0.2, 0, 0.3)),
+    (2, 24, Function.TANH, Recipe(0.015, 0.05, 0.15, 1, 0.05)),
+)
+_FEWEST_STEPS, _MOST_EPOCHS = 200, 3000
 
 
 class Course(Struct):
@@ -29,12 +40,14 @@ class Course(Struct):
     steps: int
     keep: int  # Links at the end.
     done: int = 0
+    family: int = 0  # Networks that descend from one set of random weights share it.
 
 
 class Graduate(Struct):
     genome: Genomes
     fitness: float
     steps: int  # Of its last course.
+    family: int = 0
 
     @property
     def links(self) -> int:
@@ -48,19 +61,20 @@ class Planner:
         self._rng, self._brief = rng, brief
         self._max_links, self._allowance = max_links, allowance
 
+    def opening(self, number: int) -> Course:
+        depth, width, function, recipe = OPENINGS[number]
+        return self._fresh(self._layers(depth, width, function, recipe))
+
     def newcomer(self) -> Course:
-        """A layered network, drawn at random with its recipe."""
+        """A layered network, drawn at random near one of the openings."""
         rng = self._rng
-        depth = int(rng.choice([0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4]))
-        recipe = Recipe(
-            self._between(0.002, 0.03),
-            self._between(0.003, 0.3),
-            self._between(0.001, 0.3),
-            float(rng.choice([0, 0.5, 1])),
-        )
-        function = Function(rng.choice(_FUNCTIONS))
-        genome = self._layers(depth, self._between(8, 128), function, recipe)
-        return self._course(genome, self._between(20, 200) * self._brief.facts["tiles"])
+        depth, width, function, recipe = OPENINGS[rng.integers(len(OPENINGS))]
+        depth = max(1, depth + int(rng.integers(-1, 2)))
+        width = round(width * self._between(0.4, 1.6))
+        return self._fresh(self._layers(depth, width, function, self._varied(recipe)))
+
+    def _fresh(self, genome: Genomes) -> Course:
+        return self._course(genome, self._most_steps(genome) * self._between(0.3, 1))
 
     def child(self, parent: Graduate, mate: Graduate) -> Course:
         rng, genome, links = self._rng, parent.genome, parent.links
@@ -72,13 +86,14 @@ class Planner:
         move = rng.choice(list(_MOVES), p=_shares(bool(aged)))
         keep = links
         if move == "restart":
-            depth = len(np.unique(hidden["x"]))
+            widths = np.unique(hidden["x"], return_counts=True)[1]
+            depth = int((4 * widths > widths.max(initial=0)).sum())
             width = len(hidden) / max(depth, 1) * self._between(0.7, 2)
             depth = int(np.clip(depth + rng.choice([-1, 0, 0, 1]), 1, 5))
             if rng.random() < 0.3:
                 function = Function(rng.choice(_FUNCTIONS))
-            genome = self._layers(depth, max(width, 4), function, recipe)
-            keep = int(links * self._between(0.7, 2))
+            keep = int(links * self._between(0.7, 3))
+            genome = self._layers(depth, max(width, 4), function, recipe, 4 * keep + 500)
         elif move == "prune":
             keep = int(links * self._between(0.35, 0.85))
         elif move == "rewire":
@@ -93,14 +108,18 @@ class Planner:
         if len(genome.links) > MAX_LINKS or len(genome.neurons) > MAX_NEURONS:
             genome = parent.genome
         genome = credited(with_recipe(genome, recipe), Operator.TUNE)
-        return self._course(genome, parent.steps * self._between(0.5, 4), keep)
+        course = self._course(genome, self._most_steps(genome) * self._between(0.2, 1), keep)
+        course.family = 0 if move == "restart" else parent.family
+        return course
 
-    def _layers(self, depth: int, width: float, function: Function, recipe: Recipe) -> Genomes:
+    def _layers(
+        self, depth: int, width: float, function: Function, recipe: Recipe, most: float = MAX_LINKS
+    ) -> Genomes:
         """As wide as asked, if the allowance can train that."""
         brief = self._brief
-        steps = min(max(10 * brief.facts["tiles"], _FEWEST_STEPS), 3000)
+        steps = min(max(40 * brief.facts["tiles"], 1000), 6000)
         affordable = self._allowance / steps * brief.facts["tiles"] / brief.facts["frames"]
-        most = min(affordable, 8 * self._max_links + 200)
+        most = min(most, affordable, 4 * self._max_links + 500)
         while width > 2 and width * (brief.inputs + brief.outputs + (depth - 1) * width) > most:
             width *= 0.9
         if brief.inputs * brief.outputs > MAX_LINKS:
@@ -111,18 +130,20 @@ class Planner:
         keep = max(1, min(keep, self._max_links, len(genome.links)))
         if keep < len(genome.links):
             genome = credited(genome, Operator.PRUNE)
+        steps = min(max(steps, _FEWEST_STEPS), self._most_steps(genome))
+        return Course(genome, math.ceil(steps), keep)
+
+    def _most_steps(self, genome: Genomes) -> float:
         affordable = self._allowance / step_work(self._brief, genome)
-        steps = min(steps, affordable, _MOST_EPOCHS * self._brief.facts["tiles"])
-        return Course(genome, int(max(steps, min(_FEWEST_STEPS, affordable), 1)), keep)
+        return min(affordable, _MOST_EPOCHS * self._brief.facts["tiles"])
 
     def _varied(self, recipe: Recipe) -> Recipe:
         rng = self._rng
         values = np.array(recipe)
-        for k in np.flatnonzero(rng.random(3) < 0.5):
+        for k in np.flatnonzero(rng.random(len(values)) < 0.5):
             values[k] *= self._between(1 / 2.5, 2.5)
-        if rng.random() < 0.2:
-            values[3] = rng.choice([0, 0.5, 1])
-        return Recipe(*values.clip(_LOWEST, _HIGHEST))
+        sparsity = rng.choice([0, 0.5, 1]) if rng.random() < 0.2 else recipe.sparsity
+        return Recipe(*values.clip(_LOWEST, _HIGHEST))._replace(sparsity=sparsity)
 
     def _between(self, low: float, high: float) -> float:
         """Log-uniform. Rounding to single precision hides the last bit, where libraries differ."""

@@ -12,16 +12,17 @@ from skerry_common.training import SLICE_WORK, slice_steps, step_work
 from skerry_common.trials import Outcome, Trials, scored_genomes
 from skerry_server.search.base import Event, Search
 from skerry_server.search.school.grafter import Grafter
-from skerry_server.search.school.planning import Course, Graduate, Planner
+from skerry_server.search.school.planning import OPENINGS, Course, Graduate, Planner
 
 _IN_FLIGHT = 4
 _BROOD = 2
 _ELITE = 6
-_FIRST_NEWCOMERS = 8
+_SIBLINGS = 2
+_NEWCOMERS = 4  # The nth child is a newcomer with a chance of this over n.
 
 
 class School(Search):
-    # The fittest few and the best of each size, fittest first.
+    # The fittest few, and then the best of each smaller size.
     graduates: list[Graduate] = field(default_factory=list)
     waiting: list[Course] = field(default_factory=list)
     training: list[Course] = field(default_factory=list)  # One for each trial that is out.
@@ -60,7 +61,8 @@ class School(Search):
             if course.done < course.steps:
                 self.waiting.append(course)
             else:
-                self._admit(Graduate(course.genome, float(outcome.fitness[k]), course.steps))
+                fitness = float(outcome.fitness[k])
+                self._admit(Graduate(course.genome, fitness, course.steps, course.family))
         return []
 
     def adopt(self, genomes: Genomes, outcome: Outcome) -> None:
@@ -71,13 +73,18 @@ class School(Search):
 
     def _plan(self, rng: Generator) -> Course:
         # Courses lengthen as the run does, so a run of any length ends with most of them done.
-        allowance = max(SLICE_WORK / 2, self.work / (4 * self._brood * (self.overlap + 1)))
+        allowance = max(SLICE_WORK / 2, self.work / (3 * self._brood * (self.overlap + 1)))
         kind = partial(Grafter, self.stock) if self.stock else Planner
         planner = kind(rng, self.brief, self.max_links, allowance)
+        if self.planned < len(OPENINGS) and not self.stock:
+            course = planner.opening(self.planned)
+        elif not self.graduates or rng.random() < max(0.1, _NEWCOMERS / (self.planned + 1)):
+            course = planner.newcomer()
+        else:
+            course = planner.child(self._parent(rng), self._parent(rng))
         self.planned += 1
-        if not self.graduates or rng.random() < max(0.05, _FIRST_NEWCOMERS / self.planned - 0.2):
-            return planner.newcomer()
-        return planner.child(self._parent(rng), self._parent(rng))
+        course.family = course.family or self.planned
+        return course
 
     def _parent(self, rng: Generator) -> Graduate:
         if rng.random() < 0.15:
@@ -98,8 +105,12 @@ class School(Search):
         }
 
     def _admit(self, graduate: Graduate) -> None:
-        ranked = sorted([*self.graduates, graduate], key=lambda each: -each.fitness)
-        self.graduates = ranked[:_ELITE]
-        for each in ranked[_ELITE:]:
-            if each.links < 0.7 * min(other.links for other in self.graduates):
-                self.graduates.append(each)
+        """One family may not fill the elite, or a fresh start could never catch up."""
+        elite: list[Graduate] = []
+        small: list[Graduate] = []
+        for each in sorted([*self.graduates, graduate], key=lambda each: -each.fitness):
+            if len(elite) < _ELITE and sum(e.family == each.family for e in elite) < _SIBLINGS:
+                elite.append(each)
+            elif each.links < 0.7 * min(other.links for other in elite + small):
+                small.append(each)
+        self.graduates = elite + small
