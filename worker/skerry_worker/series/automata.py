@@ -14,6 +14,8 @@ from skerry_common.kernels.compiling import inline, kernel
 from skerry_common.kernels.random import Rng, below, uniform
 
 _CLIMB = 50  # Changes tried for each entry of the table and each state, before starting anew.
+_HIT = 4  # On the way, a string that is right outweighs this many moves to another state.
+_RELUCTANCE = 1.5  # How much less likely each point of merit lost makes a change.
 _CONFIDENCE = 4.0  # What a state adds to an output for a class that it is sure of.
 
 
@@ -47,29 +49,30 @@ def _hits(strings: Strings, table: Indices, counts: Indices) -> int:
 def _climb(
     strings: Strings, rng: Rng, tries: int, table: Indices, best: Indices, counts: Indices
 ) -> None:
+    """Seek the most hits, and among equals the automaton that changes its state least."""
     states, symbols = table.shape
-    hits = record = -1
+    merit = record = -table.size
     for attempt in range(tries):
         if attempt % (_CLIMB * table.size * states) == 0:
-            hits = -1
+            merit = -table.size
             for k in range(table.size):
                 table[k // symbols, k % symbols] = below(rng, states)
         state, symbol = below(rng, states), below(rng, symbols)
         before = table[state, symbol]
         table[state, symbol] = (before + 1 + below(rng, states - 1)) % states
-        now, chance = _hits(strings, table, counts), uniform(rng)
-        for _ in range(min(hits - now, 20)):
-            chance *= 4
-        if chance < 1:
-            hits = now
-        else:
-            table[state, symbol] = before
-        if hits > record:
-            record = hits
+        hits, chance, moves = _hits(strings, table, counts), uniform(rng), 0
+        for k in range(table.size):
+            moves += table[k // symbols, k % symbols] != k // symbols
+        for _ in range(min(merit - (_HIT * hits - moves), 50)):
+            chance *= _RELUCTANCE
+        if hits * table.size * 2 - moves > record:
+            record = hits * table.size * 2 - moves
             for k in range(table.size):
                 best[k // symbols, k % symbols] = table[k // symbols, k % symbols]
-            if record == len(strings.labels):
-                break
+        if chance < 1:
+            merit = _HIT * hits - moves
+        else:
+            table[state, symbol] = before
     _hits(strings, best, counts)
 
 
