@@ -7,7 +7,6 @@ from skerry_common.genome.genomes import bare
 from skerry_server.crews import outposts
 from skerry_server.crews.dispatched import DispatchedCrew
 from skerry_server.evolution.migration import Ferry, Migration
-from skerry_server.store.reader import RunFolder
 
 # Too few steps to finish the trail, so that only a limit ends the run.
 FOUR = {"seed": 5, "islands": 4, "population": 30, "task.steps": 60, "migration.interval": 4}
@@ -51,7 +50,7 @@ def test_migrants_land_one_interval_late_and_pass_an_island_that_sent_none(topol
     [
         {"evaluations": 9001},
         {"generations": 70, "parallel": 400, "migration.interval": 1},
-        {"generations": 50, "stagger": 7, "migration.topology": "full"},
+        {"generations": 50, "opening": 250, "migration.topology": "full"},
         {"evaluations": 5003, "island.1.algorithm": "gnarl", "island.2.algorithm": "gannag"},
     ],
 )
@@ -119,13 +118,13 @@ def test_a_champion_goes_round_the_ring_only_if_islands_migrate():
     assert all(mixed[8, island] == apart[8, island] for island in range(4))
 
 
-def test_a_simulation_wakes_more_islands_only_after_an_opening(tmp_path):
-    given = {"seed": 1, "population": 8, "task.steps": 20, "workers": 0}
-    history = skerry.evolve("tracker", generations=450, out=tmp_path, set=given).history
+def test_a_simulation_wakes_an_island_each_time_its_evaluations_double():
+    given = {"seed": 1, "task.steps": 20, "workers": 0}
+    result = skerry.evolve("tracker", evaluations=390_000, set=given)
 
-    firsts = {row.island: row.generation for row in reversed(history)}
-    assert firsts == {0: 1, 1: 201, 2: 401}
-    assert RunFolder(tmp_path).facts()["result"]["immigrants"] == 0
+    firsts = {row.island: row.evaluations // 100_000 for row in reversed(result.history)}
+    assert firsts == {0: 0, 1: 1, 2: 2}
+    assert result.immigrants == 0  # Those come from peers.
 
 
 @pytest.mark.parametrize(

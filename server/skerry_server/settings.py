@@ -23,7 +23,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     algorithm: Literal["auto", "gnarl", "gannag"] = "auto"
     population: Annotated[int, Meta(ge=2, le=1_000_000)] | None = None
     islands: Annotated[int, Meta(ge=1, le=1024)] | None = None
-    stagger: Annotated[int, Meta(ge=0, le=10**9)] | None = None  # Generations between wakings.
+    opening: Annotated[int, Meta(ge=0, le=10**15)] | None = None  # Evaluations with one island.
     migration: Migration = field(default_factory=Migration)
     island: dict[str, dict[str, Any]] = {}  # By its number: the settings in which it differs.
     parallel: Size | None = None

@@ -11,12 +11,12 @@ from skerry_server.evolution.state import RunState, layout
 from skerry_server.settings import Settings
 from skerry_worker.processes.cores import usable_cores
 
-_SHARED = "seed", "islands", "island", "stagger", "migration", "parallel", "max_links", "timeout"
+_SHARED = "seed", "islands", "island", "opening", "migration", "parallel", "max_links", "timeout"
 
 
 def island_settings(brief: Brief, settings: Settings) -> dict[int, Settings]:
     """Of the islands that differ, by their number."""
-    count, special = len(layout(brief, settings)), {}
+    count, special = layout(brief, settings)[0], {}
     for name, differences in settings.island.items():
         if name not in map(str, range(count)):
             raise UserError(

@@ -26,7 +26,7 @@ from skerry_server.crews.crew import Crew, WorkerStatus
 from skerry_server.crews.growing import SLOW_BROOD_SECONDS
 from skerry_server.evolution.island import Island, Report
 from skerry_server.evolution.legs import Departure, Leg, run_leg
-from skerry_server.evolution.state import RunState
+from skerry_server.evolution.state import ASLEEP, RunState
 from skerry_server.settings import Limits
 
 _LEG_SECONDS = 0.04
@@ -134,6 +134,9 @@ class Outposts:
         state, limits = self._state, self._limits
         horizon = state.ferry.horizon(min(state.due))
         until = min(horizon, limits.generations or horizon)
+        for journey, island in zip(self._journeys, state.islands, strict=True):
+            if journey.generation == ASLEEP != island.generation:
+                journey.generation, journey.island = island.generation, Raw(encode(island))
         away = {post.island for post in self._posts} - {None}
         ready = sorted(
             (journey.generation, index)

@@ -17,7 +17,8 @@ from skerry_server.search.algorithms import new_search
 from skerry_server.settings import Settings
 
 # What a simulation gets by default, so that it can use several cores. They wake one by one.
-_ISLANDS, _STAGGER = 8, 200
+_ISLANDS, _OPENING = 8, 100_000
+ASLEEP = 2**62  # The generation of an island that has yet to wake.
 
 
 class RunState(Struct):
@@ -29,6 +30,7 @@ class RunState(Struct):
     ledger: Ledger
     ferry: Ferry
     due: list[int]  # By island, the next generation to record.
+    alarm: int | None = None  # The evaluations at which the next island wakes.
 
     @property
     def next_island(self) -> Island:
@@ -37,8 +39,7 @@ class RunState(Struct):
 
     @property
     def awake(self) -> list[Island]:
-        now = min(self.due)
-        return [island for island in self.islands if island.generation <= now + 1]
+        return [island for island in self.islands if island.generation != ASLEEP]
 
     def lags(self, island: Island) -> bool:
         return island.generation < self.due[island.index]
@@ -49,6 +50,10 @@ class RunState(Struct):
         if report.emigrants:
             self.ferry.forget_before(min(island.generation for island in self.islands))
             self.ferry.board(report.island, report.generation, report.emigrants)
+        if self.alarm and self.ledger.evaluations >= self.alarm:
+            sleeper = self.islands[self.due.index(ASLEEP)]
+            sleeper.generation = self.due[sleeper.index] = report.generation + 1
+            self.alarm = 2 * self.alarm if ASLEEP in self.due else None
 
     def adjust(self, settings: Settings) -> None:
         """Go on with another `parallel` or `timeout`."""
@@ -60,12 +65,13 @@ class RunState(Struct):
         self.settings = settings
 
 
-def layout(brief: Brief, settings: Settings) -> list[int]:
-    """The generation in which each island wakes."""
+def layout(brief: Brief, settings: Settings) -> tuple[int, int]:
+    """How many islands there are, and for how many evaluations the first works alone."""
     cheap = brief.kind == "simulation" and settings.algorithm == "auto" and not settings.parallel
     by_default = cheap and not settings.islands and not settings.island
-    stagger = _STAGGER * by_default if settings.stagger is None else settings.stagger
-    return [stagger * k for k in range(settings.islands or (_ISLANDS if by_default else 1))]
+    count = settings.islands or (_ISLANDS if by_default else 1)
+    opening = _OPENING * by_default if settings.opening is None else settings.opening
+    return count, opening if count > 1 else 0
 
 
 def new_state(
@@ -75,7 +81,8 @@ def new_state(
     special: Mapping[int, Settings] | None = None,
 ) -> RunState:
     """`special` has the settings of those islands that differ."""
-    wakings = layout(brief, settings)
+    count, opening = layout(brief, settings)
+    wakings = [ASLEEP if opening and index else 0 for index in range(count)]
     parallel = _share(settings.parallel, wakings.count(0))
     islands = []
     for index, waking in enumerate(wakings):
@@ -84,7 +91,7 @@ def new_state(
         island.generation, island.guests = waking, [start] if start else []
         islands.append(island)
     ferry = Ferry(settings.migration, len(islands))
-    return RunState(settings, islands, Ledger(brief), ferry, wakings)
+    return RunState(settings, islands, Ledger(brief), ferry, wakings, opening or None)
 
 
 def _share(parallel: int | None, islands: int) -> int | None:
