@@ -9,11 +9,12 @@ from skerry_common.arrays import Doubles
 from skerry_common.trials import Outcome, Trials, join_trials
 
 _MOST = 64
-EVERY = 10  # Of broods that would play one episode, one in this many plays two.
-EVIDENCE = 64  # Genomes ranked twice, before a change.
+_PACE = 24  # No brood costs more than this fraction of the run so far, even among near equals.
+_EVERY = 10  # Of broods that would play one episode, one in this many plays two.
+_EVIDENCE = 64  # Genomes ranked twice, before a change.
 # How well a brood's ranking should agree with another like it. A search averages over its broods
 # anyway, so more episodes pay only when the ranks are nearly blind.
-LOW, HIGH = 0.2, 0.6
+_LOW, _HIGH = 0.2, 0.6
 
 
 class Averaging(Struct):
@@ -21,11 +22,15 @@ class Averaging(Struct):
     agreement: float = 0.0  # Rank correlations of half the episodes with the rest, by genome.
     genomes: int = 0
     since_check: int = 0
+    played: int = 0  # The episodes of all broods so far.
 
     def next_episodes(self) -> int:
         self.since_check += 1
-        doubtful = self.genomes and self.agreement < LOW * self.genomes
-        return max(self.episodes, 2 if doubtful or self.since_check >= EVERY else 1)
+        self.played += self.episodes
+        if self.played < 2 * _PACE:
+            return 1
+        doubtful = self.genomes and self.agreement < _LOW * self.genomes
+        return max(self.episodes, 2 if doubtful or self.since_check >= _EVERY else 1)
 
     def learn(self, fitness: Doubles) -> None:
         """From a row for each episode, and a column for each genome."""
@@ -39,12 +44,12 @@ class Averaging(Struct):
         agreement = math.fsum(first * second) / spread if spread else float((first == second).all())
         self.agreement += agreement * len(first)
         self.genomes += len(first)
-        if self.genomes >= EVIDENCE:
+        if self.genomes >= _EVIDENCE:
             halves = max(0.0, self.agreement / self.genomes)
             whole = halves if self.episodes == 1 else 2 * halves / (1 + halves)
-            if whole < LOW:
-                self.episodes = min(2 * self.episodes, _MOST)
-            elif whole > HIGH:
+            if whole < _LOW and 2 * self.episodes <= min(self.played // _PACE, _MOST):
+                self.episodes *= 2
+            elif whole > _HIGH:
                 self.episodes = max(self.episodes // 2, 1)
             self.agreement, self.genomes = 0.0, 0
 

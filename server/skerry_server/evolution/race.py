@@ -10,13 +10,12 @@ from skerry_common.genome.genomes import Genomes
 from skerry_common.task import FRESH_EPISODES, Candidate, mean_and_error
 from skerry_common.trials import Trials, repeats
 
-SHARE = 0.1  # Episodes for races, for each of the search's.
-LOAN = 30  # How far beyond that share a contender for the goal may still be let in.
+_SHARE = 0.05  # Episodes for races, for each of the search's.
+_LOAN = 80  # How far beyond that share a contender for the goal may still be let in.
 _MARGIN = 2.0  # Standard errors by which another 100 episodes should clear the goal.
 _MOST_EPISODES = 5 * FRESH_EPISODES
 _LONG_RUN = 32  # Episodes, after which a contender gets no benefit of the doubt, and runs free.
-FIRST = 2
-PREFER = 1
+_FIRST = 2  # Episodes in a runner's first heat.
 
 
 class Runner(Struct):
@@ -69,7 +68,7 @@ class Race(Struct):
     @property
     def depth(self) -> int:
         """Episodes that a champion needs. A long run can afford to tell near equals apart."""
-        return min(FRESH_EPISODES, max(4, self.searched // 100) * (4 if self.wary else 1))
+        return FRESH_EPISODES if self.wary else min(FRESH_EPISODES, max(4, self.searched // 100))
 
     @property
     def leader(self) -> Runner | None:
@@ -79,11 +78,11 @@ class Race(Struct):
         return self.holders[-1] if self.holders else None
 
     def ask(self, seed: int, goal: float, favourite: Genomes | None) -> Trials | None:
-        self.goal, credit = goal, SHARE * self.searched - self.raced - FIRST
+        self.goal, credit = goal, _SHARE * self.searched - self.raced - _FIRST
         holder = self.holders[-1] if self.holders else None
-        promising = bool(self.nominee and self.nominee.fitness >= goal and credit > -LOAN)
+        promising = bool(self.nominee and self.nominee.fitness >= goal and credit > -_LOAN)
         if self.challenger is None and self.nominee and (promising or credit > 0):
-            genome = (favourite if PREFER or not promising else None) or self.nominee.genome
+            genome = favourite or self.nominee.genome
             self.challenger, self.nominee = Runner(genome), None
         else:
             promising = False
@@ -95,9 +94,10 @@ class Race(Struct):
         if runner is None or not (self.urgent or credit > 0):
             return None
         played = len(runner.episodes)
-        count = max(FIRST, min(played, 8 + played // 4), min(self.brood // 16, FRESH_EPISODES // 2))
-        if played < FRESH_EPISODES:
-            count = min(count, FRESH_EPISODES - played)
+        count = max(
+            _FIRST, min(played, 8 + played // 4), min(self.brood // 16, FRESH_EPISODES // 2)
+        )
+        count = min(count, FRESH_EPISODES - played % FRESH_EPISODES)
         self.holder_is_out = runner is holder
         self.raced += 0 if self.urgent and played >= _LONG_RUN else count
         return repeats(runner.genome, seed, count)

@@ -16,11 +16,9 @@ from skerry_common.kernels.random import Rng, new_rng, normal, reseed
 
 FULL_UP_TO = 200  # Weights. Beyond, a full factor is too slow to learn, and only a diagonal is.
 _ORTHOGONAL = 16  # Pairs in a block.
-HASTE = 1.0  # Times the usual learning rates, which are meant for far longer runs.
-DAMP = 1.0
-PACE = 1.0
-NEG = 0.0
-CAP = 2.0
+# How far steps may outgrow the first ones. Among saturated neurons only the signs of sums matter,
+# so nothing else would stop them.
+_MOST_GROWTH = 2.0
 
 
 @kernel
@@ -115,16 +113,16 @@ class Gaussian(Struct):
         parents = 1 / math.fsum(gains * gains)
         gains, losses = _by_rank(gains, fitness), _by_rank(losses, fitness)
 
-        pull = gains[::2] - gains[1::2] + NEG * (losses[::2] - losses[1::2])
-        _combine(PACE * self.sigma * pull, self.steps, self.mean)
+        pull = gains[::2] - gains[1::2]
+        _combine(self.sigma * pull, self.steps, self.mean)
         fading = (parents + 2) / (size + parents + 5)
         if strength := math.fsum(pull * pull):
             self.path *= 1 - fading
             _combine(pull * math.sqrt(fading * (2 - fading) / strength), self.noise, self.path)
             surplus = math.sqrt(math.fsum(self.path * self.path) / (size - 0.5)) - 1
-            self.sigma *= _rounded(math.exp(min(1.0, surplus * fading / (1 + fading) / DAMP)))
+            self.sigma *= _rounded(math.exp(min(1.0, surplus * fading / (1 + fading))))
 
-        haste = HASTE if len(self.factor) > 1 else (size + 2) / 3
+        haste = 1 if len(self.factor) > 1 else (size + 2) / 3
         freedom = (size + 2) * (size + 2) + parents
         by_path = min(0.2, haste * 2 / freedom)
         by_ranks = min(0.6, haste * 2 * (parents - 1.75 + 1 / parents) / freedom)
@@ -149,7 +147,9 @@ class Gaussian(Struct):
 def gaussian(mean: Doubles, spread: Doubles) -> Gaussian:
     factor = np.diag(spread) if len(mean) <= FULL_UP_TO else spread[None].copy()
     nothing = np.zeros((0, len(mean)))
-    return Gaussian(mean, factor, np.zeros(len(mean)), nothing, nothing, CAP * _length(factor))
+    return Gaussian(
+        mean, factor, np.zeros(len(mean)), nothing, nothing, _MOST_GROWTH * _length(factor)
+    )
 
 
 def usual_brood(weights: int) -> int:

@@ -11,11 +11,10 @@ from skerry_server.search.gaussian import Gaussian
 from skerry_server.search.scouting import Scout
 from skerry_server.search.shapes import Shape
 
-WORTHWHILE = 0.01  # The least gain that counts, as a share of the way come or the way left.
-PATIENCE = 8
-PATIENCE_N = 1.0
-NOISY_PATIENCE = 1.5
-WIDEN = 1.5
+_WORTHWHILE = 0.05  # The least gain that counts, as a share of the way come or the way left.
+_PATIENCE, _PER_WEIGHT, _MOST_PATIENCE = 8, 0.3, 40  # Broods without such a gain.
+_MEMORY = 8  # Broods in the running mean.
+_WIDENING = 1.5
 
 
 class Lineage(Struct):
@@ -26,8 +25,9 @@ class Lineage(Struct):
     broods: int = 0
     floor: float = -math.inf  # A typical fitness at its start.
     level: float = -math.inf  # Its best fitness, or under noise a running mean.
-    mark: float = -math.inf  # The level at the last worthwhile gain,
-    stale: int = 0  # and the broods since.
+    mark: float = -math.inf  # The level at the last worthwhile gain.
+    median_mark: float = -math.inf  # The same for a brood's median.
+    stale: int = 0  # Broods since either rose.
 
     def breed(self, seed: int, count: int) -> Genomes:
         numbers = self.scout.rows if self.scout else self.gaussian.sample(seed, count)
@@ -39,30 +39,33 @@ class Lineage(Struct):
     def learn(self, fitness: Doubles, noisy: bool, ceiling: float) -> None:
         """A failure is -inf. The ceiling is the best possible fitness, or inf."""
         if self.scout:
-            if (start := self.scout.learn(fitness)) is not None:
-                self.gaussian.mean, self.scout = start, None
+            self.scout = self.scout.next(fitness)
             return
         self.broods += 1
         self.stale += 1
         if fitness.min() == fitness.max():  # A plateau: look further afield, and not for long.
-            self.gaussian.sigma *= WIDEN
+            self.gaussian.sigma *= _WIDENING
             self.stale += 1
         else:
             self.gaussian.learn(fitness)
         scored = np.sort(fitness[fitness > -np.inf])
         if not len(scored):
             return
+        median = float(scored[len(scored) // 2])
         if self.floor == -math.inf:
-            self.floor = self.level = float(scored[len(scored) // 2])
+            self.floor = self.level = median
         if noisy:
-            self.level += (math.fsum(scored / len(scored)) - self.level) / min(self.broods, 8)
+            self.level += (math.fsum(scored / len(scored)) - self.level) / min(self.broods, _MEMORY)
         else:
             self.level = max(self.level, float(scored[-1]))
-        stake = min(self.level - self.floor, ceiling - self.level)
+        gain = _WORTHWHILE * max(0, min(self.level - self.floor, ceiling - self.level))
         # Under noise the first levels are means of few episodes, and may be luck.
-        if self.level > self.mark + WORTHWHILE * max(stake, 0) or (noisy and self.broods <= 8):
+        if self.level > self.mark + gain or (noisy and self.broods <= _MEMORY):
             self.mark, self.stale = self.level, 0
+        if not noisy and median > self.median_mark + gain:  # It is still closing in.
+            self.median_mark, self.stale = median, 0
 
-    def stalled(self, noisy: bool) -> bool:
-        patience = PATIENCE + PATIENCE_N * min(len(self.gaussian.mean), 100)
-        return self.stale > patience * (NOISY_PATIENCE if noisy else 1) or self.gaussian.collapsed
+    @property
+    def stalled(self) -> bool:
+        patience = min(_PATIENCE + _PER_WEIGHT * len(self.gaussian.mean), _MOST_PATIENCE)
+        return self.stale > patience or self.gaussian.collapsed

@@ -1,36 +1,31 @@
 """The two broods that open a search: each input alone, then the best of them with each other.
 
 Many controllers need only an input or two, and random weights on all inputs at once bury them.
+The Gaussian starts from zero all the same, since elsewhere the best pair is a false lead.
 """
 
 import numpy as np
 from msgspec import Struct
 
 from skerry_common.arrays import Doubles
-from skerry_server.search.base import ranking
 from skerry_server.search.shapes import Shape
 
 MOST_INPUTS = 16
-SECOND = 1.0
 
 
 class Scout(Struct):
     rows: Doubles  # The weights to try next.
     paired: bool = False
 
-    def learn(self, fitness: Doubles) -> Doubles | None:
-        """When it is done, the weights to go on from."""
-        order = ranking(fitness)
-        best: Doubles = self.rows[order[0]]
-        if fitness.min() == fitness.max():
-            return best * self.paired
-        if self.paired:
-            return best
+    def next(self, fitness: Doubles) -> "Scout | None":
+        """What to try after these scores, if anything."""
+        if self.paired or fitness.min() == fitness.max():
+            return None
+        best = int(fitness.argmax())
         # Rows 2k and 2k + 1 are one input's two signs.
         others = [k + int(fitness[k + 1] > fitness[k]) for k in range(0, len(fitness), 2)]
-        others.remove(int(order[0]))
-        self.rows, self.paired = best + SECOND * self.rows[others], True
-        return None
+        others.remove(best)
+        return Scout(self.rows[best] + self.rows[others], paired=True)
 
 
 def scout(shape: Shape, length: float) -> Scout | None:

@@ -21,10 +21,8 @@ from skerry_common.kernels.random import Rng, new_rng, normal, reseed
 from skerry_common.task import Brief
 
 _MOST_NEW_LINKS = 20_000  # At once. A task with more inputs than that starts with a sample.
-SPREAD = 1.0
-SELF = 1.0
-HIDDEN = 2.0
-FAN = 6
+_FAN_IN = 6  # Up to this many links into a neuron, each varies by 1 at first.
+_STEEPNESS = 1.5  # Of a new neuron's sum.
 
 
 class Shape(Struct, frozen=True):
@@ -42,9 +40,8 @@ class Shape(Struct, frozen=True):
         """How far each number should vary at first, so that a neuron's sum is of order one."""
         genome, targets = self.genome, self.genome.links["target"]
         fan_in = np.bincount(targets, minlength=len(genome.neurons))
-        spread = SPREAD * np.sqrt(FAN / np.maximum(fan_in, FAN))
-        links = spread[targets] * np.where(genome.links["delay"], SELF, 1)
-        return np.concatenate([links, spread[genome.inputs :] if self.biased else []])
+        spread = np.sqrt(_FAN_IN / np.maximum(fan_in, _FAN_IN))
+        return np.concatenate([spread[targets], spread[genome.inputs :] if self.biased else []])
 
     def filled(self, numbers: Doubles, broods: int) -> Genomes:
         """A genome for each row of numbers, which took that many broods to tune."""
@@ -90,11 +87,11 @@ def _extended(
     inputs, outputs = np.arange(genome.inputs), np.arange(old - genome.outputs, old)
     new = np.arange(old, old + hidden)
     neurons = layer(hidden, 0.5, Function.TANH)
-    neurons["bias"] = HIDDEN / 2 * _normals(seed, 0, hidden)
+    neurons["bias"] = _STEEPNESS / 2 * _normals(seed, 0, hidden)
 
     heard = _some_links(new, outputs, 0, room // 2, seed)
     feeding = _some_links(inputs, new, 0, room - len(heard), seed)
-    feeding["weight"] = HIDDEN * _normals(seed, 1, len(feeding)) / np.sqrt(genome.inputs)
+    feeding["weight"] = _STEEPNESS * _normals(seed, 1, len(feeding)) / np.sqrt(genome.inputs)
     wanted = [heard, feeding, _some_links(inputs, outputs, 0, room, seed)]
     if memory and recurrent:
         looped = np.append(new, outputs)

@@ -14,17 +14,14 @@ from skerry_server.search.lineage import Lineage
 from skerry_server.search.scouting import scout
 from skerry_server.search.shapes import as_found, from_nothing, on_top
 
-EXTRA = 0
-TOP = 0.3
-OPEN = 4
-SAME = 0.02
-SCREEN = 1
-YOUNG = 2
-LENGTH = 2.0
-CHOICE = 0.1
-WIDE = 2
-FAVOUR = 1
+_BARE_STARTS = 4  # At most, before any structure is added.
+_SAME_PLACE = 0.02  # Two attempts' ends, apart by this share of the way they came.
 _HIGHEST_LEVEL = 6
+_NOISY_WIDENING = 3  # Under noise a wider brood averages as repeats would, and explores as well.
+# Times a shape's own spread.
+_ON_TOP = 0.2
+_CHOOSING = 0.1  # Only the order of a choice's outputs matters, and saturated ones would tie.
+_ODD_SCALES = 1 / 16, 8.0, 1.0, 1 / 256, 64.0  # For inputs that are far from order one.
 
 
 class Tuner(Search, kw_only=True):
@@ -33,9 +30,10 @@ class Tuner(Search, kw_only=True):
     best: Genomes | None = None
     best_fitness: float = -math.inf
     best_is_guest: bool = False  # If so, it has not been tuned as it is.
-    opening: int = field(default_factory=lambda: OPEN)
-    last_level: float = -math.inf
-    starts: int = 0  # From nothing.
+    told: int = 0  # Broods.
+    bare_starts_left: int = _BARE_STARTS
+    last_level: float = -math.inf  # Where the last of those ended.
+    starts: int = 0  # From nothing, after those.
     tries: int = 0  # On top of the best.
     lead: int = 0  # Trials spent on top of the best, less those spent from nothing.
 
@@ -47,38 +45,26 @@ class Tuner(Search, kw_only=True):
             return (wanted - 1) // self.population
         return max(0, math.isqrt(wanted // 4) - 1)
 
-    @property
-    def _share(self) -> int:
-        return math.ceil((self.parallel or 1) / (self.overlap + 1))
-
     def ask(self, seed: int) -> Trials:
         lineage = self.idle.pop(0) if self.idle else self._begin(seed)
         self.out.append(lineage)
-        # Under noise a wider brood averages as repeats would, and explores as well.
-        usual = usual_brood(len(lineage.gaussian.mean)) * (WIDE if self.brief.noisy else 1) + EXTRA
-        return alike(lineage.breed(seed, self.population or max(usual, self._share)), seed)
+        share = math.ceil((self.parallel or 1) / (self.overlap + 1))
+        usual = usual_brood(len(lineage.gaussian.mean))
+        usual *= _NOISY_WIDENING if self.brief.noisy else 1
+        return alike(lineage.breed(seed, self.population or max(usual, share)), seed)
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
         lineage, brief, noisy = self.out.pop(0), self.brief, bool(self.brief.noisy)
         fitness = np.where(np.isnan(outcome.fitness), -np.inf, outcome.fitness)
         lineage.learn(fitness, noisy, math.inf if brief.best is None else brief.sign * brief.best)
+        self.told += 1
         self.lead += len(trials) if lineage.built_on_best else -len(trials)
         if not noisy and fitness.max() > self.best_fitness:
             self._keep(trials.genomes.take([int(fitness.argmax())]), float(fitness.max()))
-        if not lineage.stalled(noisy):
+        if not lineage.stalled:
             self.idle.append(lineage)
             return []
-        if self.opening:
-            # Another bare start is worth its cost only while they end in different places.
-            repeated = abs(lineage.level - self.last_level) <= SAME * (
-                lineage.level - lineage.floor
-            )
-            self.opening = (
-                0 if repeated or noisy or lineage.level == lineage.floor else self.opening - 1
-            )
-            self.last_level = lineage.level
-        if noisy and lineage.level > self.best_fitness:
-            self._keep(lineage.centre(), lineage.level)
+        self._retire(lineage)
         genome = lineage.shape.genome
         details = {"neurons": int(genome.hidden_counts[0]), "links": len(genome.links)}
         return [Event("stalled", details | {"generations": lineage.broods})]
@@ -89,12 +75,13 @@ class Tuner(Search, kw_only=True):
         if math.isnan(fitness) or genomes.link_counts[fittest] > self.max_links:
             return
         # A network to start from arrives with the first brood, and is taken however it scores.
-        opening = not self.tries and all(each.broods <= 1 for each in self.idle + self.out)
-        if fitness > self.best_fitness or (opening and self.starts <= self.overlap + 1):
-            self._keep(genomes.take([fittest]), fitness)
-            self.best_is_guest = True
-            if opening:
-                self.idle.clear()
+        if self.told <= 1:
+            self.idle, self.bare_starts_left, self.lead = [], 0, -1
+        elif fitness <= self.best_fitness:
+            return
+        # One episode's luck must not set a bar for the lineages' running means.
+        self._keep(genomes.take([fittest]), self.best_fitness if self.brief.noisy else fitness)
+        self.best_is_guest = True
 
     def expect_noise(self) -> None:
         super().expect_noise()
@@ -103,26 +90,47 @@ class Tuner(Search, kw_only=True):
             lineage.level, lineage.mark, lineage.stale = lineage.floor, -math.inf, 0
 
     def favourite(self) -> Genomes | None:
-        lineages = [lineage for lineage in self.idle + self.out if lineage.broods > YOUNG]
+        lineages = [lineage for lineage in self.idle + self.out if lineage.broods > 2]
         return max(lineages, key=lambda lineage: lineage.level).centre() if lineages else None
 
     def _keep(self, genome: Genomes, fitness: float) -> None:
         self.best, self.best_fitness, self.best_is_guest = genome, fitness, False
 
+    def _retire(self, lineage: Lineage) -> None:
+        level, way = lineage.level, lineage.level - lineage.floor
+        if self.brief.noisy and level > self.best_fitness:
+            self._keep(lineage.centre(), level)
+        # Another bare start is worth its cost only while they are cheap and end far apart.
+        apart = way > 0 and abs(level - self.last_level) > _SAME_PLACE * way
+        worthwhile = apart and not self.brief.noisy
+        self.bare_starts_left = max(0, self.bare_starts_left - 1) if worthwhile else 0
+        self.last_level = level
+
     def _begin(self, seed: int) -> Lineage:
-        if self.best and (self.best_is_guest or (self.lead < 0 and not self.opening)):
-            if self.best_is_guest:
-                shape, self.best_is_guest = as_found(self.best), False
-            else:
-                shape = on_top(self.best, self.brief, self.tries, self.max_links, seed)
-            self.tries += 1
-            return Lineage(shape, gaussian(shape.numbers(), TOP * shape.spread()), True)
-        self.starts += not self.opening
-        # 0, 1, 0, 2, 0, 1, 0, 3...: each level is tried half as often as the one below.
-        level = min((self.starts & -self.starts).bit_length(), _HIGHEST_LEVEL)
-        shape = from_nothing(self.brief, level, self.max_links, seed)
+        if self.best and self.lead < 0 and (self.best_is_guest or not self.bare_starts_left):
+            return self._build_on(self.best, seed)
+        level, scale = 0, 1.0
+        if not self.bare_starts_left:
+            self.starts += 1
+            if self.starts % 4 == 3:
+                scale = _ODD_SCALES[self.starts // 4 % len(_ODD_SCALES)]
+            else:  # 1, 2, 3, 1, 2, 4, 1, 2, 3...: the higher levels ever more rarely.
+                level = min((self.starts & -self.starts).bit_length(), _HIGHEST_LEVEL)
         action = self.brief.interface.action
-        scale = CHOICE if action and action.kind == "choices" and not level else 1.0
-        first = not (self.out or self.population or self.lead or level) and SCREEN
-        opener = scout(shape, LENGTH * scale) if first else None
-        return Lineage(shape, gaussian(shape.numbers(), scale * shape.spread()), False, opener)
+        if action and action.kind == "choices" and not level:
+            scale *= _CHOOSING
+        shape = from_nothing(self.brief, level, self.max_links, seed)
+        lineage = Lineage(shape, gaussian(shape.numbers(), scale * shape.spread()), False)
+        may_be_small = not self.population and (self.parallel or 1) < self.brief.inputs
+        if may_be_small and not self.told and not self.out:
+            lineage.scout = scout(shape, 2 * scale)
+        return lineage
+
+    def _build_on(self, best: Genomes, seed: int) -> Lineage:
+        if self.best_is_guest:
+            shape, self.best_is_guest = as_found(best), False
+        else:
+            shape = on_top(best, self.brief, self.tries, self.max_links, seed)
+        self.tries += 1
+        scale = _ON_TOP * min(1.0, float(np.abs(best.links["weight"]).max(initial=0)) or 1.0)
+        return Lineage(shape, gaussian(shape.numbers(), scale * shape.spread()), True)

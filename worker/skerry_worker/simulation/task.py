@@ -21,6 +21,7 @@ from skerry_worker.simulation.episodes import Episodes, Rules, new_watch, play
 from skerry_worker.simulation.pack import Extent, measure, new_pack
 from skerry_worker.simulation.replay import why_it_failed
 from skerry_worker.simulation.stage import new_stage
+from skerry_worker.simulation.thinning import thinned
 from skerry_worker.tasks.fingerprint import fingerprint
 from skerry_worker.tasks.parcel import Parcel
 
@@ -100,6 +101,11 @@ class Simulation(Task):
     def conclude(
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
     ) -> Generator[Trials, Outcome, Verdict]:
+        brief = self.brief
+        solved = brief.best is not None and champion.fitness >= brief.sign * brief.best
+        if solved and not noisy and not brief.examined:
+            champion = yield from thinned(champion, seed)
+            front = [*(each for each in front if each.links < champion.links), champion]
         verdict = yield from super().conclude(champion, front, noisy, seed)
         if exhibit := self._parcel.open()[3]:
             verdict.exhibit = exhibit(Network(verdict.genome, self.brief.interface))
