@@ -11,7 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
+from skerry_common.network.network import networks
+from skerry_common.network.stepping import new_ends
+from skerry_common.task import Brief
 from skerry_worker.tasks.sources import is_own_path
 
 _OUR_FOLDER = str(Path(__file__).parents[1])
@@ -78,3 +82,10 @@ def checked_best(best: object) -> float | None:
 def lacking(error: ImportError) -> UserError:
     """A module that is missing is the machine's fault, and never a network's."""
     return UserError(f"The task raised {one_line(error)}. Install it for {sys.executable}.")
+
+
+def ready_ends(brief: Brief) -> Doubles:
+    """The task's `new_ends`. One step loads the kernels, before the run's clock starts."""
+    ends = new_ends(brief.interface)
+    next(networks(brief.bare_genome(), brief.interface, ends)).step(np.zeros(brief.inputs))
+    return ends

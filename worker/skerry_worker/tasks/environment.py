@@ -10,10 +10,9 @@ import numpy as np
 from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
 from skerry_common.network.network import Network, networks
-from skerry_common.network.stepping import new_ends
 from skerry_common.task import Brief, Task
 from skerry_common.trials import Outcome, Trials
-from skerry_worker.tasks.calling import lacking, one_line, users_traceback
+from skerry_worker.tasks.calling import lacking, one_line, ready_ends, users_traceback
 from skerry_worker.tasks.parcel import Parcel
 
 
@@ -32,7 +31,7 @@ class EnvironmentTask(Task):
 
     @cached_property
     def _ends(self) -> Doubles:
-        return new_ends(self.brief.interface)
+        return ready_ends(self.brief)
 
     def prepare(self) -> None:
         self._idle.append(self._borrow())

@@ -8,7 +8,6 @@ import numpy as np
 
 from skerry_common.errors import UserError
 from skerry_common.network.network import InputCountError, Network, networks
-from skerry_common.network.stepping import new_ends
 from skerry_common.task import Brief, Task
 from skerry_common.trials import Outcome, Trials
 from skerry_worker.tasks.calling import (
@@ -16,6 +15,7 @@ from skerry_worker.tasks.calling import (
     lacking,
     name_of,
     one_line,
+    ready_ends,
     takes_rng,
     users_traceback,
 )
@@ -48,7 +48,7 @@ class FunctionTask(Task):
                     raise UserError(
                         f"The setup of {self.brief.name} raised {one_line(error)}."
                     ) from error
-        self._ends = new_ends(self.brief.interface)
+        self._ends = ready_ends(self.brief)
         self._calls = [self._caller(function) for function in (fitness, exam) if function]
 
     def release(self) -> None:

@@ -85,6 +85,10 @@ class TrainedTask(Task):
         stride = max(1, len(self._training) // max(len(self._validation.tiles), 8))
         return Sample(self.examples, self._training[::stride])
 
+    def prepare(self) -> None:
+        """One step of training loads the kernels, before the run's clock starts."""
+        self.evaluate(alike(self.brief.bare_genome(), 0, train=1e-12))
+
     def evaluate(self, trials: Trials) -> Outcome:
         columns = {name: trials.order(name) for name in _ORDERS}
         genomes, results = [], []
