@@ -35,6 +35,7 @@ class EnvironmentTask(Task):
 
     def prepare(self) -> None:
         self._idle.append(self._borrow())
+        _ = self._ends
 
     def release(self) -> None:
         while self._idle:
