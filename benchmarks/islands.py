@@ -13,22 +13,25 @@ import sys
 import tempfile
 from typing import Any
 
+import numpy as np
+
 import skerry
+from skerry_common.task import mean_and_error
 
 # With 100 steps the ant cannot finish, so that only the limit ends a run.
 SPEED_RUN = "run tracker --set task.steps=100 --seed 1 --json"
 
 # By name: the task, its settings and the budget in evaluations.
 TASKS: dict[str, tuple[str, dict[str, Any], int]] = {
-    "tracker": ("tracker", {}, 1_000_000),
-    "double-pole": ("double-pole", {"task.velocities": False}, 20_000),
+    "tracker": ("tracker", {}, 3_000_000),
+    "double-pole": ("double-pole", {"task.variant": "no-velocities"}, 20_000),
     "xor": ("xor", {}, 5_000),
+    "battery": ("examples/battery.py", {}, 500_000),
 }
 LAYOUTS: dict[str, dict[str, Any]] = {
-    "one population": {"islands": 1},
+    "one": {"islands": 1},
     "default": {},
-    "4 in a ring": {"islands": 4},
-    "4 apart": {"islands": 4, "migration.migrants": 0},
+    "four": {"islands": 4},
 }
 
 
@@ -54,21 +57,23 @@ def cores(evaluations: int, repeats: int) -> None:
     print(f"ratio of medians {ratio:.2f}, with {len(digests)} digest(s)")
 
 
-def compare(names: list[str], seeds: int) -> None:
+def compare(names: list[str], layouts: list[str], seeds: int) -> None:
     print("| Task | Layout | Solved | Median evaluations | Mean evaluations | Mean score |")
     print("| --- | --- | --- | --- | --- | --- |")
     for name in names:
         task, settings, budget = TASKS[name]
-        for label, layout in LAYOUTS.items():
+        for label in layouts:
+            layout = LAYOUTS[label]
             results = [
                 skerry.evolve(task, seed=seed, evaluations=budget, workers=0, set=settings | layout)
                 for seed in range(seeds)
             ]
             spent = [result.evaluations for result in results]
+            score, error = mean_and_error(np.array([result.score for result in results]))
             print(
                 f"| {name} | {label} | {sum(result.solved for result in results)} of {seeds} "
                 f"| {statistics.median(spent):,.0f} | {statistics.mean(spent):,.0f} "
-                f"| {statistics.mean(result.score for result in results):,.4g} |",
+                f"| {score:.4g} ± {error:.2g} |",
                 flush=True,
             )
 
@@ -77,6 +82,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("subject", choices=["cores", "compare"])
     parser.add_argument("tasks", nargs="*", default=list(TASKS))
+    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
     parser.add_argument("--seeds", type=int, default=30)
     parser.add_argument("--evaluations", type=int, default=10_000_000)
     parser.add_argument("--repeats", type=int, default=3)
@@ -84,4 +90,4 @@ if __name__ == "__main__":
     if arguments.subject == "cores":
         cores(arguments.evaluations, arguments.repeats)
     else:
-        compare(arguments.tasks, arguments.seeds)
+        compare(arguments.tasks, arguments.layouts, arguments.seeds)
