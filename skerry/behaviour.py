@@ -18,6 +18,7 @@ from skerry_common.network.network import Network
 Kind = Literal["fixed point", "limit cycle", "quasiperiodic", "chaotic", "unsettled"]
 STEPS = 4000
 _SAME = 1e-4  # States closer than this, as a share of their size, count as one.
+_CLOSED = 0.005
 _NUDGE, _NUDGE_STEPS = 1e-4, 5
 _CHAOS = 8.0  # A nudge that grows by e to this power shows chaos.
 
@@ -86,9 +87,11 @@ def _period(states: Doubles) -> int | None:
         laps = states[len(states) % period :].reshape(-1, period, states.shape[1])
         return bool(np.abs(laps - laps[-1]).max() <= tolerance)
 
+    width = np.ptp(states, axis=0).max()
     gaps = np.abs(states[-2 : len(states) // 2 - 2 : -1] - states[-1]).max(axis=1)
     for period in (np.flatnonzero(gaps <= _SAME) + 1).tolist():
-        if repeats(period, _SAME):
+        # Any orbit nearly closes at some length. A cycle does so far within its points' spacing.
+        if repeats(period, min(_SAME, _CLOSED * width / period) if period > 1 else _SAME):
             # The last of a dying oscillation must not pass for a multiple of the true period.
             divisors = (part for part in range(1, period + 1) if period % part == 0)
             return next(part for part in divisors if repeats(part, 4 * _SAME))

@@ -83,7 +83,7 @@ function plot(node, traces, layout) {
     hoverlabel: { bgcolor: INK, bordercolor: INK, font: { color: "#fff" } },
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // A finger scrolls the page.
   };
-  Plotly.react(node, traces, { ...base, ...layout }, { displayModeBar: false });
+  Plotly.react(node, traces, { ...base, ...layout }, { displayModeBar: false, typesetMath: false });
   resizing.observe(node);
 }
 

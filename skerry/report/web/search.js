@@ -43,7 +43,7 @@ function drawAncestry(section, counts) {
   const bars = used.flatMap(([name, times]) => [
     element("span", name.replace("_", " ")),
     element("i", [], { style: `width: ${(100 * times) / used[0][1]}%` }),
-    element("output", number(times)),
+    element("span", number(times), { className: "note" }),
   ]);
   section.querySelector(".bars").replaceChildren(...bars);
 }
