@@ -20,6 +20,7 @@ class TableSettings(ReadOptions, frozen=True, kw_only=True, forbid_unknown_field
     validation: Share | None = None
     test: Share | None = None
     ageing: Annotated[float, Meta(ge=0, le=100)] | None = None  # Of a network that has grown.
+    size_penalty: Annotated[float, Meta(ge=0, le=1000)] = 1.0
     split_seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
 
 

@@ -53,7 +53,14 @@ def table_task(source: object, settings: TableSettings) -> TrainedTask:
     name = path.stem if path else "table"
     ageing = AGEING if settings.ageing is None else settings.ageing
     identity = identity_of(prepared.examples)
-    return TrainedTask(name, identity, prepared.interface, prepared.examples, ageing=ageing)
+    return TrainedTask(
+        name,
+        identity,
+        prepared.interface,
+        prepared.examples,
+        ageing=ageing,
+        size_penalty=settings.size_penalty,
+    )
 
 
 def prepare(table: Table, settings: TableSettings) -> Prepared:

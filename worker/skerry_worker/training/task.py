@@ -3,6 +3,7 @@
 import math
 from collections.abc import Generator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -157,15 +158,19 @@ class TrainedTask(Task):
     def _refit(
         self, genome: Genomes, steps: float, seed: int
     ) -> Generator[Trials, Outcome, Genomes]:
-        """Its last course again, unless that clearly does harm."""
+        """Its last course again, a little cooler. If that does harm, only the end of it."""
         in_a_slice = SLICE_WORK / step_work(self.brief, genome)
-        slices = min(math.ceil(steps / in_a_slice), _MOST_REFIT_SLICES)
-        amount = min(steps / slices, in_a_slice) / slice_steps(self.brief, genome)
-        before = after = yield alike(genome, seed, refit=1)
-        for k in range(slices):
-            course = {"begin": k / slices, "end": (k + 1) / slices}
-            after = yield alike(after.genomes or genome, seed + k, train=amount, refit=1, **course)
-        return after.genomes if after.genomes and after.fitness > before.fitness - 0.02 else genome
+        before = yield alike(genome, seed, refit=1)
+        for begin, share in (0.3, 1), (0.8, 0.3):
+            slices = min(math.ceil(share * steps / in_a_slice), _MOST_REFIT_SLICES)
+            amount = min(share * steps / slices, in_a_slice) / slice_steps(self.brief, genome)
+            refitted = genome
+            for k, (low, high) in enumerate(pairwise(np.linspace(begin, 1, slices + 1))):
+                after = yield alike(refitted, seed + k, train=amount, refit=1, begin=low, end=high)
+                refitted = after.genomes or refitted
+            if after.fitness[0] > before.fitness[0] - 0.02:
+                return refitted
+        return genome
 
     def _trial(
         self, genome: Genomes, seed: int, orders: dict[str, float]
@@ -200,10 +205,12 @@ class TrainedTask(Task):
         """The loss, plus some of the gap to the training rows.
 
         Among hundreds of networks, one that has learned noise will fit a few validation rows by
-        luck. The fewer the rows, the more the gap counts.
+        luck. The fewer the rows, the more the gap counts. A loss far below the one on training
+        rows is luck too.
         """
         share = min(_WARINESS / math.sqrt(max(self._validation.counts.sum(), 1)), 0.5)
-        return max(loss + share * (loss - self._learned.mark(genome).loss), loss / 2)
+        learned = self._learned.mark(genome).loss
+        return max(loss + share * (loss - learned), loss / 2, learned / 2)
 
     def _fitness(self, loss: float, links: int) -> float:
         """Minus the logarithm of the loss, less the price of the links."""
