@@ -55,15 +55,15 @@ def test_new_rows_alone_teach_a_class_and_the_old_ones_stay(first, algorithm):
 
     assert accuracy(grown, OLD) > 0.95 and accuracy(grown, ["yew"]) > 0.93
     assert grown.network.labels == [*OLD, "yew"]
-    assert grown.score == pytest.approx(accuracy(grown, [*OLD, "yew"]), abs=0.04)
     assert files == {path: path.read_bytes() for path in first.folder.iterdir()}
     before = np.sort(first.network.genome.links["weight"])
     assert old_weights(grown.network.genome) == pytest.approx(before, abs=0.01)
     assert grown.exhibit["growth"]["links_added"] == grown.links - first.links > 0
-    assert [(part["new"], part["before"]) for part in grown.exhibit["growth"]["parts"]] == [
-        (False, 1),
-        (True, 0),
-    ]
+    old, new = grown.exhibit["growth"]["parts"]
+    assert (old["before"], new["before"]) == (1, 0)
+    # The old network labelled the made-up rows, so they count for no more than its own test did.
+    estimates = first.score * old["after"], new["after"]
+    assert grown.score == pytest.approx(np.average(estimates, weights=[old["rows"], new["rows"]]))
 
 
 def test_plain_fine_tuning_forgets(first):

@@ -7,7 +7,7 @@ from skerry_common.arrays import Doubles, Indices
 from skerry_common.errors import UserError
 from skerry_common.genome.ageing import AGEING, plasticity
 from skerry_common.genome.editing import copy_genome, finished, nursery
-from skerry_common.genome.genomes import MAX_NEURONS, Function, Genomes, join
+from skerry_common.genome.genomes import MAX_NEURONS, MOMENTUM, Function, Genomes, join
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.random import Rng, below, new_rng, reseed, uniform
 from skerry_common.trials import Outcome, Trials, alike, scored_genomes
@@ -65,6 +65,13 @@ def _breed(
             mutate_network(brood, child, rng, rules)
 
 
+def _steadied(genomes: Genomes) -> Genomes:
+    """Under Adam a momentum holds something else, and may be too near 1 for the plain rule."""
+    neurons = genomes.neurons.copy()
+    neurons["momentum"] = neurons["momentum"].clip(max=MOMENTUM)
+    return genomes._replace(neurons=neurons)
+
+
 class Gannag(Search, kw_only=True):
     """Tournaments pick the parents of each generation from the last one and its elite."""
 
@@ -113,14 +120,14 @@ class Gannag(Search, kw_only=True):
         return self.learners.note(genomes, outcome) if self._trains else []
 
     def adopt(self, genomes: Genomes, outcome: Outcome) -> None:
-        self._admit(genomes, outcome.fitness, len(self.fitness))
+        self._admit(_steadied(genomes), outcome.fitness, len(self.fitness))
 
     def _found(self, seed: int) -> Genomes:
         width = self.settings.max_width or _MAX_WIDTH[self._trains]
         if self.stock:
-            rng = np.random.default_rng(seed)
+            rng, stock = np.random.default_rng(seed), _steadied(self.stock)
             widths = rng.integers(1, width + 1, self._size).tolist()
-            return join([grafted(rng, self.stock, w, self._ageing, self.max_links) for w in widths])
+            return join([grafted(rng, stock, w, self._ageing, self.max_links) for w in widths])
         bare, depth = self.brief.bare_genome(), self.settings.max_layers
         return founders(bare, self._size, seed, self.rules(), depth, width)
 
