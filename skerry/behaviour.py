@@ -110,19 +110,20 @@ def _growth(network: Network, inputs: ArrayLike, steps: int) -> float:
 
     A twin follows the network, and is pulled back to the same small distance every few steps.
     """
-    size = _NUDGE * max(float(np.abs(network.memory).max()), 1.0)
-    network.reset()
-    twin = Network(network.genome, network.interface)
-    one, other = network.memory, twin.memory
-    apart = first = np.random.default_rng(0).uniform(-1, 1, len(one)).astype(np.float32)
-    growth, distance = 0.0, 1.0
+    # Both are new, so that their rings of memory turn together.
+    first, twin = (Network(network.genome, network.interface) for _ in range(2))
+    one, other = first.memory, twin.memory
+    nudge = np.random.default_rng(0).uniform(-1, 1, len(one))
+    growth, direction, sizes = 0.0, nudge, np.ones(len(one))
     for step in range(0, steps, _NUDGE_STEPS):
-        other[:] = one + (apart * (size / distance) if distance else first * size)
+        other[:] = one + _NUDGE * sizes * direction
         for _ in range(_NUDGE_STEPS):
-            network.step(inputs)
+            first.step(inputs)
             twin.step(inputs)
-        apart = np.subtract(other, one)
+        np.maximum(np.abs(one), 1.0, out=sizes)
+        apart = (other - one) / sizes
         distance = float(np.abs(apart).max())
+        direction = apart / distance if distance else nudge
         if step >= steps // 2:
-            growth += math.log(max(distance / size, 1e-3))  # 32-bit floats resolve no less.
+            growth += math.log(max(distance / _NUDGE, 1e-3))  # 32-bit floats resolve no less.
     return growth

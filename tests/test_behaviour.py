@@ -51,10 +51,11 @@ def test_a_rational_rotation_is_a_cycle(period):
 @pytest.mark.parametrize("turns", [GOLDEN_TURN, 1 / math.tau, math.sqrt(2) / 20])
 @pytest.mark.parametrize("gain, function", [(1, Function.IDENTITY), (1.1, Function.TANH)])
 def test_an_irrational_rotation_is_quasiperiodic(turns, gain, function):
-    found = attractor(rotation(turns, gain, function), [0.1])
+    for steps in 4000, 4001:  # The second ends part of the way round the ring of memory.
+        found = attractor(rotation(turns, gain, function), [0.1], steps)
 
-    assert (found.kind, found.period) == ("quasiperiodic", None)
-    assert abs(found.lyapunov) < 0.002
+        assert (found.kind, found.period) == ("quasiperiodic", None)
+        assert abs(found.lyapunov) < 0.002
 
 
 def test_a_tent_map_is_chaotic_at_the_log_of_its_slope():

@@ -149,6 +149,18 @@ def test_the_residuals_of_a_regression_give_its_score(visit, tmp_path):
     expect(page.locator("#targets h2")).to_have_text("Predictions")
 
 
+def test_a_forecast_is_drawn_over_its_series(visit, tmp_path):
+    wave = np.sin(np.arange(300) / 3).round(3)
+    data = write_table(tmp_path / "wave.csv", [HOSTILE[1]], wave[:, None])
+    result = skerry.evolve(str(data), target=HOSTILE[1], forecast=2, out=tmp_path / "a", **BRIEFLY)
+    page = visit(result.report.as_uri())
+
+    assert shown(page) >= ALWAYS | {"forecasts", "behaviour"}
+    assert points(page, "forecasts", "y")[-20:] == pytest.approx(wave[-20:], abs=0.1)
+    expect(page.locator("#forecasts .ytitle")).to_have_text(HOSTILE[1])
+    assert page.locator("img").count() == 0
+
+
 def test_a_functions_report_says_why_trials_failed(visit, tmp_path):
     @skerry.task(inputs=1, outputs=1, minimize=True)
     def choosy(net):
@@ -163,7 +175,7 @@ def test_a_functions_report_says_why_trials_failed(visit, tmp_path):
     expect(page.locator("#workers li")).to_contain_text(["<b>below</b> zero"])
 
 
-@pytest.mark.parametrize("task", ["gym:CartPole-v1"])
+@pytest.mark.parametrize("task", ["gym:CartPole-v1", "tomita:1"])
 def test_other_kinds_of_task_have_a_report(visit, tmp_path, task):
     result = skerry.evolve(task, out=tmp_path, **BRIEFLY)
     page = visit(result.report.as_uri())

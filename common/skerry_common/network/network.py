@@ -61,7 +61,7 @@ class Network:
 
     @property
     def memory(self) -> Floats:
-        """The neurons' recent values, as a ring that turns with each step. It may be written."""
+        """The neurons' recent values, writable, in a ring that every step since the first turns."""
         genome = self.genome
         if self._advance is None:
             self._start(genome.neurons, genome.links, new_ends(self.interface))

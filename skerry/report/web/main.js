@@ -29,6 +29,7 @@ function render() {
   const some = (list) => list?.length > 0 && list;
   const targets = some(exhibit.targets?.filter?.((one) => one.confusion || one.actual));
   const sizes = front.map(({ links, score }) => ({ links, score }));
+  const others = Object.entries(exhibit).filter(([key]) => !DRAWN_KEYS.includes(key));
   const sections = [
     ["history", drawHistory, some(islands) && { islands, task }],
     ["trail", drawTrail, exhibit.trail && exhibit.path && exhibit],
@@ -39,7 +40,7 @@ function render() {
     ["ancestry", drawAncestry, some(Object.entries(run.ancestry))],
     ["behaviour", drawBehaviour, behaviour && { behaviour, emptyGridPath: exhibit.empty_grid_path }],
     ["learners", drawLearners, some(learners) && { learners, task }],
-    ["other", drawPairs, some(Object.entries(exhibit).filter(([key]) => !DRAWN_KEYS.includes(key)))],
+    ["other", drawPairs, some(others.flatMap(([key, value]) => outline(key, value)))],
     ["workers", drawWorkers, { workers, reasons, totals }],
     ["settings", drawSettings, { command: run.command, settings: run.settings }],
   ];

@@ -9,8 +9,6 @@ function drawHistory(section, { islands, task }) {
   const champions = islands.flatMap((island) => island.champion).filter((y) => y !== null);
   const [low, high] = extent(champions);
   const logarithmic = low > 0 && high > (task.minimize ? 50 : 300) * low;
-  const unmoved = low === high && islands.every((one) => one.median.every((y) => y === low));
-  const flat = unmoved && low ? { range: [low - Math.abs(low) / 10, low + Math.abs(low) / 50] } : {};
   tabs(section, ["evaluations", "seconds", "generations"], (chosen) => {
     const traces = islands.map((island) => ({
       x: island[across[chosen]], y: island.champion,
@@ -31,11 +29,21 @@ function drawHistory(section, { islands, task }) {
     const near = task.best !== null && !logarithmic && task.best >= 2 * low - high && task.best <= 2 * high - low;
     plot(section.querySelector(".plot"), traces, {
       xaxis: axis("", { rangemode: "tozero", showgrid: false, uirevision: chosen + 1 }),
-      yaxis: axis(task.unit, logarithmic ? { type: "log", dtick: Math.ceil(Math.log10(high / low) / 7), exponentformat: "power" } : { type: "linear", ...flat }),
+      yaxis: axis(task.unit, logarithmic ? { type: "log", dtick: Math.ceil(Math.log10(high / low) / 7), exponentformat: "power" } : { type: "linear", ...scoreRange(islands, low, high) }),
       shapes: near ? [{ ...goal, line: { color: GREY, width: 1, dash: "dot" } }] : [],
       showlegend: named,
     });
   });
+}
+
+// A few ruined children must not flatten the champion's line, nor a flat line get a wild scale.
+function scoreRange(islands, low, high) {
+  const medians = islands.length > 1 ? [] : islands[0].median.filter((y) => y !== null).sort((a, b) => a - b);
+  const spare = Math.floor(medians.length / 10);
+  const [least, most] = extent([low, high, ...medians.slice(spare, medians.length - spare)]);
+  if (least === most) return low ? { range: [low - Math.abs(low) / 10, low + Math.abs(low) / 50] } : {};
+  const [bottom, top] = extent([low, high, ...medians]), margin = (most - least) / 10;
+  return top - bottom > 4 * (most - least) ? { range: [least - margin, most + margin] } : {};
 }
 
 function drawAncestry(section, counts) {
@@ -105,10 +113,17 @@ function drawWorkers(section, { workers, reasons, totals }) {
 function drawSettings(section, { command, settings }) {
   const parts = command.split(/(?<= )(?=--)/); // A line breaks between options, not within one.
   section.querySelector("pre").replaceChildren(...parts.map((part) => element("span", part)));
-  drawPairs(section, Object.entries(settings));
+  drawPairs(section, Object.entries(settings).map(([name, value]) => [name, String(value)]));
 }
 
 function drawPairs(section, entries) {
-  const text = (value) => clipped(typeof value === "string" ? value : JSON.stringify(value), 2000);
-  section.querySelector(".pairs").replaceChildren(...pairs(entries.map(([k, v]) => [k, text(v)])));
+  section.querySelector(".pairs").replaceChildren(...pairs(entries));
+}
+
+// Any JSON value as pairs of a name and a text.
+function outline(name, value) {
+  const nested = value && typeof value === "object" && !(Array.isArray(value) && typeof value[0] !== "object");
+  if (nested) return Object.entries(value).slice(0, 50).flatMap(([key, part]) => outline(`${name} ${key}`, part));
+  const text = (part) => (typeof part === "number" ? number(part) : String(part ?? "–"));
+  return [[name.trim().replaceAll("_", " "), clipped([value].flat().map(text).join(", "), 500)]];
 }
