@@ -25,8 +25,9 @@ _SHOWN_FORECASTS, _SHOWN_INPUTS = 5_000, 2_000
 
 
 class ForecastTask(Task):
-    """Its orders are those of `skerry_common.training`, and `solve`. The linear part is solved
-    for when a course begins or `solve` is 1, unless the rule is `plain`."""
+    """Its orders are those of `skerry_common.training`, `bonus`, which adds to the fitness, and
+    `solve`. The linear part is solved for when that is 1 or a course begins, unless it is `plain`.
+    """
 
     def __init__(
         self,
@@ -50,7 +51,7 @@ class ForecastTask(Task):
             minimize=True,
             patience=SLICE_WORK * min(max(tiles / 2, 10), 100),
             unit="RMSE",
-            facts={"tiles": tiles, "frames": tiles, "targets": len(self.rows[0]), **facts},
+            facts={"tiles": tiles, "frames": tiles, "validation": len(self.rows[1]), **facts},
         )
 
     def evaluate(self, trials: Trials) -> Outcome:
@@ -106,8 +107,9 @@ class ForecastTask(Task):
         loss = float(np.nanmean(misses / (units * units)))
         cost = math.log(loss + _PERFECT) + _SIZE_PENALTY * math.log(links + 10)
         work = forecasts.shape[1] * (links / 2 + 2 * len(genome.neurons)) + _TRIAL_WORK
+        # Rounding to single precision hides the last bit, where maths libraries differ.
         return genome, fitter.measures | {
-            "fitness": float(np.float32(-cost)),  # Rounding hides the bit where libraries differ.
+            "fitness": float(np.float32(trial.order("bonus")[0] - cost)),
             "score": math.sqrt(np.nanmean(misses)),
             "given_up": float(0 < trial.order("ceiling")[0] < links),
             "loss": loss,

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from skerry_common.arrays import LINK, Flags, Records
 from skerry_common.filters import SPANS, Bank, forecast_inputs
-from skerry_common.genome.genomes import MAX_DELAY, Function, Genomes, link_keys, single
+from skerry_common.genome.genomes import MAX_DELAY, Function, Genomes, Operator, link_keys, single
 from skerry_common.genome.stripping import keeping
 from skerry_common.task import Brief
 from skerry_server.search.school.reshaping import layered
@@ -83,7 +83,9 @@ def is_linear(genome: Genomes) -> Flags:
 def linear_part(genome: Genomes) -> Genomes:
     places = np.arange(len(genome.neurons))
     ends = (places < genome.inputs) | (places >= _first_output(genome))
-    return keeping(genome, ends, genome.links[is_linear(genome)])
+    part = keeping(genome, ends, genome.links[is_linear(genome)])
+    part.ancestry[0, [Operator.CROSSOVER, Operator.TUNE]] = 0  # They told of the hidden neurons.
+    return part
 
 
 def taps_of(links: Records) -> list[Tap]:

@@ -13,7 +13,6 @@ from skerry_common.training import Recipe, recipe_of, step_work, with_recipe
 from skerry_server.search.school.planning import Course, Graduate, Planner
 from skerry_server.search.school.reshaping import (
     credited,
-    merged,
     with_more_links,
     with_more_neurons,
 )
@@ -29,7 +28,7 @@ from skerry_server.search.series.designs import (
 )
 
 _FUNCTIONS = Function.SWISH, Function.SWISH, Function.TANH, Function.RELU
-_MOVES = ["regraft"] * 4 + ["average"] * 3 + ["retrain", "prune", "rewire", "grow"]
+_MOVES = ["regraft"] * 5 + ["retrain", "prune", "rewire", "grow"]
 _MOST_LINEAR_LINKS, _MOST_HIDDEN_TAPS = 300, 64  # For each output.
 _FEWEST_STEPS, _MOST_EPOCHS = 100, 3000
 
@@ -53,7 +52,9 @@ class ForecastPlanner(Planner):
                 with_links(genome, genome.neurons, links[~gone]), Operator.REMOVE_LINK
             )
             return self._solving(genome)
-        room = min(self._max_links, _MOST_LINEAR_LINKS * genome.outputs)
+        room = min(
+            max(self._max_links // 2, min(self._max_links, 20)), _MOST_LINEAR_LINKS * genome.outputs
+        )
         room -= len(bank.closed(genome).links)
         for output in range(genome.outputs):
             blocks, share, taps = self._designer.blocks(output), room // genome.outputs, []
@@ -81,16 +82,11 @@ class ForecastPlanner(Planner):
         steps = self._between(10, 200) * self._brief.facts["tiles"]
         return self._training(genome, recipe, steps, self._between(0.2, 2) * len(genome.links))
 
-    def offspring(self, parent: Graduate, mate: Graduate, stock: Graduate) -> Course:
+    def offspring(self, parent: Graduate, stock: Graduate) -> Course:
         """`stock` is the best linear model."""
         rng, bank = self._rng, self._bank
         genome, move = bank.opened(parent.genome), rng.choice(_MOVES)
         hidden = genome.neurons[genome.inputs : -genome.outputs]
-        if move == "average" and mate is not parent:
-            genome = merged(genome, bank.opened(mate.genome))
-            if len((whole := bank.closed(genome)).links) <= self._max_links:
-                steps = max(parent.steps, mate.steps)
-                return Course(whole, steps, self._max_links, done=steps)
         if not len(hidden):
             return self.graft(parent)
         function = Function(rng.choice(hidden["function"]))
@@ -121,7 +117,9 @@ class ForecastPlanner(Planner):
             genome = with_more_neurons(rng, genome, count, function)
             keep = keep * self._between(1, 1.6) + 4
         recipe = self._varied(recipe_of(parent.genome))
-        return self._training(genome, recipe, parent.steps * self._between(0.4, 4), keep)
+        course = self._training(genome, recipe, parent.steps * self._between(0.4, 4), keep)
+        course.family = parent.family * (move != "regraft")
+        return course
 
     def _new_taps(self) -> list[Tap]:
         output = int(self._rng.integers(self._brief.outputs))
