@@ -15,7 +15,7 @@ from skerry_server.search.school.planning import Graduate
 from skerry_server.search.school.reshaping import merged
 
 _MOST_MEMBERS = 12
-_NEAR, _TRUST, _DOUBT = 1.5, 1.0, 0.25  # In units of luck.
+_NEAR, _TRUST, _DOUBT = 1.5, 1.2, 0.25  # In units of luck.
 
 
 def luck(brief: Brief) -> float:

@@ -51,7 +51,7 @@ class ForecastPlanner(Planner):
             genome = credited(
                 with_links(genome, genome.neurons, links[~gone]), Operator.REMOVE_LINK
             )
-            return self._solving(genome)
+            return self._solving(genome, parent)
         room = min(
             max(self._max_links // 2, min(self._max_links, 20)), _MOST_LINEAR_LINKS * genome.outputs
         )
@@ -63,12 +63,12 @@ class ForecastPlanner(Planner):
                 taps += block[: max(share, 0)]
                 share -= len(block)
             genome = with_taps(genome, output, taps)
-        return self._solving(credited(genome, Operator.ADD_LINK))
+        return self._solving(credited(genome, Operator.ADD_LINK), parent)
 
     def graft(self, stock: Graduate) -> Course:
         """Random layers and a random recipe on a linear model."""
         rng, genome = self._rng, linear_part(self._bank.opened(stock.genome))
-        taps = taps_of(genome.links) if rng.random() < 0.5 else self._new_taps()
+        taps = taps_of(genome.links) if rng.random() < 0.35 else self._new_taps()
         strength = self._between(0.003, 2)
         recipe = Recipe(
             self._between(0.003, 0.02),
@@ -83,7 +83,7 @@ class ForecastPlanner(Planner):
         return self._training(genome, recipe, steps, self._between(0.2, 2) * len(genome.links))
 
     def offspring(self, parent: Graduate, stock: Graduate) -> Course:
-        """`stock` is the best linear model."""
+        """`stock` is a good linear model."""
         rng, bank = self._rng, self._bank
         genome, move = bank.opened(parent.genome), rng.choice(_MOVES)
         hidden = genome.neurons[genome.inputs : -genome.outputs]
@@ -100,7 +100,7 @@ class ForecastPlanner(Planner):
             depth = (4 * widths > widths.max()).sum() + rng.choice([-1, 0, 0, 0, 1])
             width = math.ceil(widths.max() * self._between(0.4, 1.6))
             recurs = bool(learned["delay"][learned["source"] >= genome.inputs].any())
-            base = linear_part(bank.opened((stock if rng.random() < 0.5 else parent).genome))
+            base = linear_part(bank.opened((stock if rng.random() < 0.3 else parent).genome))
             layers = [width] * int(np.clip(depth, 1, 3))
             genome = self._grafted(base, taps, layers, function, recurs != (rng.random() < 0.15))
             keep *= self._between(0.4, 2)
@@ -118,7 +118,7 @@ class ForecastPlanner(Planner):
             keep = keep * self._between(1, 1.6) + 4
         recipe = self._varied(recipe_of(parent.genome))
         course = self._training(genome, recipe, parent.steps * self._between(0.4, 4), keep)
-        course.family = parent.family * (move != "regraft")
+        course.family = parent.family
         return course
 
     def _new_taps(self) -> list[Tap]:
@@ -136,8 +136,9 @@ class ForecastPlanner(Planner):
         brief = replace(self._brief, memory=memory)
         return credited(grafted(rng, brief, genome, taps, widths, function), Operator.ADD_NEURON)
 
-    def _solving(self, opened: Genomes) -> Course:
-        return Course(self._bank.closed(opened), 1, self._max_links)
+    def _solving(self, opened: Genomes, parent: Graduate | None) -> Course:
+        family = parent.family if parent else 0
+        return Course(self._bank.closed(opened), 1, self._max_links, family=family)
 
     def _training(self, opened: Genomes, recipe: Recipe, steps: float, learned: float) -> Course:
         """`learned` is how many links to keep besides the filters and the linear part."""

@@ -6,7 +6,6 @@ from numpy.random import Generator
 
 from skerry_common.filters import front_of, repeating
 from skerry_common.genome.genomes import Operator
-from skerry_common.training import SLICE_WORK
 from skerry_common.trials import Outcome, Trials, repeats, scored_genomes
 from skerry_server.search.base import Event
 from skerry_server.search.school.planning import Course, Graduate
@@ -14,8 +13,8 @@ from skerry_server.search.school.school import School
 from skerry_server.search.series.committees import bonus, committee
 from skerry_server.search.series.planning import ForecastPlanner
 
-_FIRST_LINEAR = 40
-_CANDIDATES, _COMMITTEE_EVERY = 24, 20
+_FIRST_LINEAR, _LINEAR_KEPT = 40, 8
+_CANDIDATES, _COMMITTEE_EVERY = 32, 20
 # The states of each automaton that is tried. The smallest that fits is likeliest to be the rule.
 _AUTOMATA = 2, 3, 4, 4, 5, 5, 5, 5, 5, 5, 6, 6, 6, 6, 7, 8, 10, 12
 
@@ -23,12 +22,12 @@ _AUTOMATA = 2, 3, 4, 4, 5, 5, 5, 5, 5, 5, 6, 6, 6, 6, 7, 8, 10, 12
 class Forecasting(School):
     """Repeating the last value comes first, then linear models, and then grafts on the best."""
 
-    linear: Graduate | None = None  # The best model without hidden neurons.
-    candidates: list[Graduate] = field(default_factory=list)  # For a committee, fittest first.
+    # The best of each family, fittest first: among linear models, and among all networks.
+    linear: list[Graduate] = field(default_factory=list)
+    candidates: list[Graduate] = field(default_factory=list)
 
     def _plan(self, rng: Generator) -> Course:
-        allowance = max(SLICE_WORK / 2, self.work / (4 * self._brood * (self.overlap + 1)))
-        planner = ForecastPlanner(rng, self.brief, self.max_links, allowance)
+        planner = ForecastPlanner(rng, self.brief, self.max_links, self._allowance)
         self.planned += 1
         if self.planned == 1 and self.brief.outputs <= self.max_links:
             return Course(repeating(self.brief), 1, self.max_links, done=1)
@@ -36,12 +35,13 @@ class Forecasting(School):
             genome = committee(rng, self.brief, self.candidates, self.max_links)
             return Course(genome, 1, self.max_links, done=1)
         early = _FIRST_LINEAR / self.planned
-        if not self.linear or rng.random() < max(early, 0.15):
-            course = planner.linear(self.linear if rng.random() > early else None)
-        elif rng.random() < max(2 * early, 0.15):
-            course = planner.graft(self.linear)
+        stock = self.linear[int(len(self.linear) * rng.random() ** 2)] if self.linear else None
+        if not stock or rng.random() < max(early, 0.2):
+            course = planner.linear(stock if rng.random() > max(early, 0.3) else None)
+        elif rng.random() < max(2 * early, 0.5):
+            course = planner.graft(stock)
         else:
-            course = planner.offspring(self._parent(rng), self.linear)
+            course = planner.offspring(self._parent(rng), stock)
         course.family = course.family or self.planned
         return course
 
@@ -54,15 +54,19 @@ class Forecasting(School):
 
     def _admit(self, graduate: Graduate) -> None:
         genome = graduate.genome
-        is_linear = front_of(genome) + genome.outputs == len(genome.neurons)
-        known = any(graduate.fitness == other.fitness for other in self.candidates)
-        if self.graduates and (known or genome.ancestry[0, Operator.CROSSOVER]):
-            return
-        ranked = sorted([*self.candidates, graduate], key=lambda each: -each.fitness)
-        self.candidates = ranked[:_CANDIDATES]
-        if is_linear and (not self.linear or graduate.fitness > self.linear.fitness):
-            self.linear = graduate
+        if self.graduates and genome.ancestry[0, Operator.CROSSOVER]:
+            return  # A committee is a result, and no parent.
+        if front_of(genome) + genome.outputs == len(genome.neurons):
+            self.linear = _best_of_families([*self.linear, graduate])[:_LINEAR_KEPT]
+        self.candidates = _best_of_families([*self.candidates, graduate])[:_CANDIDATES]
         super()._admit(graduate)
+
+
+def _best_of_families(graduates: list[Graduate]) -> list[Graduate]:
+    best: dict[int, Graduate] = {}
+    for each in sorted(graduates, key=lambda each: -each.fitness):
+        best.setdefault(each.family, each)
+    return [*best.values()]
 
 
 class Parsing(School):
