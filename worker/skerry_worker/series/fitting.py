@@ -4,7 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from skerry_common.arrays import Doubles, Flags, Floats, Indices
-from skerry_common.filters import forecast_inputs, front_of
+from skerry_common.filters import SPANS, forecast_inputs, front_of
 from skerry_common.genome.genomes import MAX_WEIGHT, Function, Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.network.stepping import stream
@@ -19,7 +19,7 @@ from skerry_worker.training.task import TrainedTask
 
 _MOST_TAPS = 1_000  # Of one output, for which a solution is quick.
 _MOST_CELLS = 2**24
-_OPENING = 0.15  # The most of a series that is passed over while the taps reach before its start.
+_OPENING = 0.08  # The most of a series that is passed over while taps and filters fill.
 
 
 class Fitter:
@@ -56,7 +56,7 @@ class Fitter:
 
     def _settled(self, genome: Genomes, rows: Indices) -> Indices:
         first, end = self._series.first[rows], self._series.end[rows]
-        reach = int(genome.links["delay"].max(initial=0))
+        reach = int(genome.links["delay"].max(initial=0)) + 3 * SPANS[-1]
         later = rows[rows - first >= np.minimum(reach, _OPENING * (end - first))]
         return later if 2 * len(later) > len(rows) else rows
 

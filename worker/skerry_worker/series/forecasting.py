@@ -85,7 +85,9 @@ class ForecastTask(Task):
         verdict = Verdict(genome, series.rmse(forecasts, rows), None, front, remarks, exhibit)
         if genome.ancestry[0, Operator.TRAIN]:
             before = yield alike(genome, seed, refit=1)
-            after = yield alike(genome, seed, refit=1, solve=1, train=1, begin=0.7)
+            # Trained on together, a committee's members would overfit as one large network.
+            amount = 0.25 if genome.ancestry[0, Operator.CROSSOVER] else 1
+            after = yield alike(genome, seed, refit=1, solve=1, train=amount, begin=0.8)
             better = after.genomes and after.fitness[0] > before.fitness[0] - 0.02
             if after.genomes and better and self._beats_last_value(after.genomes):
                 verdict.genome = stripped(after.genomes)

@@ -71,11 +71,14 @@ class School(Search):
             steps = self.graduates[0].steps if self.graduates else slice_steps(self.brief, genome)
             self._admit(Graduate(genome, float(outcome.fitness[k]), int(steps)))
 
+    @property
+    def _allowance(self) -> float:
+        """Courses lengthen as the run does, so a run of any length ends with most of them done."""
+        return max(SLICE_WORK / 2, self.work / (3 * self._brood * (self.overlap + 1)))
+
     def _plan(self, rng: Generator) -> Course:
-        # Courses lengthen as the run does, so a run of any length ends with most of them done.
-        allowance = max(SLICE_WORK / 2, self.work / (3 * self._brood * (self.overlap + 1)))
         kind = partial(Grafter, self.stock) if self.stock else Planner
-        planner = kind(rng, self.brief, self.max_links, allowance)
+        planner = kind(rng, self.brief, self.max_links, self._allowance)
         if self.planned < len(OPENINGS) and not self.stock:
             course = planner.opening(self.planned)
         elif not self.graduates or rng.random() < max(0.1, _NEWCOMERS / (self.planned + 1)):
