@@ -29,6 +29,7 @@ TASKS = {
     "function": "curve.py:fit",
     "gymnasium": "gym:Pendulum-v1",
     "table": "noise.csv --target y",
+    "sequence": "noise.csv --target y --forecast 1",
 }
 ALGORITHMS = ["auto", "gnarl", "gannag"]
 SHORT = [("auto", "table"), ("gnarl", "simulation"), ("gannag", "function")]
