@@ -210,7 +210,9 @@ class TrainedTask(Task):
         """
         share = min(_WARINESS / math.sqrt(max(self._validation.counts.sum(), 1)), 0.5)
         learned = self._learned.mark(genome).loss
-        return max(loss + share * (loss - learned), loss / 2, learned / 2)
+        # It fades where training rows are learned far better: that table has little noise.
+        gap = (loss - learned * learned / max(loss, 1e-30)) / 2
+        return max(loss + share * gap, loss / 2, learned / 2)
 
     def _fitness(self, loss: float, links: int) -> float:
         """Minus the logarithm of the loss, less the price of the links."""

@@ -93,7 +93,7 @@ class Planner:
             if rng.random() < 0.3:
                 function = Function(rng.choice(_FUNCTIONS))
             keep = int(links * self._between(0.7, 3))
-            genome = self._layers(depth, max(width, 4), function, recipe, 4 * keep + 500)
+            genome = self._layers(depth, max(width, 4), function, recipe, 3 * keep + 500)
         elif move == "prune":
             keep = int(links * self._between(0.35, 0.85))
         elif move == "rewire":
@@ -119,7 +119,7 @@ class Planner:
         brief = self._brief
         steps = min(max(40 * brief.facts["tiles"], 1000), 6000)
         affordable = self._allowance / steps * brief.facts["tiles"] / brief.facts["frames"]
-        most = min(most, affordable, 4 * self._max_links + 500)
+        most = min(most, affordable, 3 * self._max_links + 500)
         while width > 2 and width * (brief.inputs + brief.outputs + (depth - 1) * width) > most:
             width *= 0.9
         if brief.inputs * brief.outputs > MAX_LINKS:
