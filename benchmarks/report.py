@@ -53,7 +53,7 @@ def run(task: str, options: dict, watched: bool) -> tuple[float, float, int]:
 
 
 def main() -> None:
-    pairs = int(sys.argv[1]) if len(sys.argv) > 1 else 5
+    pairs = int(sys.argv[1]) if len(sys.argv) > 1 else 4
     with TemporaryDirectory() as out:
         skerry.evolve("tracker", out=out, generations=200, **ANT)
         seconds = []
@@ -65,7 +65,7 @@ def main() -> None:
     ratios = []
     for pair in range(pairs):
         order = (False, True) if pair % 2 else (True, False)
-        runs = {seen: run("tracker", ANT | {"evaluations": 5_000_000}, seen) for seen in order}
+        runs = {seen: run("tracker", ANT | {"evaluations": 20_000_000}, seen) for seen in order}
         (alone, _, _), (watched, share, updates) = runs[False], runs[True]
         ratios.append(watched / alone)
         print(

@@ -53,6 +53,8 @@ def _inputs_to_hold(network: Network, seen: Doubles) -> dict[str, Doubles]:
     names = end_names(network)[0]
     if 0 < len(distinct := np.unique(seen, axis=0)) <= _MOST_HELD:
         return {_describe(row, names): row for row in distinct[::-1]}
+    if all(each.kind == "category" for each in network.interface.inputs):
+        return dict(zip(names[:_MOST_HELD], np.eye(_MOST_HELD, len(names)), strict=False))
     center, scale, _ = network.interface.scaling()[: len(names)].T
     links = network.genome.links
     influence = np.bincount(links["source"], np.abs(links["weight"]), len(names))[: len(names)]

@@ -13,7 +13,8 @@ function drawHistory(section, { islands, task }) {
     const traces = islands.map((island) => ({
       x: island[across[chosen]], y: island.champion,
       name: alone ? "champion" : `island ${island.island}`,
-      mode: island.champion.length < 3 ? "lines+markers" : "lines",
+      mode: "lines+markers",
+      marker: { size: island.champion.map((_, k, all) => (k === all.length - 1 ? 8 : 0)), opacity: 1 },
       line: { shape: "hv", width: alone ? 2.5 : named ? 2 : 1 },
       customdata: island.links,
       hovertemplate: "%{y:.5~g} with %{customdata:,} links, at %{x:,.6~r}<extra>%{fullData.name}</extra>",
