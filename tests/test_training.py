@@ -253,3 +253,27 @@ def test_a_table_without_splits_gets_a_training_score():
     assert verdict.score < 0.02
     assert verdict.exhibit["baseline"] == 0.5
     assert "training score" in verdict.remarks[0]
+
+
+def test_each_of_several_targets_gets_its_own_score():
+    task = random_sequences(0, [3])
+    genome = task.brief.bare_genome()  # It puts out 0, and so guesses the first class.
+    targets, weights = task.examples.targets, task.examples.weights
+
+    verdict = concluded(task, Candidate(genome, 0.0, 0.0))
+
+    accuracy = np.average(targets[:, 0] == 0, weights=weights[:, 0])
+    error = math.sqrt(np.average(targets[:, 1] ** 2, weights=weights[:, 1]))
+    assert f"'class': accuracy {accuracy:.4g}," in verdict.remarks[1]
+    assert f"'number': RMSE {error:.4g}," in verdict.remarks[2]
+
+
+def test_the_price_of_links_can_be_turned_off():
+    tasks = rings(), rings(size_penalty=0)
+    small, large = network(tasks[0], (2,)), network(tasks[0], (50,))
+    small.links["weight"] = large.links["weight"] = 0
+
+    priced, free = (task.evaluate(alike(join([small, large]), 0)).fitness for task in tasks)
+
+    assert priced[0] > priced[1]
+    assert free[0] == free[1]

@@ -39,3 +39,8 @@ def exhibit(
         np.add.at(confusion, (targets.astype(np.int64), guesses.astype(np.int64)), 1)
         shown |= {"labels": list(head.labels), "confusion": confusion.tolist()}
     return shown
+
+
+def score_line(head: Head, shown: dict[str, Any]) -> str:
+    unit = "accuracy" if head.classifies else "RMSE"
+    return f"  {head.name!r}: {unit} {shown['score']:.4g}, against {shown['baseline']:.4g}."

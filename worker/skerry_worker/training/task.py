@@ -16,18 +16,19 @@ from skerry_common.task import Brief, Candidate, Kind, Task, Verdict
 from skerry_common.training import PRUNED_BY, SLICE_WORK, slice_steps, step_work
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_worker.training.examples import Examples, Split
-from skerry_worker.training.exhibits import commonplace, exhibit
+from skerry_worker.training.exhibits import commonplace, exhibit, score_line
 from skerry_worker.training.scoring import Sample
 from skerry_worker.training.trainer import Trainer
 
 _SIZE_PRICE = 0.008  # Ten times the links must lower the loss by 2%.
-_WARINESS = 4.0
+_WARINESS = 4.0  # Over the root of the validation rows: how much the training gap counts.
 _BULKY = 40_000  # Towards this many links, their price rises steeply.
 _MOST_VALIDATION_TILES = 512
 _TRIAL_WORK = 3e5  # Of laying a genome out, and of the run's bookkeeping.
 _PRUNING_ROUNDS = 24  # In a whole course.
 _ORDERS = "train", "plain", "stop_error", "begin", "end", "keep", "ceiling", "refit"
 _MOST_REFIT_SLICES = 40
+_MOST_LINES = 10  # Of the summary, for targets one by one.
 
 
 class TrainedTask(Task):
@@ -125,20 +126,21 @@ class TrainedTask(Task):
         usual = np.broadcast_to(commonplace(examples), guesses.shape)
         verdict = Verdict(genome, self.score(sample, guesses), front=front)
         baseline = self.score(sample, usual)
-        verdict.exhibit = {
-            "rows": split.name.lower(),
-            "baseline": baseline,
-            "targets": [
-                exhibit(head, self.brief.interface, *(a[:, k] for a in shown))
-                | {
-                    "score": self.score(sample, guesses, k),
-                    "baseline": self.score(sample, usual, k),
-                }
-                for shown in [(guesses, sample.targets, sample.weights)]
-                for k, head in enumerate(examples.heads)
-            ],
-        }
+        targets = [
+            exhibit(
+                head,
+                self.brief.interface,
+                guesses[:, k],
+                sample.targets[:, k],
+                sample.weights[:, k],
+            )
+            | {"score": self.score(sample, guesses, k), "baseline": self.score(sample, usual, k)}
+            for k, head in enumerate(examples.heads)
+        ]
+        verdict.exhibit = {"rows": split.name.lower(), "baseline": baseline, "targets": targets}
         verdict.remarks = [*self.remarks, self._basis(split, sample, baseline)]
+        if len(targets) > 1:
+            verdict.remarks += [*map(score_line, examples.heads[:_MOST_LINES], targets)]
         if split != Split.TRAIN and champion.course:
             verdict.genome = yield from self._refit(genome, champion.course, seed)
             if verdict.genome is not genome:

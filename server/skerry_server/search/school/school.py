@@ -14,7 +14,7 @@ from skerry_server.search.base import Event, Search
 from skerry_server.search.school.grafter import Grafter
 from skerry_server.search.school.planning import OPENINGS, Course, Graduate, Planner
 
-_IN_FLIGHT = 4
+_IN_FLIGHT = 4  # More courses at once would each be shorter, which costs accuracy on few cores.
 _BROOD = 2
 _ELITE = 6
 _SIBLINGS = 2
