@@ -120,9 +120,9 @@ def test_a_champion_goes_round_the_ring_only_if_islands_migrate():
 
 def test_a_simulation_wakes_an_island_each_time_its_evaluations_double():
     given = {"seed": 1, "task.steps": 20, "workers": 0}
-    result = skerry.evolve("tracker", evaluations=390_000, set=given)
+    result = skerry.evolve("tracker", evaluations=2_900_000, set=given)
 
-    firsts = {row.island: row.evaluations // 100_000 for row in reversed(result.history)}
+    firsts = {row.island: row.evaluations // 1_000_000 for row in reversed(result.history)}
     assert firsts == {0: 0, 1: 1, 2: 2}
     assert result.immigrants == 0  # Those come from peers.
 

@@ -17,7 +17,7 @@ from skerry_server.search.algorithms import new_search
 from skerry_server.settings import Settings
 
 # What a simulation gets by default, so that it can use several cores. They wake one by one.
-_ISLANDS, _OPENING = 8, 100_000
+_ISLANDS, _OPENING = 8, 1_000_000
 ASLEEP = 2**62  # The generation of an island that has yet to wake.
 
 

@@ -32,11 +32,11 @@ from skerry_server.search.mutation import link_count
 _BROOD = {"simulation": 2048}  # By kind of task.
 _COSTLY_BROOD = 256
 _PARENTS = 16  # At most, and no more than a sixteenth of a brood.
-_PATIENCE = 32  # Broods without a gain that end an attempt.
-_NOISE = 0.3, 0.8  # The range of a child's deviation, before it is cooled.
+_PATIENCE = 24  # Broods without a gain that end an attempt.
+_NOISE = 0.2, 0.8  # The range of a child's deviation, before it is cooled.
 _POOL = 4096
 _LIMIT = np.float32(MAX_WEIGHT)
-_HIDDEN = 3, 4, 6, 9, 14, 20, 32  # To start with.
+_HIDDEN = 4, 5, 7, 10, 14, 20, 32  # To start with.
 _FAN_IN = 4  # About how many neurons feed each, apart from the inputs.
 _MOST_INPUTS = 16  # That feed each neuron.
 _SPARE_STEPS = 4  # How much longer than its parent a child may go without a change of score.

@@ -18,6 +18,8 @@ from skerry_common.network.forward import Wiring
 
 MAX_CELLS = 2**24  # Of possible links. A genome with more has a pack to itself.
 MAX_UNION = 2**15  # Links at which a pack takes no more genomes, even with lanes to spare.
+# Scans read a link as two words, which vectorises: its ends, and then its delay among the rest.
+_DELAY_BITS = 0xFFFF << 32
 
 
 class Extent(NamedTuple):
@@ -40,9 +42,10 @@ def measure(genomes: Genomes) -> Extent:
     for genome in range(len(genomes.ancestry)):
         neurons = max(neurons, len(neurons_of(genomes, genome)))
         links = max(links, len(links_of(genomes, genome)))
-    for link in genomes.links:
-        delay |= link.delay
-    return Extent(neurons, links, delay + 1)
+    words = genomes.links.view(np.int64)
+    for k in range(len(words)):
+        delay |= words[k] & (_DELAY_BITS if k & 1 else 0)
+    return Extent(neurons, links, (delay >> 32) + 1)
 
 
 def new_pack(inputs: int, extent: Extent) -> Pack:
@@ -133,10 +136,9 @@ def _wired_alike(genomes: Genomes, one: int, other: int) -> bool:
     ours, theirs = links_of(genomes, one), links_of(genomes, other)
     if len(ours) != len(theirs) or len(neurons_of(genomes, one)) != len(neurons_of(genomes, other)):
         return False
-    difference = 0
-    for k in range(len(ours)):
-        a, b = ours[k], theirs[k]
-        difference |= (a.source ^ b.source) | (a.target ^ b.target) | (a.delay ^ b.delay)
+    difference, a, b = 0, ours.view(np.int64), theirs.view(np.int64)
+    for k in range(len(a)):
+        difference |= (a[k] ^ b[k]) & (_DELAY_BITS if k & 1 else -1)
     return difference == 0
 
 
