@@ -90,7 +90,8 @@ def address_in(process):
 
 
 def test_the_ants_report_replays_its_trail_and_draws_any_network_of_the_front(visit, tmp_path):
-    result = skerry.evolve("tracker", out=tmp_path, seed=1, generations=25, islands=2, workers=0)
+    options = {"algorithm": "gnarl", "generations": 40, "islands": 2}
+    result = skerry.evolve("tracker", out=tmp_path, **BRIEFLY | options)
     page = visit(result.report.as_uri())
 
     assert shown(page) == ALWAYS | {"trail", "behaviour"}
@@ -180,7 +181,7 @@ def test_other_kinds_of_task_have_a_report(visit, tmp_path, task):
     result = skerry.evolve(task, out=tmp_path, **BRIEFLY)
     page = visit(result.report.as_uri())
 
-    assert shown(page) >= ALWAYS - {"front"}
+    assert shown(page) >= ALWAYS - {"front", "ancestry"}
     expect(total(page, "Evaluations")).to_have_text(f"{result.evaluations:,}")
 
 

@@ -13,12 +13,16 @@ function drawHistory(section, { islands, task }) {
     const traces = islands.map((island) => ({
       x: island[across[chosen]], y: island.champion,
       name: alone ? "champion" : `island ${island.island}`,
-      mode: "lines+markers",
-      marker: { size: island.champion.map((_, k, all) => (k === all.length - 1 ? 8 : 0)), opacity: 1 },
+      mode: "lines",
       line: { shape: "hv", width: alone ? 2.5 : named ? 2 : 1 },
       customdata: island.links,
       hovertemplate: "%{y:.5~g} with %{customdata:,} links, at %{x:,.6~r}<extra>%{fullData.name}</extra>",
     }));
+    traces.push({
+      x: traces.map(({ x }) => x.at(-1)), y: traces.map(({ y }) => y.at(-1)), mode: "markers",
+      marker: { size: 7, color: traces.map((_, k) => COLOURS[k % COLOURS.length]) },
+      showlegend: false, hoverinfo: "skip",
+    });
     if (alone) {
       const faint = (key, name, color) => ({
         x: traces[0].x, y: islands[0][key], name, mode: "lines", line: { width: 1, color },
