@@ -11,7 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_common.arrays import LINK, Records
-from skerry_common.genome.genomes import MAX_DELAY, Function, Genomes, all_links, layer, single
+from skerry_common.genome.genomes import (
+    MAX_DELAY,
+    Function,
+    Genomes,
+    all_links,
+    layer,
+    link_keys,
+    single,
+)
 from skerry_common.genome.stripping import keeping
 from skerry_common.network.interface import Interface
 from skerry_common.task import Brief
@@ -76,6 +84,7 @@ class Bank:
         place = np.concatenate([np.arange(self.inputs), self.inputs + known, rest])
         links = genome.links[genome.links["target"] >= front]
         links["source"], links["target"] = place[links["source"]], place[links["target"]]
+        links = links[np.unique(link_keys(links), return_index=True)[1]]  # If from another bank.
         ends = np.concatenate([neurons[: self.inputs], neurons[[0] * len(self.filters)]])
         opened = single(self.size, genome.outputs, np.concatenate([ends, neurons[front:]]), links)
         return opened._replace(ancestry=genome.ancestry)

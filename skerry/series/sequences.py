@@ -22,7 +22,7 @@ from skerry_common.genome.genomes import offsets
 from skerry_common.kernels.lanes import WIDTH, lane_array
 from skerry_common.network.encoding import raw_inputs, scale_column
 from skerry_common.network.interface import Interface, Timeline
-from skerry_common.network.sequences import end_to_end
+from skerry_common.network.sequences import end_to_end, has_names
 from skerry_worker.series.classifying import SequenceTask
 from skerry_worker.training.examples import Examples, Split
 
@@ -113,6 +113,8 @@ def encode_sequences(
 def _from_pair(
     sequences: object, labels: object, settings: SeriesSettings
 ) -> tuple[dict[str, pl.Series], Table, Indices]:
+    if has_names(sequences):
+        raise UserError("Give a table with its labels in a column, or a list of sequences.")
     names, values, start = end_to_end(sequences)
     symbols = isinstance(sequences[0], str)  # type: ignore[index]
     names = names or (["symbol"] if symbols else [str(k + 1) for k in range(len(values))])

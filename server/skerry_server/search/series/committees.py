@@ -33,7 +33,7 @@ def committee(rng: Generator, brief: Brief, ranked: list[Graduate], max_links: i
     """As many of those near the best as fit. Small ones go first where room is short."""
     bank, margin = Bank(brief.interface, brief.facts), luck(brief)
     near = [each for each in ranked if each.fitness >= ranked[0].fitness - _NEAR * margin]
-    price = 4 * rng.random() * margin / max_links
+    price = 8 * rng.random() * margin / max_links
     near.sort(key=lambda each: price * each.links - each.fitness)
     mean, members = bank.opened(near[0].genome), 1
     for each in near[1:]:

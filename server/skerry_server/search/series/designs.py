@@ -42,11 +42,14 @@ class Designer:
 
     def _own_past(self, own: int) -> Iterator[list[Tap]]:
         """Each recent value, or deviations that grow coarser as they reach further back."""
-        lags = self._rng.random() < 0.4
+        rng, seasons = self._rng, self._bank.seasons
+        lags = rng.random() < 0.6
         if lags:
-            yield [(own, delay) for delay in range(2 + self._count(60))]
+            whole = seasons and rng.random() < 0.6  # Seasons, that is.
+            count = rng.choice(seasons) * self._count(3) if whole else self._count(60)
+            yield [(own, delay) for delay in range(min(count, self._reach) + 3)]
         for span, source in zip(SPANS, self._bank.deviations[own], strict=True):
-            if self._rng.random() < (0.3 if lags else 0.8):
+            if rng.random() < (0.3 if lags else 0.8):
                 yield [(source, span * k) for k in range(self._count(16))]
 
     def _seasons(self, own: int) -> Iterator[list[Tap]]:

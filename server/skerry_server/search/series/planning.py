@@ -29,7 +29,7 @@ from skerry_server.search.series.designs import (
 
 _FUNCTIONS = Function.SWISH, Function.SWISH, Function.TANH, Function.RELU
 _MOVES = ["regraft"] * 5 + ["retrain", "prune", "rewire", "grow"]
-_MOST_LINEAR_LINKS, _MOST_HIDDEN_TAPS = 300, 64  # For each output.
+_MOST_LINEAR_LINKS, _MOST_HIDDEN_TAPS = 400, 64  # For each output.
 _FEWEST_STEPS, _MOST_EPOCHS = 100, 3000
 
 
@@ -58,7 +58,7 @@ class ForecastPlanner(Planner):
         room -= len(bank.closed(genome).links)
         for output in range(genome.outputs):
             blocks, share, taps = self._designer.blocks(output), room // genome.outputs, []
-            for block in [blocks[rng.integers(len(blocks))]] if parent else blocks:
+            for block in [blocks[rng.integers(len(blocks))]] if parent else sorted(blocks, key=len):
                 share -= 3 * len({source for source, _ in block if source >= bank.inputs})
                 taps += block[: max(share, 0)]
                 share -= len(block)
