@@ -26,7 +26,7 @@ from skerry_common.task import Brief
 
 FRONT = 9e-4  # Inputs and filters stand before this x, where no mutation puts a neuron.
 SPANS = 1, 3, 12, 50  # The steps that the running means of the deviations cover.
-_SEASONAL_RETENTIONS = 0.6, 0.85
+_SEASONAL_RETENTIONS = 0.5, 0.75
 
 
 class Filter(NamedTuple):

@@ -25,6 +25,7 @@ class Designer:
     ) -> None:
         self._rng, self._brief, self._bank, self._between = rng, brief, bank, between
         self._reach = int(min(brief.facts["reach"], MAX_DELAY))
+        self._lavish = rng.random() < 0.35  # With enough rows, ridge regression bears any taps.
 
     def blocks(self, output: int) -> list[list[Tap]]:
         own, rng = forecast_inputs(self._brief.interface)[output], self._rng
@@ -38,12 +39,15 @@ class Designer:
         return [block for block in within if block] or [[(own, 0)]]
 
     def _count(self, most: float) -> int:
-        return int(self._between(1, most + 1))
+        return int(self._between(most / 3 if self._lavish else 1, most + 1))
+
+    def _takes(self, chance: float) -> bool:
+        return self._lavish or self._rng.random() < chance
 
     def _own_past(self, own: int) -> Iterator[list[Tap]]:
         """Each recent value, or deviations that grow coarser as they reach further back."""
         rng, seasons = self._rng, self._bank.seasons
-        lags = rng.random() < 0.6
+        lags = self._takes(0.5)
         if lags:
             whole = seasons and rng.random() < 0.6  # Seasons, that is.
             count = rng.choice(seasons) * self._count(3) if whole else self._count(60)
@@ -56,14 +60,14 @@ class Designer:
         """The steps around now, and around the one to be forecast, in earlier seasons."""
         rng, ahead = self._rng, self._brief.interface.forecast
         for season in self._bank.seasons:
-            if rng.random() < 0.25 or (own, season) not in self._bank.seasonal:
+            if not self._takes(0.75) or (own, season) not in self._bank.seasonal:
                 continue
-            width = self._count(4) - 1
+            width = min(self._count(5), season // 2 + 1) - 1
             near = [at + k for at in (-ahead % season, season) for k in range(-width, width + 1)]
-            if rng.random() < 0.6:
+            if self._takes(0.6):
                 yield [(own, k * season + at) for k in range(self._count(6)) for at in near]
             for source in self._bank.seasonal[own, season]:
-                if rng.random() < 0.6:
+                if rng.random() < 0.5:
                     yield [(source, at) for at in (0, *near)]
 
     def _other(self, column: int) -> Iterator[list[Tap]]:
@@ -74,7 +78,7 @@ class Designer:
             stride = self._count(6)
             yield [(column, stride * k) for k in range(1 + self._count(8))]
         for season in self._bank.seasons:
-            if rng.random() < 0.3:
+            if self._takes(0.3):
                 yield [(column, -ahead % season), (column, season)]
 
 
