@@ -74,9 +74,9 @@ class Designer:
         rng, ahead = self._rng, self._brief.interface.forecast
         deviations = self._bank.deviations.get(column, [])
         yield [(column, 0), *((source, 0) for source in deviations if rng.random() < 0.5)]
-        if rng.random() < 0.3:
+        if self._takes(0.3):
             stride = self._count(6)
-            yield [(column, stride * k) for k in range(1 + self._count(8))]
+            yield [(column, stride * k) for k in range(1 + self._count(12))]
         for season in self._bank.seasons:
             if self._takes(0.3):
                 yield [(column, -ahead % season), (column, season)]
