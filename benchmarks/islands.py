@@ -37,6 +37,9 @@ LAYOUTS: dict[str, dict[str, Any]] = {
 
 def cores(evaluations: int, repeats: int) -> None:
     """The same run, to the same digest, on one core and on two in turn."""
+    skerry.evolve(
+        "tracker", seed=1, evaluations=10**6, workers=0, set={"task.steps": 100}
+    )  # Compile.
     available = sorted(os.sched_getaffinity(0))
     rates: dict[int, list[float]] = {1: [], 2: []}
     digests = set()

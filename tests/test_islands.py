@@ -76,9 +76,9 @@ def test_losing_an_island_process_changes_nothing(legs, monkeypatch):
     whole = skerry.evolve("tracker", workers=0, generations=60, set=FOUR)
     run_leg = outposts.run_leg
 
-    def fragile(task, departure, seconds):
+    def fragile(task, departure):
         assert departure.horizon < 28
-        return run_leg(task, departure, seconds)
+        return run_leg(task, departure)
 
     monkeypatch.setattr(outposts, "run_leg", fragile)
     assert course(skerry.evolve("tracker", workers=2, generations=60, set=FOUR)) == course(whole)

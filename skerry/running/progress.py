@@ -66,27 +66,13 @@ class Progress:
         fields["evaluations/s"] = f"{self._rate:,.{0 if self._rate >= 100 else 2}f}"
         fields["workers"] = str(len(workers))
         fields["time"] = duration(ledger.seconds)
-        if (left := self._seconds_left(run)) is not None:
+        if (left := ledger.seconds_left(run.limits)) is not None:
             fields["left"] = duration(left)
         if ledger.failures:
             fields["failures"] = f"{ledger.failures:,}"
         if overdue := max((worker.overdue_seconds for worker in workers), default=0):
             fields["overdue"] = duration(overdue)
         return fields
-
-    def _seconds_left(self, run: Run) -> float | None:
-        """Until the nearest limit, at the pace so far."""
-        ledger, limits = run.state.ledger, run.limits
-        shares = [
-            done / limit
-            for done, limit in (
-                (ledger.seconds, limits.time),
-                (ledger.evaluations, limits.evaluations),
-                (ledger.generations, limits.generations),
-            )
-            if done and limit
-        ]
-        return max(0.0, ledger.seconds * (1 / max(shares) - 1)) if shares else None
 
 
 def number(value: float) -> str:

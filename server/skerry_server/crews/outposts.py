@@ -6,6 +6,7 @@ loses only time: the crew then repeats the leg, and pins a crash or a hang on it
 
 import gc
 import logging
+import math
 import os
 import select
 import signal
@@ -18,6 +19,7 @@ from multiprocessing.connection import Connection, Pipe
 from time import monotonic
 from typing import NoReturn
 
+import numpy as np
 from msgspec import Raw
 
 from skerry_common.arrays import decode, encode
@@ -29,7 +31,7 @@ from skerry_server.evolution.legs import Departure, Leg, run_leg
 from skerry_server.evolution.state import ASLEEP, RunState
 from skerry_server.settings import Limits
 
-_LEG_SECONDS = 0.04
+_SHORTEST_LEG, _LONGEST_LEG = 0.006, 0.12  # In seconds.
 _SETTLE_SECONDS = 0.5  # How far a checkpoint's islands may lag.
 _OVERDUE_SECONDS = 3.0  # A leg that takes this long is hanging, or compiling.
 
@@ -72,7 +74,7 @@ class Outposts:
         speed = max((w.per_second / (w.utilisation or 1) for w in crew.workers()), default=0)
         trials = max(report.evaluations for report in state.ledger.latest.values())
         if trials > speed * SLOW_BROOD_SECONDS:
-            self._rest_until = now + _LEG_SECONDS
+            self._rest_until = now + SLOW_BROOD_SECONDS
             return False
         self._task.prepare()
         self._journeys = [_Journey(one.generation, Raw(encode(one))) for one in state.islands]
@@ -146,9 +148,18 @@ class Outposts:
         for generation, index in ready[: self._processes - len(away)]:
             post = next((post for post in self._posts if post.island is None), None) or self._fork()
             journey, ferry = self._journeys[index], state.ferry.only_for(index, generation, horizon)
-            departure = Departure(journey.island, ferry, state.ledger.goal(limits), horizon, until)
+            goal, seconds = state.ledger.goal(limits), self._leg_seconds()
+            departure = Departure(journey.island, ferry, goal, horizon, until, seconds)
             post.pipe.send_bytes(encode(departure))
             post.island, post.sent, journey.stuck_at = index, monotonic(), horizon
+
+    def _leg_seconds(self) -> float:
+        """Long legs cost fewer messages, but a round of them is wasted when the run ends."""
+        ledger = self._state.ledger
+        left = ledger.seconds_left(self._limits)
+        round_seconds = min(ledger.seconds / 5, math.inf if left is None else left / 3)
+        seconds = round_seconds * min(self._processes / len(self._state.awake), 1)
+        return min(max(seconds, _SHORTEST_LEG), _LONGEST_LEG)
 
     def _take_in(self, seconds: float) -> None:
         poll, posts = select.poll(), {post.pipe.fileno(): post for post in self._posts}
@@ -189,10 +200,12 @@ def _serve(task: Task, pipe: Connection, overdue: float) -> NoReturn:
             signal.signal(number, signal.SIG_DFL)
         os.closerange(3, pipe.fileno())
         os.closerange(pipe.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
+        # Once glibc has freed a block this large, it stops giving each brood's pages back.
+        np.empty(30 * 2**20, np.uint8)
         while True:
             departure = decode(pipe.recv_bytes(), Departure)
             signal.setitimer(signal.ITIMER_REAL, overdue)
-            leg = run_leg(task, departure, _LEG_SECONDS)
+            leg = run_leg(task, departure)
             signal.setitimer(signal.ITIMER_REAL, 0)
             pipe.send_bytes(encode(leg))
     finally:

@@ -97,6 +97,19 @@ class Ledger(Struct):
             return "stalled"
         return None
 
+    def seconds_left(self, limits: Limits) -> float | None:
+        """Until the nearest limit, at the pace so far."""
+        shares = [
+            done / limit
+            for done, limit in (
+                (self.seconds, limits.time),
+                (self.evaluations, limits.evaluations),
+                (self.generations, limits.generations),
+            )
+            if done and limit
+        ]
+        return max(0.0, self.seconds * (1 / max(shares) - 1)) if shares else None
+
     def on_target(self, limits: Limits) -> bool:
         if self.leader is None or limits.target_score is None:
             return False

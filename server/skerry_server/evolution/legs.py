@@ -20,6 +20,7 @@ class Departure(Struct):
     goal: float
     horizon: int  # The first generation that may not be bred.
     until: int  # The first that need not be scored.
+    seconds: float
 
 
 class Leg(Struct):
@@ -52,8 +53,8 @@ class Relay(Protocol):
     def workers(self) -> list[WorkerStatus]: ...
 
 
-def run_leg(task: Task, departure: Departure, seconds: float) -> Leg:
-    island, end = decode(memoryview(departure.island), Island), monotonic() + seconds
+def run_leg(task: Task, departure: Departure) -> Leg:
+    island, end = decode(memoryview(departure.island), Island), monotonic() + departure.seconds
     abridged = []
     before: Report | None = None
     for report in _generations(task, island, departure):
