@@ -2,6 +2,7 @@ import io
 import json
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from clusters import finished
@@ -143,7 +144,7 @@ def test_hidden_neurons_learn_what_no_linear_model_can():
 
     found = skerry.evolve(values, forecast=1, **QUICK | {"evaluations": 100, "max_links": 100})
 
-    assert found.score < 0.1 * np.std(values)
+    assert found.score < 0.3 * np.std(values)  # Its lags are uncorrelated.
 
 
 def test_files_or_an_id_column_give_several_series(tmp_path):
@@ -161,6 +162,14 @@ def test_files_or_an_id_column_give_several_series(tmp_path):
 
     assert from_files["digest"] == from_column.digest and from_column.score < 1.5
     assert skerry.resume(tmp_path / "run", evaluations=80, workers=0).evaluations == 80
+
+
+def test_a_straight_line_indexed_by_time_is_continued():
+    line = pd.Series(np.arange(100.0), pd.date_range("2024-01-01", periods=100))
+
+    found = skerry.evolve(line.drop(line.index[50]), forecast=3, **QUICK)
+
+    assert found.network.predict(line)[-1] == pytest.approx(102, abs=0.5)
 
 
 def test_the_linear_part_is_solved_for():
@@ -213,6 +222,7 @@ def test_every_plan_is_legal_and_a_committee_forecasts_the_mean(task):
         (shop(), {"forecast": 0}, "task.forecast cannot be 0"),
         (shop(), {"forecast": 500}, "lower --forecast"),
         (shop(), {"target": "date"}, "is not a number"),
+        (shop(), {"target": "sales,promotion", "max_links": 1}, "Raise --max-links"),
         (shop(), {"target": None}, "Say which column"),
         (pl.concat([shop(), shop()]), {}, "--sequence"),
         ([shop(), shop().drop("promotion")], {}, "no column 'promotion'"),

@@ -1,6 +1,7 @@
 """What each column of a series or of sequences is for."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -26,7 +27,9 @@ class Roles:
     notes: list[str]
 
 
-def read_source(source: object, settings: SeriesSettings) -> Table:
+def read_source(source: Any, settings: SeriesSettings) -> Table:
+    if hasattr(source, "iloc") and hasattr(source.index, "year"):  # pandas, indexed by time.
+        source = source.reset_index()
     named = settings.target, settings.ignore, settings.sequence, settings.keep
     expected = [name for names in named for name in listed(names)]
     return read_table(source, expected, settings)
@@ -34,9 +37,7 @@ def read_source(source: object, settings: SeriesSettings) -> Table:
 
 def assign_roles(table: Table, settings: SeriesSettings) -> Roles:
     targets = list(dict.fromkeys(table.find_all(listed(settings.target), "--target")))
-    if not targets and table.frame.width > 1:
-        raise UserError(f"Say which column of {table.name} to predict. {table.choices('--target')}")
-    targets = targets or table.frame.columns
+    targets = targets or table.frame.columns * (table.frame.width == 1)
     ignored = table.find_all(listed(settings.ignore), "--ignore")
     keep = table.find_all(listed(settings.keep), "task.keep")
     ids = [table.find(name, "--sequence") for name in listed(settings.sequence)]
@@ -44,6 +45,10 @@ def assign_roles(table: Table, settings: SeriesSettings) -> Roles:
         time = find_time(table, {*targets, *ids, *keep, *ignored}, several=bool(ids))
     else:
         time = tuple(table.find_all([*filter("none".__ne__, listed(settings.time))], "task.time"))
+    others = [name for name in table.frame.columns if name not in (*ids, *time, *ignored)]
+    if not targets and len(others) != 1:
+        raise UserError(f"Say which column of {table.name} to predict. {table.choices('--target')}")
+    targets = targets or others
     if clash := {*targets} & {*ids, *time}:
         raise UserError(f"{clash.pop()!r} orders the rows, so it cannot be the target as well.")
     inputs, notes = choose_inputs(table, {*targets, *ignored, *ids, *time}, keep, needed=False)

@@ -120,6 +120,8 @@ class SeriesPredictor(Predictor):
         self._genome, self._timeline = genome, interface.timeline or Timeline()
 
     def _results(self, rows: Any, groups: Sequence[Sequence[int]]) -> Floats:
+        if hasattr(rows, "iloc") and rows.ndim == 1 and hasattr(rows.index, "year"):
+            rows = rows.to_numpy()  # One column of pandas that is indexed by time, and no row.
         if self._timeline.forecast or has_names(rows):
             outputs = self._by_row(rows)
         else:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from skerry_common.errors import UserError
 from skerry_common.task import Brief
 from skerry_server.search.auto import Auto
 from skerry_server.search.gannag.search import Gannag
@@ -23,6 +24,8 @@ def new_search(brief: Brief, settings: Settings) -> AnySearch:
         "parallel": settings.parallel,
         "max_links": settings.max_links,
     }
+    if brief.interface.forecast and settings.max_links < brief.outputs:
+        raise UserError("A forecast needs a link for each target. Raise --max-links.")
     if settings.algorithm == "gannag":
         return Gannag(settings=settings.gannag, **shared)
     if settings.algorithm == "gnarl":

@@ -30,7 +30,8 @@ def _eliminate(system: Doubles) -> None:
     """Solve a positive definite system in place; the columns past the square are its sides."""
     count, width = system.shape
     for pivot in range(count):
-        system[pivot, pivot] = max(system[pivot, pivot], 1e-12)
+        if system[pivot, pivot] < 1e-11:  # Only rounding tells it from the taps before: drop it.
+            system[pivot, pivot] = 1e11
         for row in range(pivot + 1, count):
             factor = system[pivot, row] / system[pivot, pivot]
             for k in range(np.uint64(row), np.uint64(width)):

@@ -29,7 +29,7 @@ class Forecasting(School):
     def _plan(self, rng: Generator) -> Course:
         planner = ForecastPlanner(rng, self.brief, self.max_links, self._allowance)
         self.planned += 1
-        if self.planned == 1 and self.brief.outputs <= self.max_links:
+        if self.planned == 1:
             return Course(repeating(self.brief), 1, self.max_links, done=1)
         if self.planned % _COMMITTEE_EVERY == 0 and self.candidates:
             genome = committee(rng, self.brief, self.candidates, self.max_links)
