@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from skerry.running.options import Options
+from skerry.tasks.catalog import BUILT_IN
 from skerry_common.errors import UserError
 from skerry_common.network.file import write_whole
 from skerry_common.task import Task
@@ -109,7 +110,8 @@ def local_workers(task: Task, options: Options) -> int:
         return options.placement.workers
     if options.placement.listen is not None:
         return 0
-    if task.brief.kind in ("function", "gymnasium") or options.settings.timeout != AN_HOUR:
+    users_code = not task.brief.trained and options.recipe.task not in BUILT_IN
+    if users_code or options.settings.timeout != AN_HOUR:
         return usable_cores()  # Only a worker process can crash, or be stopped, without harm.
-    # A simulation's trial mostly takes less time than sending it anywhere.
+    # A built-in task's trial takes less time than sending it anywhere.
     return usable_cores() if task.brief.trained and usable_cores() > 1 else 0
