@@ -125,6 +125,11 @@ class Bank:
         return np.array(rows, LINK)
 
 
+def settling_rows(genome: Genomes) -> int:
+    """About how many steps it takes until the start of a series no longer shows."""
+    return int(genome.links["delay"].max(initial=0)) + 3 * SPANS[-1]
+
+
 def front_of(genome: Genomes) -> int:
     """How many of one genome's neurons are inputs or filters."""
     return int(genome.neurons["x"].searchsorted(FRONT))

@@ -14,6 +14,7 @@ from skerry.tables.applying import predict_rows, score_predictions
 from skerry.tables.encoding import Arrays, input_columns, locate_columns
 from skerry.tables.reading.table import Table
 from skerry_common.errors import UserError
+from skerry_common.filters import settling_rows
 from skerry_common.network.encoding import raw_inputs
 from skerry_common.network.interface import Timeline
 from skerry_common.network.network import Network
@@ -55,13 +56,18 @@ def score_series(network: Network, table: Table) -> dict[str, Any]:
         raise UserError(
             f"{table.name} ends before any forecast comes true. Add rows, or use skerry predict."
         )
-    score = series.rmse(series.forecasts(network.genome), rows)
-    return {"score": score, "unit": "RMSE", "rows": len(rows), **series.baselines(rows)}
+    forecasts = series.forecasts(network.genome)
+    result = {"score": series.rmse(forecasts, rows), "unit": "RMSE", "rows": len(rows)}
+    if len(later := rows[rows - series.first[rows] >= settling_rows(network.genome)]):
+        result["settled_score"] = series.rmse(forecasts, later)
+    return result | series.baselines(rows)
 
 
 def describe_score(result: dict[str, Any]) -> str:
     if "targets" not in result:
-        return f"on {result['rows']:,} forecasts. {describe_baselines(result)}"
+        settled = result.get("settled_score")
+        later = "" if settled is None else f", and {settled:.5g} once the memory has filled"
+        return f"on {result['rows']:,} forecasts{later}. {describe_baselines(result)}"
     guess = "the mean" if result["unit"] == "RMSE" else "the commonest class"
     return (
         f"on {result['rows']:,} sequences. Always guessing {guess} scores {result['baseline']:.5g}"

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from skerry_common.arrays import Doubles, Flags, Floats, Indices
-from skerry_common.filters import SPANS, forecast_inputs, front_of
+from skerry_common.filters import forecast_inputs, front_of, settling_rows
 from skerry_common.genome.genomes import MAX_WEIGHT, Function, Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.network.stepping import stream
@@ -56,8 +56,7 @@ class Fitter:
 
     def _settled(self, genome: Genomes, rows: Indices) -> Indices:
         first, end = self._series.first[rows], self._series.end[rows]
-        reach = int(genome.links["delay"].max(initial=0)) + 3 * SPANS[-1]
-        later = rows[rows - first >= np.minimum(reach, _OPENING * (end - first))]
+        later = rows[rows - first >= np.minimum(settling_rows(genome), _OPENING * (end - first))]
         return later if 2 * len(later) > len(rows) else rows
 
     def _solved(self, genome: Genomes, linear: Flags) -> Genomes:
