@@ -1,6 +1,7 @@
 """What islands gain from a second core, and what they cost or gain at equal evaluations.
 
 python -m benchmarks.islands cores
+python -m benchmarks.islands endurance
 python -m benchmarks.islands compare [TASK ...] [--seeds 30]
 """
 
@@ -11,9 +12,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 import skerry
 from skerry_common.task import mean_and_error
@@ -60,6 +64,17 @@ def cores(evaluations: int, repeats: int) -> None:
     print(f"ratio of medians {ratio:.2f}, with {len(digests)} digest(s)")
 
 
+def endurance() -> None:
+    """Memory and the run folder over 100 million evaluations."""
+    with tempfile.TemporaryDirectory() as folder:
+        words = [*SPEED_RUN.split(), "--evaluations", str(10**8), "--out", folder]
+        run = psutil.Popen([sys.executable, "-m", "skerry", *words], stderr=subprocess.DEVNULL)
+        while psutil.wait_procs([run], timeout=4)[1]:
+            with suppress(psutil.NoSuchProcess):
+                print([process.memory_info().rss >> 20 for process in [run, *run.children()]], "MB")
+        print(f"folder {sum(file.stat().st_size for file in Path(folder).iterdir()) / 1e6:.1f} MB")
+
+
 def compare(names: list[str], layouts: list[str], seeds: int) -> None:
     print("| Task | Layout | Solved | Median evaluations | Mean evaluations | Mean score |")
     print("| --- | --- | --- | --- | --- | --- |")
@@ -83,7 +98,7 @@ def compare(names: list[str], layouts: list[str], seeds: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("subject", choices=["cores", "compare"])
+    parser.add_argument("subject", choices=["cores", "endurance", "compare"])
     parser.add_argument("tasks", nargs="*", default=list(TASKS))
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
     parser.add_argument("--seeds", type=int, default=30)
@@ -92,5 +107,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if arguments.subject == "cores":
         cores(arguments.evaluations, arguments.repeats)
+    elif arguments.subject == "endurance":
+        endurance()
     else:
         compare(arguments.tasks, arguments.layouts, arguments.seeds)
