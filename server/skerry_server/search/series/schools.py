@@ -14,6 +14,7 @@ from skerry_server.search.series.committees import bonus, committee
 from skerry_server.search.series.planning import ForecastPlanner
 
 _FIRST_LINEAR, _LINEAR_KEPT = 40, 8
+_LINKS_A_TILE, _ALWAYS_SUPPORTED = 128, 500  # Two for each row: more would only be bulk.
 _CANDIDATES, _COMMITTEE_EVERY = 32, 20
 # The states of each automaton that is tried. The smallest that fits is likeliest to be the rule.
 _AUTOMATA = 2, 3, 4, 4, 5, 5, 5, 5, 5, 5, 6, 6, 6, 6, 7, 8, 10, 12
@@ -27,12 +28,14 @@ class Forecasting(School):
     candidates: list[Graduate] = field(default_factory=list)
 
     def _plan(self, rng: Generator) -> Course:
-        planner = ForecastPlanner(rng, self.brief, self.max_links, self._allowance)
+        supported = max(_LINKS_A_TILE * int(self.brief.facts["tiles"]), _ALWAYS_SUPPORTED)
+        most_links = min(self.max_links, supported * self.brief.outputs)
+        planner = ForecastPlanner(rng, self.brief, most_links, self._allowance)
         self.planned += 1
         if self.planned == 1:
             return Course(repeating(self.brief), 1, self.max_links, done=1)
         if self.planned % _COMMITTEE_EVERY == 0 and self.candidates:
-            genome = committee(rng, self.brief, self.candidates, self.max_links)
+            genome = committee(rng, self.brief, self.candidates, most_links)
             return Course(genome, 1, self.max_links, done=1)
         early = _FIRST_LINEAR / self.planned
         stock = self.linear[int(len(self.linear) * rng.random() ** 2)] if self.linear else None
