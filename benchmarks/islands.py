@@ -35,6 +35,7 @@ TASKS: dict[str, tuple[str, dict[str, Any], int]] = {
 LAYOUTS: dict[str, dict[str, Any]] = {
     "one": {"islands": 1},
     "default": {},
+    "early": {"opening": 100_000},
     "four": {"islands": 4},
 }
 
