@@ -1,5 +1,6 @@
 """The commands that show a run."""
 
+import signal
 from contextlib import closing, suppress
 from pathlib import Path
 from threading import Event
@@ -34,6 +35,7 @@ def watch(
     from skerry.report.live import Dashboard
 
     dashboard = Dashboard(folder, parse_address(listen, listening=True))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits none.
     with suppress(KeyboardInterrupt), closing(dashboard):
         dashboard.start()
         Event().wait()

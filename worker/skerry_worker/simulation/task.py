@@ -33,11 +33,9 @@ class Simulation(Task):
         self, brief: Brief, parcel: Parcel, state: np.dtype[Any], steps: int, discrete: bool
     ) -> None:
         self._parcel, self.state, self.steps, self.discrete = parcel, state, steps, discrete
-        self._code_identity = fingerprint(
-            parcel.fingerprint, str(state.descr), brief.interface.scaling(), discrete
-        )
+        self._form = str(state.descr), brief.interface.scaling(), discrete
         rules = steps, brief.best, brief.minimize, brief.memory
-        self.brief = replace(brief, identity=fingerprint(self._code_identity, rules))
+        self.brief = replace(brief, identity=fingerprint(parcel.fingerprint, self._form, rules))
         self._first_failure = ""
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -52,7 +50,7 @@ class Simulation(Task):
         reset, step, *_ = self._parcel.open()
         code = reset, step, self.state, self.brief.interface, self.discrete
         try:
-            binding = Binding(*code, self._code_identity)
+            binding = Binding(*code, fingerprint(reset, step, self._form))
         except UserError:
             raise
         except Exception as error:  # Numba's have no common base.
