@@ -31,6 +31,7 @@ _FUNCTIONS = Function.SWISH, Function.SWISH, Function.TANH, Function.RELU
 _MOVES = ["regraft"] * 5 + ["retrain", "prune", "rewire", "grow"]
 _MOST_LINEAR_LINKS, _MOST_HIDDEN_TAPS = 400, 64  # For each output.
 _FEWEST_STEPS, _MOST_EPOCHS = 100, 3000
+_BARE_GRAFTS, _BARE_REGRAFTS = 0.25, 0.15  # The shares that drop the linear model.
 
 
 class ForecastPlanner(Planner):
@@ -69,6 +70,7 @@ class ForecastPlanner(Planner):
         """Random layers and a random recipe on a linear model."""
         rng, genome = self._rng, linear_part(self._bank.opened(stock.genome))
         taps = taps_of(genome.links) if rng.random() < 0.35 else self._new_taps()
+        genome = self._or_last_value(genome, _BARE_GRAFTS)
         strength = self._between(0.003, 2)
         recipe = Recipe(
             self._between(0.003, 0.02),
@@ -101,6 +103,7 @@ class ForecastPlanner(Planner):
             width = math.ceil(widths.max() * self._between(0.4, 1.6))
             recurs = bool(learned["delay"][learned["source"] >= genome.inputs].any())
             base = linear_part(bank.opened((stock if rng.random() < 0.3 else parent).genome))
+            base = self._or_last_value(base, _BARE_REGRAFTS)
             layers = [width] * int(np.clip(depth, 1, 3))
             genome = self._grafted(base, taps, layers, function, recurs != (rng.random() < 0.15))
             keep *= self._between(0.4, 2)
@@ -120,6 +123,11 @@ class ForecastPlanner(Planner):
         course = self._training(genome, recipe, parent.steps * self._between(0.4, 4), keep)
         course.family = parent.family
         return course
+
+    def _or_last_value(self, linear: Genomes, chance: float) -> Genomes:
+        """Where a series is far from linear, hidden neurons do best on the last value alone. On a
+        long linear model they must also undo what it makes of taps that they cannot see."""
+        return self._bank.opened(repeating(self._brief)) if self._rng.random() < chance else linear
 
     def _new_taps(self) -> list[Tap]:
         output = int(self._rng.integers(self._brief.outputs))
