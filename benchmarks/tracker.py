@@ -86,7 +86,6 @@ def start(_: range) -> None:
 
         for name, arguments, repeats in (
             ("first run", ("run", "tracker", "--seed", "0"), 1),
-            ("whole run", ("run", "tracker", "--seed", "0"), 5),
             ("one generation", ("run", "tracker", "--generations", "1"), 5),
             ("help", ("--help",), 5),
         ):
