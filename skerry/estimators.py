@@ -23,7 +23,7 @@ try:
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
-    raise ImportError("The estimators need scikit-learn: pip install 'skerry[sklearn]'") from error
+    raise ImportError("The estimators need scikit-learn: pip install scikit-learn") from error
 
 _ARRAY_CHECKS = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
 

@@ -35,3 +35,14 @@ def test_regression_from_arrays_answers_in_the_users_units():
     price, square = network.predict([0.5, -0.7])[0]
     assert price == pytest.approx(1e6 + 50, abs=5)
     assert square == pytest.approx(0.49, abs=0.05)
+
+
+def test_starting_from_a_network_needs_its_columns_and_qualifies_the_score(tmp_path):
+    a, b = np.random.default_rng(0).normal(size=(2, 200))
+    options = {"target": "y", "seed": 1, "generations": 1, "workers": 0}
+    skerry.evolve({"a": a, "b": b, "y": a - b}, out=tmp_path / "run", **options)
+
+    again = skerry.evolve({"a": a, "b": b, "y": a - b}, from_=tmp_path / "run", **options)
+    assert "score is then too good" in again.remarks[-1]
+    with pytest.raises(skerry.UserError, match="'a' where the data has 'b'"):
+        skerry.evolve({"b": b, "a": a, "y": a - b}, from_=tmp_path / "run", **options)

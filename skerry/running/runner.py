@@ -22,6 +22,7 @@ from skerry.running.signals import INTERRUPTED, handled_signals, passing_on_sigt
 from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
 from skerry_common.genome.checking import MalformedError, check_genomes, require
+from skerry_common.network.interface import Interface
 from skerry_common.network.network import Network
 from skerry_common.task import Task, Verdict
 from skerry_server.evolution.loop import Finish, Run, Watcher
@@ -32,6 +33,10 @@ from skerry_server.store.schema import holds_run
 from skerry_server.store.store import Store, refuse_to_overwrite
 
 log = logging.getLogger("skerry")
+_SEEN_ROWS = (
+    "The network in --from may have learned the rows that are held out here, and the score is "
+    "then too good. Check it on new rows with `skerry score`."
+)
 
 
 def start(
@@ -175,6 +180,8 @@ def _deliver(
     task: Task, options: Options, finish: Finish, verdict: Verdict, store: Store
 ) -> Result:
     ledger, limits = finish.ledger, options.limits
+    if options.recipe.origin and task.brief.trained:
+        verdict.remarks.append(_SEEN_ROWS)
     result = Result(
         network=Network(verdict.genome, task.brief.interface),
         score=verdict.score,
@@ -209,5 +216,18 @@ def _check_fit(origin: Network, task: Task, max_links: int) -> None:
     try:
         check_genomes(origin.genome, brief.inputs, brief.outputs, brief.memory)
         require(origin.links <= max_links, f"it has {origin.links} links, above --max-links")
+        if brief.trained:
+            for had, has in zip(*map(_meanings, (origin.interface, brief.interface)), strict=True):
+                require(had == has, f"it has a neuron for {had!r} where the data has {has!r}")
     except MalformedError as error:
         raise UserError(f"The network in --from does not fit {brief.name}: {error}.") from None
+    if brief.trained:
+        log.warning(_SEEN_ROWS)
+
+
+def _meanings(interface: Interface) -> list[str]:
+    ends = [(each.name, each.category) for each in interface.inputs]
+    ends += [
+        (each.name, "" if each.label is None else str(each.label)) for each in interface.outputs
+    ]
+    return [" ".join(end).strip().casefold() for end in ends]

@@ -23,7 +23,7 @@ try:
     import gymnasium
     from gymnasium.envs.registration import load_env_creator
 except ModuleNotFoundError:
-    raise UserError("This task needs Gymnasium. Run: pip install 'skerry[gym]'") from None
+    raise UserError("This task needs Gymnasium. Run: pip install gymnasium") from None
 
 from skerry.tasks.gym.scaling import PROBE_STEPS, probe, scaled_inputs
 from skerry.tasks.gym.spaces import action_outputs, observation_leaves
