@@ -18,7 +18,7 @@ from skerry_common.network.network import Network
 from skerry_common.trials import alike
 from skerry_server.search.school.planning import Graduate
 from skerry_server.search.series.committees import committee
-from skerry_server.search.series.designs import with_taps
+from skerry_server.search.series.designs import is_linear, with_taps
 from skerry_server.search.series.planning import ForecastPlanner
 from skerry_worker.series.unrolling import Unrolled
 
@@ -213,6 +213,17 @@ def test_every_plan_is_legal_and_a_committee_forecasts_the_mean(task):
     assert each[0] == pytest.approx(np.mean(each[1:], axis=0), abs=0.01)
     bank = Bank(brief.interface, brief.facts)
     assert bank.closed(bank.opened(mean)).links.tolist() == mean.links.tolist()
+
+
+def test_most_grafts_keep_the_linear_model_and_some_only_the_last_value(task):
+    bank = Bank(task.brief.interface, task.brief.facts)
+    lags = with_taps(bank.opened(repeating(task.brief)), 0, [(0, delay) for delay in range(30)])
+    stock = Graduate(bank.closed(lags), 0.0, 1)
+    planner = ForecastPlanner(np.random.default_rng(0), task.brief, 500, 2e6)
+
+    sizes = [is_linear(bank.opened(planner.graft(stock).genome)).sum() for _ in range(60)]
+
+    assert set(sizes) == {1, 30} and sizes.count(1) < 30
 
 
 @pytest.mark.parametrize(
