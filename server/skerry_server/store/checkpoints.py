@@ -6,6 +6,7 @@ import sqlite3
 from pathlib import Path
 
 import msgspec
+import zstandard
 from msgspec import Struct
 
 from skerry_common.arrays import decode, encode
@@ -29,7 +30,8 @@ def make_room(database: sqlite3.Connection) -> None:
 
 
 def write_checkpoint(database: sqlite3.Connection, state: RunState) -> None:
-    content = memoryview(encode(state))
+    # Siblings differ only in their weights, so a brood shrinks several times over.
+    content = memoryview(zstandard.compress(encode(state), level=1))
     ((last,),) = database.execute("SELECT coalesce(max(id), 0) FROM checkpoints")
     starts = enumerate(range(0, len(content), _PART_BYTES))
     rows = [(last + 1, part, content[start : start + _PART_BYTES]) for part, start in starts]
@@ -53,9 +55,9 @@ def read_checkpoint(database: sqlite3.Connection, folder: Path) -> tuple[int, Ru
 
 def _decoded(content: bytes, folder: Path) -> RunState:
     try:
-        state = decode(content, RunState)
+        state = decode(zstandard.decompress(content), RunState)
         _check(state, state.ledger.brief)
-    except MalformedError as error:
+    except (MalformedError, zstandard.ZstdError) as error:
         raise damaged(folder, error) from None
     except (msgspec.DecodeError, RecursionError) as error:
         raise UserError(
