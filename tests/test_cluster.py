@@ -20,10 +20,11 @@ def commands(tmp_path):
 
 
 def test_one_seed_gives_one_digest_however_many_workers():
+    before = {*psutil.Process().children()}  # Such as multiprocessing's resource tracker.
     results = [skerry.evolve("tracker", seed=3, generations=12, workers=n) for n in (0, 1, 3)]
 
     assert len({(result.digest, result.evaluations) for result in results}) == 1
-    assert psutil.Process().children() == []
+    assert {*psutil.Process().children()} <= before
 
 
 def test_workers_do_not_run_the_users_script_again(tmp_path):

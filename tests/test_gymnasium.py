@@ -130,7 +130,7 @@ def test_an_endless_environment_gets_a_time_limit_and_a_new_limit_voids_the_thre
 def test_without_gymnasium_the_remedy_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     monkeypatch.delitem(sys.modules, "skerry.tasks.gym.environment", raising=False)
-    with pytest.raises(skerry.UserError, match=r"skerry\[gym\]"):
+    with pytest.raises(skerry.UserError, match="pip install gymnasium"):
         resolve_task("gym:CartPole-v1", {})
 
 

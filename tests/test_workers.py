@@ -126,10 +126,11 @@ def complain():
     [({1: complain}, "Return a number"), ({"prepare": lambda: __import__("absent")}, "'absent'")],
 )
 def test_a_mistake_that_no_trial_escapes_ends_the_run(script, words):
+    before = {*psutil.Process().children()}  # Such as multiprocessing's resource tracker.
     with crew_for(script) as crew, pytest.raises(UserError, match=words):
         scores_from(crew, 3)
 
-    assert psutil.Process().children() == []
+    assert {*psutil.Process().children()} <= before
 
 
 @pytest.mark.parametrize(
