@@ -12,7 +12,8 @@ import numpy as np
 import onnxruntime
 
 import skerry
-from skerry_common.genome.genomes import Function, all_links, layer, single
+from benchmarks.layers import dense
+from skerry_common.genome.genomes import Function, single
 from skerry_worker.tasks.ends import interface_for
 
 CORTEX = "-mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard -Os -ffreestanding"
@@ -34,13 +35,10 @@ int main(void) {
 
 
 def layered(shape: tuple[int, ...], density: float) -> skerry.Network:
-    rng, ends, depth = np.random.default_rng(0), np.cumsum([0, *shape]), len(shape) - 1
-    layers = [layer(count, k / depth, Function.TANH) for k, count in enumerate(shape)]
-    places = [range(ends[k], ends[k + 1]) for k in range(len(shape))]
-    links = np.concatenate([all_links(places[k], places[k + 1]) for k in range(depth)])
-    links = links[rng.random(len(links)) < density]
+    rng, full = np.random.default_rng(0), dense(shape, Function.TANH, Function.TANH)
+    links = full.links[rng.random(len(full.links)) < density]
     links["weight"] = rng.normal(0, 0.3, len(links))
-    genome = single(shape[0], shape[-1], np.concatenate(layers), links)
+    genome = single(shape[0], shape[-1], full.neurons, links)
     return skerry.Network(genome, interface_for(shape[0], shape[-1]))
 
 

@@ -5,13 +5,13 @@ usage: python -m benchmarks.predict
 
 import timeit
 import warnings
-from itertools import pairwise
 
 import numpy as np
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from threadpoolctl import threadpool_limits
 
-from skerry_common.genome.genomes import Function, all_links, layer, single
+from benchmarks.layers import dense
+from skerry_common.genome.genomes import Function
 from skerry_common.network.interface import Input, Interface, Output
 from skerry_common.network.network import Network
 
@@ -28,22 +28,15 @@ def fitted_mlp(shape: tuple[int, ...], dtype: type) -> MLPClassifier | MLPRegres
 
 
 def twin(mlp: MLPClassifier | MLPRegressor, shape: tuple[int, ...]) -> Network:
-    depth = len(shape) - 1
-    layers = [
-        layer(n, k / depth, Function.RELU if 0 < k < depth else Function.IDENTITY)
-        for k, n in enumerate(shape)
-    ]
-    for neurons, biases in zip(layers[1:], mlp.intercepts_, strict=True):
-        neurons["bias"] = biases
-    places = [range(*ends) for ends in pairwise(np.cumsum([0, *shape]))]
-    links = np.concatenate([all_links(*pair) for pair in pairwise(places)])
-    links["weight"] = np.concatenate([weights.T.ravel() for weights in mlp.coefs_])
+    genome = dense(shape, Function.RELU, Function.IDENTITY)
+    genome.neurons["bias"][shape[0] :] = np.concatenate(mlp.intercepts_)
+    genome.links["weight"] = np.concatenate([weights.T.ravel() for weights in mlp.coefs_])
     labels = range(shape[-1]) if shape[-1] > 1 else [None]
     interface = Interface(
         tuple(Input(str(k + 1)) for k in range(shape[0])),
         tuple(Output("y", label=label) for label in labels),
     )
-    return Network(single(shape[0], shape[-1], np.concatenate(layers), links), interface)
+    return Network(genome, interface)
 
 
 def main() -> None:

@@ -10,7 +10,8 @@ import numpy as np
 from neat.activations import tanh_activation
 from neat.nn import FeedForwardNetwork
 
-from skerry_common.genome.genomes import Function, all_links, layer, single
+from benchmarks.layers import dense
+from skerry_common.genome.genomes import Function
 from skerry_common.network.network import Network
 from skerry_worker.tasks.ends import interface_for
 
@@ -19,20 +20,17 @@ NEAT_GAIN = 2.5  # neat-python's tanh is tanh(2.5 x).
 
 
 def twins(shape: tuple[int, ...]) -> tuple[Network, FeedForwardNetwork]:
-    depth, ends = len(shape) - 1, np.cumsum([0, *shape]).tolist()
-    layers = [layer(count, k / depth, Function.TANH) for k, count in enumerate(shape)]
-    places = [range(ends[k], ends[k + 1]) for k in range(len(shape))]
-    links = np.concatenate([all_links(places[k], places[k + 1]) for k in range(depth)])
+    genome = dense(shape, Function.TANH, Function.TANH)
+    links, places = genome.links, [*range(len(genome.neurons))]
     links["weight"] = np.random.default_rng(0).normal(0, 0.3, len(links))
-    genome = single(shape[0], shape[-1], np.concatenate(layers), links)
     rows = links[["source", "target", "weight"]].tolist()
     # The built-in sum is quicker than neat-python's own wrapper around it.
     nodes = [
         (n, tanh_activation, sum, 0.0, 1 / NEAT_GAIN, [(s, w) for s, t, w in rows if t == n])
-        for n in range(shape[0], ends[-1])
+        for n in places[shape[0] :]
     ]
     ours = Network(genome, interface_for(shape[0], shape[-1]))
-    return ours, FeedForwardNetwork([*places[0]], [*places[-1]], nodes)
+    return ours, FeedForwardNetwork(places[: shape[0]], places[-shape[-1] :], nodes)
 
 
 def microseconds(*calls: tuple[Callable[..., object], object]) -> np.ndarray:
