@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
-from skerry_common.genome.genomes import Function
 from skerry_common.genome.stripping import stripped
 from skerry_common.network.interface import Output
 from skerry_common.network.network import Network
@@ -39,11 +38,6 @@ class Attractor:
 
     def __str__(self) -> str:
         return f"{self.kind} of period {self.period}" if self.kind == "limit cycle" else self.kind
-
-
-def has_memory(network: Network) -> bool:
-    genome = network.genome
-    return bool(genome.links["delay"].any() or Function.MEMORY in genome.neurons["function"])
 
 
 def visited(network: Network, inputs: ArrayLike) -> Doubles:

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from support import network_of, random_genome
 
-from skerry.behaviour import attractor, has_memory, visited
+from skerry.behaviour import attractor, visited
 from skerry_common.arrays import LINK
 from skerry_common.errors import UserError
+from skerry_common.genome.checking import has_memory
 from skerry_common.genome.genomes import Function, layer, single
 
 GOLDEN_TURN = (math.sqrt(5) - 1) / 2
@@ -105,9 +106,9 @@ def test_the_analysis_follows_the_network_and_leaves_its_memory_alone():
 
 
 def test_memory_is_a_delay_or_a_memory_neuron():
-    assert not has_memory(built(Function.TANH, 1, [(0, 1, 1, 0)]))
-    assert has_memory(built(Function.TANH, 1, [(0, 1, 1, 1)]))
-    assert has_memory(built(Function.MEMORY, 1, [(0, 1, 1, 0)]))
+    assert not has_memory(built(Function.TANH, 1, [(0, 1, 1, 0)]).genome)
+    assert has_memory(built(Function.TANH, 1, [(0, 1, 1, 1)]).genome)
+    assert has_memory(built(Function.MEMORY, 1, [(0, 1, 1, 0)]).genome)
 
 
 def test_the_wrong_number_of_inputs_is_refused():

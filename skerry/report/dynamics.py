@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from skerry.behaviour import attractor, has_memory, visited
+from skerry.behaviour import attractor, visited
 from skerry_common.arrays import Doubles
+from skerry_common.genome.checking import has_memory
 from skerry_common.network.drawing import end_names
 from skerry_common.network.network import Network
 
@@ -15,7 +16,7 @@ _MOST_LINKS, _MOST_NEURONS = 20_000, 2000  # Beyond these it would hold up the e
 
 def dynamics(network: Network, inputs_seen: list[list[float]] | None) -> dict[str, Any] | None:
     too_large = network.links > _MOST_LINKS or len(network.genome.neurons) > _MOST_NEURONS
-    if too_large or not has_memory(network):
+    if too_large or not has_memory(network.genome):
         return None
     seen = np.array(inputs_seen or [], float)
     held = _inputs_to_hold(network, seen)

@@ -10,7 +10,7 @@ from skerry.tasks.pole_dynamics import START, State, has_failed, pushed
 from skerry.tasks.simulation import simulation
 from skerry_common.arrays import Doubles, Floats
 from skerry_common.kernels.compiling import inline, kernel
-from skerry_common.network.forward import Wiring, forward, ring_length, wire
+from skerry_common.network.forward import Wiring, forward, ring_length_for, wire
 from skerry_common.network.network import Network
 from skerry_worker.simulation.task import Simulation
 
@@ -65,8 +65,8 @@ def generalisation(network: Network) -> int:
 
 def survivals(network: Network, starts: Doubles, actions: int) -> int:
     """From how many of the starts the network lasts that long."""
-    wiring, longest_delay = wire(network.genome), network.genome.links["delay"].max(initial=0)
-    tape = np.zeros(ring_length(wiring.neurons, int(longest_delay)), np.float32)
+    wiring = wire(network.genome)
+    tape = np.zeros(ring_length_for(network.genome), np.float32)
     return _survivals(wiring, tape, starts, actions)
 
 

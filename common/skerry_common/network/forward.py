@@ -55,6 +55,10 @@ def ring_length(neurons: int, longest_delay: int) -> int:
     return 1 << ((max(longest_delay, 1) + 1) * neurons - 1).bit_length()
 
 
+def ring_length_for(genome: Genomes) -> int:
+    return ring_length(len(genome.neurons), int(genome.links["delay"].max(initial=0)))
+
+
 @inline
 def forward(wiring: Wiring, tape: Floats, now: int, wrap: int, sums: Floats | None) -> None:
     """Complete the frame that starts at row `now`, whose inputs are in place.

@@ -13,7 +13,7 @@ from skerry_common.arrays import Doubles, Floats, Ints, Records
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
 from skerry_common.network.file import write_network
-from skerry_common.network.forward import ring_length
+from skerry_common.network.forward import ring_length_for
 from skerry_common.network.interface import Interface, Label
 from skerry_common.network.predict import Predictor, SeriesPredictor, side_by_side
 from skerry_common.network.rows import Column
@@ -65,7 +65,7 @@ class Network:
         genome = self.genome
         if self._advance is None:
             self._start(genome.neurons, genome.links, new_ends(self.interface))
-        length = ring_length(len(genome.neurons), int(genome.links["delay"].max(initial=0)))
+        length = ring_length_for(genome)
         return self._block[-length:].view(np.float32)
 
     def reset(self) -> None:

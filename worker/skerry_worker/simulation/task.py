@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from skerry_common.arrays import Doubles, Seeds
+from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
-from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.lanes import lane_array
 from skerry_common.network.forward import ring_length
 from skerry_common.network.network import Network
@@ -62,11 +61,6 @@ class Simulation(Task):
 
     def prepare(self) -> None:
         self._player.play(alike(self.brief.bare_genome().part(0, 0), 0))
-
-    def play(self, genomes: Genomes, seeds: Seeds) -> tuple[Doubles, Doubles]:
-        """The score and the steps of one episode for each genome."""
-        episodes = self._player.play(Trials(genomes, seeds))
-        return episodes.scores, episodes.steps
 
     def evaluate(self, trials: Trials) -> Outcome:
         played = self._player.play(trials)

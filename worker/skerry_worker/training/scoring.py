@@ -8,7 +8,7 @@ from skerry_common.arrays import Doubles, Floats, Indices
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.lanes import lane_array, lane_sum, load, store
-from skerry_common.network.forward import Wiring, forward, ring_length, wire
+from skerry_common.network.forward import Wiring, forward, ring_length_for, wire
 from skerry_worker.training.examples import Examples
 from skerry_worker.training.losses import Data, compare, data_of
 
@@ -54,7 +54,7 @@ class Sample:
 
     def mark(self, genome: Genomes) -> Marks:
         wiring, guesses = wire(genome), lane_array(*self.targets.shape[:2])
-        ring = ring_length(wiring.neurons, int(genome.links["delay"].max(initial=0)))
+        ring = ring_length_for(genome)
         tape, errors = lane_array(2 * ring), lane_array(genome.outputs)
         rows = guesses.reshape(-1, guesses.shape[-1])
         loss = _run(wiring, self.data, self.tiles, tape, errors, rows)
