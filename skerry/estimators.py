@@ -11,10 +11,10 @@ from msgspec import structs
 from skerry.api import evolve
 from skerry.tables.settings import TargetKind
 from skerry_common.arrays import Doubles
+from skerry_common.columns.rows import Column
 from skerry_common.errors import UserError
 from skerry_common.network.interface import Label
 from skerry_common.network.network import Network
-from skerry_common.network.rows import Column
 
 try:
     from joblib import effective_n_jobs

@@ -13,8 +13,8 @@ from skerry.tables.settings import TableSettings
 from skerry.tables.splitting import split_rows
 from skerry.tables.targets import Target
 from skerry.tables.task import identity_of, prepare
+from skerry_common.columns.encoding import scale_column
 from skerry_common.errors import UserError
-from skerry_common.network.encoding import scale_column
 from skerry_common.network.interface import Input
 from skerry_worker.training.examples import Split
 

@@ -7,10 +7,10 @@ from string import Template
 from skerry.exporting.columns import columns_of
 from skerry.exporting.stages import Stage, stages_of
 from skerry_common.arrays import Floats
+from skerry_common.columns.rows import MISSING
+from skerry_common.columns.spelling import fold_category, fold_name
 from skerry_common.network.functions import MAX_VALUE, TANH_REACH
 from skerry_common.network.network import Network
-from skerry_common.network.rows import MISSING
-from skerry_common.network.spelling import fold_category, fold_name
 
 
 def to_python(network: Network) -> str:

@@ -12,10 +12,10 @@ from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
 from skerry.tables.targets import MAX_CLASSES, Target, known_target, labels_of, learn_target
 from skerry_common.arrays import Flags
+from skerry_common.columns.rows import spell
+from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
 from skerry_common.network.interface import Interface, Label
-from skerry_common.network.rows import spell
-from skerry_common.network.spelling import find_name
 
 
 @dataclass(frozen=True)

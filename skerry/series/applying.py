@@ -13,13 +13,13 @@ from skerry.series.sequences import last_labels
 from skerry.tables.applying import predict_rows, score_predictions
 from skerry.tables.encoding import Arrays, input_columns, locate_columns
 from skerry.tables.reading.table import Table
+from skerry_common.columns.encoding import raw_inputs
+from skerry_common.columns.rows import Column
+from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
 from skerry_common.filters import settling_rows
-from skerry_common.network.encoding import raw_inputs
 from skerry_common.network.interface import Timeline
 from skerry_common.network.network import Network
-from skerry_common.network.rows import Column
-from skerry_common.network.spelling import find_name
 from skerry_worker.series.series import Series, describe_baselines
 
 log = logging.getLogger("skerry")

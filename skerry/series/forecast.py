@@ -18,12 +18,12 @@ from skerry.tables.encoding import Arrays
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
 from skerry_common.arrays import Doubles, Indices
+from skerry_common.columns.encoding import raw_inputs
+from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
 from skerry_common.filters import Bank
 from skerry_common.genome.genomes import Function, bare, offsets
-from skerry_common.network.encoding import raw_inputs
 from skerry_common.network.interface import Input, Interface, Output, Timeline
-from skerry_common.network.spelling import find_name
 from skerry_common.network.stepping import stream
 from skerry_worker.series.forecasting import ForecastTask, forecasts_within
 from skerry_worker.series.series import Series

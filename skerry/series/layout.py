@@ -7,11 +7,11 @@ import numpy as np
 from skerry.series.times import Times, read_times
 from skerry.tables.reading.table import Table
 from skerry_common.arrays import Doubles, Indices
+from skerry_common.columns.sequences import grouped
+from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import MAX_DELAY, offsets
 from skerry_common.network.interface import Timeline
-from skerry_common.network.sequences import grouped
-from skerry_common.network.spelling import find_name
 
 _FEW_REPEATS = 0.01  # As the end of summer time causes.
 _MOST_STEPS_A_ROW = 10

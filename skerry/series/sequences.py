@@ -17,12 +17,12 @@ from skerry.tables.splitting import split_rows
 from skerry.tables.targets import Target, learn_target
 from skerry.tables.task import identity_of
 from skerry_common.arrays import Indices
+from skerry_common.columns.encoding import raw_inputs, scale_column
+from skerry_common.columns.sequences import end_to_end, has_names
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import offsets
 from skerry_common.kernels.lanes import WIDTH, lane_array
-from skerry_common.network.encoding import raw_inputs, scale_column
 from skerry_common.network.interface import Interface, Timeline
-from skerry_common.network.sequences import end_to_end, has_names
 from skerry_worker.series.classifying import SequenceTask
 from skerry_worker.training.examples import Examples, Split
 

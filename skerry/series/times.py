@@ -9,8 +9,8 @@ import polars as pl
 
 from skerry.tables.reading.table import Table
 from skerry_common.arrays import Doubles
+from skerry_common.columns.encoding import as_days
 from skerry_common.errors import UserError
-from skerry_common.network.encoding import as_days
 
 _TIME_NAME = re.compile(
     r"(date|time|datetime|timestamp|timestep|epoch|unix(time)?|step|tick|frame|period|t|ts|ds|dt"

@@ -13,11 +13,11 @@ from skerry.tables.reading.options import ReadOptions
 from skerry.tables.reading.sources import read_table
 from skerry.tables.reading.table import Table, distinct_names
 from skerry.tables.targets import Target, known_target, label_places
+from skerry_common.columns.encoding import UNKNOWN_CODE, category_codes
+from skerry_common.columns.rows import Column
 from skerry_common.errors import UserError
-from skerry_common.network.encoding import UNKNOWN_CODE, category_codes
 from skerry_common.network.interface import Interface
 from skerry_common.network.network import Network
-from skerry_common.network.rows import Column
 
 log = logging.getLogger("skerry")
 

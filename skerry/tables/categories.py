@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from skerry_common.network.rows import Column
-from skerry_common.network.spelling import fold_category
+from skerry_common.columns.rows import Column
+from skerry_common.columns.spelling import fold_category
 
 
 def count_categories(cells: pl.Series) -> dict[str, int]:

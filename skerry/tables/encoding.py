@@ -9,10 +9,10 @@ from skerry.tables.categories import to_array
 from skerry.tables.reading.table import Table
 from skerry.tables.targets import Target
 from skerry_common.arrays import Indices
+from skerry_common.columns.encoding import match_columns, raw_inputs, scale_column
+from skerry_common.columns.rows import Column
 from skerry_common.kernels.lanes import WIDTH
-from skerry_common.network.encoding import match_columns, raw_inputs, scale_column
 from skerry_common.network.interface import Interface
-from skerry_common.network.rows import Column
 from skerry_worker.training.examples import Examples, Head, blank_table
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from skerry.tables.categories import count_categories
 from skerry_common.arrays import Doubles, Flags
-from skerry_common.network.encoding import as_days
+from skerry_common.columns.encoding import as_days
 from skerry_common.network.interface import Input
 
 MAX_CATEGORIES = 100  # The commonest of a column; the rest count as unknown.

@@ -9,7 +9,7 @@ from skerry.tables.categories import count_categories, to_array
 from skerry.tables.settings import TableSettings
 from skerry.tables.targets import Target
 from skerry_common.arrays import Doubles, Indices
-from skerry_common.network.encoding import as_days, category_codes
+from skerry_common.columns.encoding import as_days, category_codes
 from skerry_worker.training.examples import Split
 
 SHARE = 0.15  # For validation, and as much for the test.

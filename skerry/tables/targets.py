@@ -10,10 +10,10 @@ from skerry.tables.categories import count_categories, to_array
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import TargetKind
 from skerry_common.arrays import Doubles, Flags
+from skerry_common.columns.encoding import MISSING_CODE, category_codes
+from skerry_common.columns.rows import Column, spell
 from skerry_common.errors import UserError
-from skerry_common.network.encoding import MISSING_CODE, category_codes
 from skerry_common.network.interface import Label, Output
-from skerry_common.network.rows import Column, spell
 
 MAX_CLASSES = 5_000
 

@@ -34,7 +34,7 @@ def _is_series(given: Any, settings: dict[str, Any]) -> bool:
         return True
     if not (isinstance(given, tuple) and len(given) == 2):
         return False
-    from skerry_common.network.sequences import are_sequences
+    from skerry_common.columns.sequences import are_sequences
 
     return are_sequences(given[0])
 

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_common.arrays import Doubles, Floats, Indices, Ints
+from skerry_common.columns.encoding import scale_cell
+from skerry_common.columns.rows import Column
 from skerry_common.genome.genomes import Genomes, offsets
 from skerry_common.kernels.compiling import inline, kernel
 from skerry_common.kernels.lanes import WIDTH, fma, if_above, lane_array, load, maximum, store
-from skerry_common.network.encoding import scale_cell
 from skerry_common.network.forward import Wiring, forward, wire
-from skerry_common.network.rows import Column
 
 _WORTH_SHARING = 2.0  # Links for each source of a quartet.
 

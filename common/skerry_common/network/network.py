@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skerry_common.arrays import Doubles, Floats, Ints, Records
+from skerry_common.columns.rows import Column
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
 from skerry_common.network.file import write_network
 from skerry_common.network.forward import ring_length_for
 from skerry_common.network.interface import Interface, Label
 from skerry_common.network.predict import Predictor, SeriesPredictor, side_by_side
-from skerry_common.network.rows import Column
 from skerry_common.network.spaces import flatten, to_action
 from skerry_common.network.stepping import VALUE, new_ends, steppers
 

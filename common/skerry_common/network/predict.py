@@ -7,15 +7,15 @@ from typing import Any, Literal
 import numpy as np
 
 from skerry_common.arrays import Doubles, Floats, Indices
+from skerry_common.columns.encoding import match_columns, raw_inputs
+from skerry_common.columns.rows import Column, as_array, columns_of
+from skerry_common.columns.sequences import end_to_end, grouped, has_names
+from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.lanes import WIDTH
 from skerry_common.network.batch import plan_for, run_rows
-from skerry_common.network.encoding import match_columns, raw_inputs
 from skerry_common.network.interface import Interface, Timeline
-from skerry_common.network.rows import Column, as_array, columns_of
-from skerry_common.network.sequences import end_to_end, grouped, has_names
-from skerry_common.network.spelling import find_name
 from skerry_common.network.stepping import stream
 
 CHUNK_VALUES = 1 << 20  # Raw values prepared at once.

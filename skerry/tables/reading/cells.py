@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from skerry.tables.reading.options import DateOrder, DecimalMark
-from skerry_common.network.rows import MISSING
+from skerry_common.columns.rows import MISSING
 
 # Among words these can be real categories: "none" is a diagnosis and "-" a charge.
 _MISSING_NUMBER = {*map(str.lower, MISSING), "-", "--", "–", "—", ".", "..", "none", "n.a.", "nil"}

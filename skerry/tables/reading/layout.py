@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from skerry.tables.reading.cells import looks_like_data, looks_missing
-from skerry_common.network.spelling import fold_name
+from skerry_common.columns.spelling import fold_name
 
 Row = tuple[int, list[str]]  # Its number in the file, and its trimmed cells.
 SAMPLE_ROWS = 200

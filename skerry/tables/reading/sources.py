@@ -13,9 +13,9 @@ from skerry.tables.reading.options import ReadOptions
 from skerry.tables.reading.table import Table, distinct_names, finite
 from skerry.tables.reading.text import read_text
 from skerry.tables.reading.workbook import read_workbook
+from skerry_common.columns.encoding import as_numbers
+from skerry_common.columns.rows import Column, columns_of, spell
 from skerry_common.errors import UserError
-from skerry_common.network.encoding import as_numbers
-from skerry_common.network.rows import Column, columns_of, spell
 
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 COMPRESSED_STARTS = (b"\x1f\x8b", b"\xfd7zX", b"\x28\xb5\x2f\xfd")

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from skerry.tables.reading.cells import decimal_mark, parse_dates, parse_numbers
 from skerry.tables.reading.options import DecimalMark, ReadOptions
+from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
-from skerry_common.network.spelling import find_name
 
 MOSTLY = 0.9  # A column with this share of numbers or dates has mistakes in its other cells.
 FEW_VALUES = 12  # Unless it has no more values than this, like 1, 2, 3 and "4+".

@@ -17,8 +17,8 @@ from skerry.tables.reading.grid import Grid
 from skerry.tables.reading.layout import SAMPLE_ROWS, Row, names_found, usual_width
 from skerry.tables.reading.options import ReadOptions
 from skerry.tables.reading.table import Table
+from skerry_common.columns.rows import MISSING
 from skerry_common.errors import UserError
-from skerry_common.network.rows import MISSING
 
 HEAD_SIZE = 1 << 18  # Characters from which the layout is worked out.
 BLOCK_SIZE = 1 << 23

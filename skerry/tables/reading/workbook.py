@@ -10,8 +10,8 @@ from skerry.tables.reading.grid import Grid
 from skerry.tables.reading.layout import SAMPLE_ROWS, Row, names_found
 from skerry.tables.reading.options import ReadOptions
 from skerry.tables.reading.table import Table
+from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
-from skerry_common.network.spelling import find_name
 
 
 def read_workbook(path: Path, expected: Collection[str], options: ReadOptions) -> Table:

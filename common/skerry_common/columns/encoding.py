@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from skerry_common.arrays import Doubles, Floats, Indices
+from skerry_common.columns.rows import Column, spell
+from skerry_common.columns.spelling import find_name, fold_category
 from skerry_common.errors import UserError
 from skerry_common.kernels.compiling import inline, kernel
 from skerry_common.network.interface import Input, Interface, scale_input
-from skerry_common.network.rows import Column, spell
-from skerry_common.network.spelling import find_name, fold_category
 
 MISSING_CODE, UNKNOWN_CODE = -1, -2
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from skerry_common.arrays import Indices
+from skerry_common.columns.rows import Column, columns_of, spell
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import offsets
-from skerry_common.network.rows import Column, columns_of, spell
 
 
 def has_names(rows: Any) -> bool:
