@@ -68,6 +68,20 @@ class Cma:
                     referee.submit(policy(strategy.mean))
 
 
+def neat_config(population: int, inputs: int, actions: int) -> neat.Config:
+    settings = Path(__file__).with_name("control_neat.ini").read_text()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "neat.ini")
+        path.write_text(settings.format(population=population, inputs=inputs, actions=actions))
+        return neat.Config(
+            neat.DefaultGenome,
+            neat.DefaultReproduction,
+            neat.DefaultSpeciesSet,
+            neat.DefaultStagnation,
+            str(path),
+        )
+
+
 @dataclass(frozen=True)
 class Neat:
     population: int
@@ -91,19 +105,7 @@ class Neat:
                 genome.fitness = score
 
         inputs, actions = flatdim(referee.env.observation_space), flatdim(referee.env.action_space)
-        settings = Path(__file__).with_name("control_neat.ini").read_text()
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "neat.ini")
-            path.write_text(
-                settings.format(population=self.population, inputs=inputs, actions=actions)
-            )
-            config = neat.Config(
-                neat.DefaultGenome,
-                neat.DefaultReproduction,
-                neat.DefaultSpeciesSet,
-                neat.DefaultStagnation,
-                str(path),
-            )
+        config = neat_config(self.population, inputs, actions)
         neat.Population(config, seed=seed).run(evaluate, sys.maxsize)
 
 

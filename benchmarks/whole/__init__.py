@@ -1,0 +1,1 @@
+"""Every feature through every interface, on made-up inputs that nothing was tuned to."""
