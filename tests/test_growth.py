@@ -113,7 +113,19 @@ def test_a_bare_network_grows_with_its_old_rows_and_refuses_without(first, tmp_p
     together = skerry.grow(first.network, pl.concat([trees(["yew"]), trees(OLD)]), **BRIEFLY)
 
     assert apart.digest == together.digest
+    assert apart.exhibit["rows"] == "training"  # Nothing says how the network did on fresh rows.
     assert accuracy(apart, [*OLD, "yew"]) > 0.95
+
+
+def test_rows_that_a_regression_knows_by_heart_do_not_flatter_its_growth(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame(rng.normal(size=(120, 30))).with_columns(y=rng.normal(size=120))
+    base = skerry.evolve(rows, target="y", out=tmp_path, generations=1, seed=1, workers=0)
+
+    grown = skerry.grow(base, rows.with_columns(idle=rng.normal(size=120)), **BRIEFLY)
+
+    assert grown.exhibit["growth"]["parts"][0]["after"] < 0.7
+    assert grown.score == pytest.approx(base.score, rel=0.15)
 
 
 def test_the_summary_of_another_network_is_not_used(first, tmp_path):

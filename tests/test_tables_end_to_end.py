@@ -1,8 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
+from training_support import concluded
 
 import skerry
+from skerry.tables.origin import starting_genome
+from skerry.tasks.catalog import resolve_task
+from skerry_common.task import Candidate
 
 BRIEFLY = {"generations": 1, "seed": 1, "workers": 0}
 
@@ -37,12 +41,39 @@ def test_regression_from_arrays_answers_in_the_users_units():
     assert square == pytest.approx(0.49, abs=0.05)
 
 
-def test_starting_from_a_network_needs_its_columns_and_qualifies_the_score(tmp_path):
-    a, b = np.random.default_rng(0).normal(size=(2, 200))
-    options = {"target": "y", "seed": 1, "generations": 1, "workers": 0}
-    skerry.evolve({"a": a, "b": b, "y": a - b}, out=tmp_path / "run", **options)
+def noise(seed=0):
+    """Nothing can be learned here but by heart."""
+    rng = np.random.default_rng(seed)
+    return pl.DataFrame(rng.normal(size=(120, 30))).with_columns(y=rng.normal(size=120))
 
-    again = skerry.evolve({"a": a, "b": b, "y": a - b}, from_=tmp_path / "run", **options)
-    assert "score is then too good" in again.remarks[-1]
+
+def test_a_run_from_a_run_on_the_same_rows_begins_before_the_refit(tmp_path):
+    first = skerry.evolve(noise(), target="y", out=tmp_path, **BRIEFLY)
+    refitted = np.std(first.network.predict(noise()) - noise()["y"].to_numpy())
+    task = resolve_task(noise(), {"target": "y", "size_penalty": 2})
+
+    genome = starting_genome(task, first.network, str(tmp_path))
+
+    verdict = concluded(task, Candidate(genome, 0.0, 0.0))
+    assert verdict.score == first.score > 2 * refitted
+    assert verdict.exhibit["rows"] == "test" and "refitted" in verdict.remarks[-1]
+
+
+@pytest.mark.parametrize("change", [{"split_seed": 1}, {"ignore": []}])
+def test_any_other_network_to_start_from_leaves_no_test_score(tmp_path, change):
+    first = skerry.evolve(noise(), target="y", out=tmp_path / "run", **BRIEFLY)
+    first.network.save(tmp_path / "copy.json")
+    task = resolve_task(noise(), {"target": "y", **change})
+    path = tmp_path / ("run" if "split_seed" in change else "copy.json")
+
+    verdict = concluded(task, Candidate(starting_genome(task, first.network, str(path)), 0.0, 0.0))
+
+    assert verdict.exhibit["rows"] == "training" and "training score" in verdict.remarks[0]
+
+
+def test_a_network_to_start_from_needs_its_columns(tmp_path):
+    a, b = np.random.default_rng(0).normal(size=(2, 200))
+    first = skerry.evolve({"a": a, "b": b, "y": a - b}, target="y", **BRIEFLY)
+
     with pytest.raises(skerry.UserError, match="'a' where the data has 'b'"):
-        skerry.evolve({"b": b, "a": a, "y": a - b}, from_=tmp_path / "run", **options)
+        skerry.evolve({"b": b, "a": a, "y": a - b}, target="y", from_=first.network, **BRIEFLY)

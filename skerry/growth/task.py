@@ -1,11 +1,13 @@
 """The task of growing: a table's, with a closing account of what was kept and what was gained."""
 
 import logging
+import math
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from skerry.growth.lessons import Lessons
 from skerry.growth.summary import FILE, Summary, summarise
@@ -17,9 +19,9 @@ from skerry_common.network.file import write_whole
 from skerry_common.network.interface import Interface
 from skerry_common.task import Candidate, Task, Verdict
 from skerry_common.trials import Outcome, Trials
-from skerry_worker.training.examples import Split
 from skerry_worker.training.scoring import Sample
 from skerry_worker.training.task import TrainedTask
+from skerry_worker.training.verdict import basis_of
 
 log = logging.getLogger("skerry")
 
@@ -28,14 +30,18 @@ class GrowthTask(TrainedTask):
     def __init__(
         self, name: str, lessons: Lessons, old: Interface, summary: Summary | None, ageing: float
     ) -> None:
-        identity = f"{identity_of(lessons.examples)} {lessons.before.digest()}"
+        identity = f"{identity_of(lessons.examples)}+{lessons.before.digest()}"
         super().__init__(name, identity, lessons.interface, lessons.examples, ageing=ageing)
         self._lessons, self._old, self._inherited = lessons, old, summary
         self.stock = lessons.before
+        self._earned = summary.score if summary else None
+        scores_old = lessons.examples.classifies == any(map(old.labels, old.targets()))
+        if scores_old and self._earned is None:
+            self.brief = replace(self.brief, facts=self.brief.facts | {"seen": 1})
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker gets a plain table's task, and so neither the summary nor a table reader."""
-        own = "_lessons", "_old", "_inherited", "stock"
+        own = "_lessons", "_old", "_inherited", "_earned", "stock"
         state = {name: value for name, value in self.__getstate__().items() if name not in own}
         return object.__new__, (TrainedTask,), state
 
@@ -68,7 +74,7 @@ class GrowthTask(TrainedTask):
     def _compare(self, grown: Genomes) -> Iterator[dict[str, Any]]:
         """The old and the new of each target, before and after, on the rows behind the score."""
         examples = self.examples
-        sample = Sample(examples, examples.tiles(Split(examples.splits.max())))
+        sample = Sample(examples, examples.tiles(examples.last_split))
         guesses = {"before": sample.mark(self._lessons.before), "after": sample.mark(grown)}
         for k, head in enumerate(examples.heads):
             known, truth = len(self._old.targets().get(head.name, ())), sample.targets[:, k]
@@ -96,8 +102,6 @@ class GrowthTask(TrainedTask):
 
     def _caveats(self, verdict: Verdict, parts: list[dict[str, Any]]) -> Iterator[str]:
         """Old rows are no fair test of the old network, so hold it to its own run's score."""
-        classes = [part for part in parts if part["unit"] == "accuracy"]
-        old = [part for part in classes if not part["new"]]
         if not any(not part["new"] for part in parts):
             yield "No rows were left to show how much of the old is kept."
             return
@@ -105,24 +109,35 @@ class GrowthTask(TrainedTask):
             yield "The old network may have learned those rows, which flatters the old figures."
         else:
             yield "For want of real old rows, the truth there is the old network's own answer."
-        earned = self._inherited.score if self._inherited else None
-        if old and earned is not None:
-            before, after = (sum(p[when] * p["rows"] for p in old) for when in ("before", "after"))
-            excess = 1 - earned * sum(part["rows"] for part in old) / max(before, 1e-9)
-            if excess > 0:
-                verdict.score -= excess * after / sum(part["rows"] for part in classes)
-                yield f"So the score is an estimate, which starts from the old run's {earned:.4g}."
+        counted = [part for part in parts if part["unit"] == self.brief.unit]
+        old, earned = [part for part in counted if not part["new"]], self._earned
+        if not old or earned is None:
+            return
+        rows = [part["rows"] for part in old]
+        share, flattered = sum(rows) / sum(part["rows"] for part in counted), verdict.score
+        before, after = (np.array([part[when] for part in old]) for when in ("before", "after"))
+        if self.examples.classifies:
+            excess = 1 - earned / max(np.average(before, weights=rows), 1e-9)
+            verdict.score -= float(share * max(excess, 0) * np.average(after, weights=rows))
+        elif (hidden := earned**2 - np.average(before**2, weights=rows)) > 0:
+            verdict.score = math.sqrt(flattered**2 + share * hidden)
+        if verdict.score != flattered:
+            yield f"So the score is an estimate, which starts from the old run's {earned:.4g}."
 
 
 def keep_summary(task: Task, score: float, folder: Path) -> None:
     """Leave in a table run's folder what it takes to grow without the rows."""
-    summary = None
-    if isinstance(task, GrowthTask):
-        summary = task.summary()
-    elif isinstance(task, TrainedTask):
-        summary = summarise(task.brief.interface, task.examples)
+    if not isinstance(task, TrainedTask):
+        return
+    examples = task.examples
+    summary = (
+        task.summary()
+        if isinstance(task, GrowthTask)
+        else summarise(task.brief.interface, examples)
+    )
     if summary:
-        summary.score = score if task.brief.unit == "accuracy" else None
+        tested = basis_of(task.brief, examples.last_split).name == "test"
+        summary.score = score if tested else None
         try:
             write_whole(folder / FILE, encode(summary))
         except OSError as error:

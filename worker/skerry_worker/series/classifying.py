@@ -14,6 +14,7 @@ from skerry_common.trials import Outcome, Trials
 from skerry_worker.series.automata import Strings, fit_automaton
 from skerry_worker.training.examples import Examples, Split
 from skerry_worker.training.task import TrainedTask
+from skerry_worker.training.verdict import verdict_on
 
 _MOST_SYMBOLS = 16
 _SYMBOLS_READ = 1_000  # By each automaton that is tried.
@@ -22,6 +23,8 @@ _CLIMBING_WORK = 3e7  # Symbols read in one trial.
 
 class SequenceTask(TrainedTask):
     """If the steps are symbols, the order `states` replaces a genome by an automaton that large."""
+
+    row_name = "sequences"
 
     def __init__(self, name: str, identity: str, interface: Interface, examples: Examples) -> None:
         super().__init__(name, identity, interface, examples, kind="sequence")
@@ -62,13 +65,6 @@ class SequenceTask(TrainedTask):
         outcome.genomes = outcome.genomes or genomes
         return outcome
 
-    def conclude(
-        self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
-    ) -> Generator[Trials, Outcome, Verdict]:
-        verdict = yield from super().conclude(champion, front, noisy, seed)
-        verdict.remarks = [line.replace(" rows", " sequences") for line in verdict.remarks]
-        return verdict
-
 
 class LanguageTask(SequenceTask):
     """Solved by fitting the training strings. The test strings only give the closing score."""
@@ -87,16 +83,14 @@ class LanguageTask(SequenceTask):
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
     ) -> Generator[Trials, Outcome, Verdict]:
         genome = stripped(champion.genome)
-        untrained = genome._replace(ancestry=np.zeros_like(genome.ancestry))  # So none is refitted.
-        verdict = yield from super().conclude(
-            replace(champion, genome=untrained), front, noisy, seed
-        )
+        verdict = verdict_on(self.brief, self.examples, genome, self.row_name)
         confusion = np.array(verdict.exhibit["targets"][0]["confusion"])
         balanced = float((confusion.diagonal() / confusion.sum(axis=1)).mean())
-        verdict.genome = genome
+        verdict.front = front
         verdict.exhibit |= {"balanced_accuracy": balanced, "training_accuracy": champion.score}
         verdict.remarks = [
             f"That is on all {confusion.sum():,} short strings, which steered nothing. "
             f"Balanced accuracy is {balanced:.4g}, and training accuracy {champion.score:.4g}."
         ]
+        yield from ()  # Nothing is refitted: the test strings must stay unlearned.
         return verdict

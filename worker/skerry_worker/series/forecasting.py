@@ -17,6 +17,7 @@ from skerry_common.trials import Outcome, Trials, alike
 from skerry_worker.series.fitting import Fitter
 from skerry_worker.series.series import Series, describe_baselines
 from skerry_worker.training.examples import Split
+from skerry_worker.training.verdict import basis_of
 
 _SIZE_PENALTY = 0.005  # Ten times the links must lower the squared error by 1.2%.
 _PERFECT = 1e-9
@@ -75,13 +76,12 @@ class ForecastTask(Task):
         split = Split.TEST if len(self.rows[Split.TEST]) else Split.VALIDATION
         rows, forecasts = self.rows[split], series.forecasts(genome)
         baselines = series.baselines(rows)
-        basis = "steered nothing" if split == Split.TEST else "chose the network"
+        basis = basis_of(self.brief, split)
         remarks += [
-            f"The RMSE is a {split.name.lower()} score: it comes from the last {len(rows):,} "
-            f"forecasts, which {basis}.",
+            basis.sentence("RMSE", f"the {len(rows):,} latest forecasts"),
             f"{describe_baselines(baselines)}.",
         ]
-        exhibit = {"rows": split.name.lower(), **baselines, **self._exhibit(forecasts)}
+        exhibit = {"rows": basis.name, **baselines, **self._exhibit(forecasts)}
         verdict = Verdict(genome, series.rmse(forecasts, rows), None, front, remarks, exhibit)
         if genome.ancestry[0, Operator.TRAIN]:
             before = yield alike(genome, seed, refit=1)
@@ -132,7 +132,7 @@ class ForecastTask(Task):
         if self._times is not None:
             moments = np.round(self._times[rows] * 86_400).astype("datetime64[s]")
             at = np.datetime_as_string(moments, "s" if (self._times[rows] % 1).any() else "D")
-        tested = np.flatnonzero(self._splits[rows] == Split.TEST)
+        tested = (self._splits[rows] == Split.TEST) & ("seen" not in self.brief.facts)
         return {
             "forecasts": [
                 {
@@ -141,7 +141,7 @@ class ForecastTask(Task):
                     "actual": _plain(series.truth[k, rows - steps]),
                     "predicted": _plain(forecasts[k, rows - steps]),
                     "at": at.tolist(),
-                    "test_from": int(tested[0]) if len(tested) else None,
+                    "test_from": int(tested.argmax()) if tested.any() else None,
                 }
                 for k, output in enumerate(self.brief.interface.outputs)
             ],

@@ -47,6 +47,16 @@ class Examples:
     start: Indices  # Tile t has frames start[t] to start[t + 1] - 1.
     splits: Indices  # The `Split` of each tile.
 
+    @property
+    def classifies(self) -> bool:
+        """Whether the score is an accuracy: targets that are numbers then have no part in it."""
+        return any(head.classifies for head in self.heads)
+
+    @property
+    def last_split(self) -> Split:
+        """The one that gives the closing score."""
+        return Split(self.splits.max())
+
     def tiles(self, *splits: Split) -> Indices:
         return np.flatnonzero(np.isin(self.splits, splits))
 

@@ -1,5 +1,6 @@
 """Score a genome on some tiles, with the same forward pass that a saved network uses."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.lanes import lane_array, lane_sum, load, store
 from skerry_common.network.forward import Wiring, forward, ring_length_for, wire
+from skerry_common.network.interface import Interface
 from skerry_worker.training.examples import Examples
 from skerry_worker.training.losses import Data, compare, data_of
 
@@ -48,7 +50,7 @@ class Sample:
 
     def __init__(self, examples: Examples, tiles: Indices) -> None:
         frames = examples.frames(tiles)
-        self.tiles, self.data = tiles, data_of(examples)
+        self.tiles, self.heads, self.data = tiles, examples.heads, data_of(examples)
         self.targets, self.weights = examples.targets[frames], examples.weights[frames]
         self.counts: Doubles = self.weights.sum(axis=(0, 2), dtype=np.float64)  # By head.
 
@@ -60,13 +62,17 @@ class Sample:
         loss = _run(wiring, self.data, self.tiles, tape, errors, rows)
         return Marks(loss / max(self.counts.sum(), 1e-9), guesses)
 
-    def hits(self, guesses: Floats) -> Doubles:
-        """By head, the weight of the right guesses."""
-        return self._total(guesses == self.targets)
+    def score(self, interface: Interface, guesses: Floats, only: int | None = None) -> float:
+        """Accuracy over all class targets, or else RMSE in the user's units; or of one target."""
+        heads = range(len(self.heads)) if only is None else [only]
+        classes = [k for k in heads if self.heads[k].classifies]
+        count = max(self.counts[classes or heads].sum(), 1e-9)
+        if classes:
+            return float(self._by_head(guesses == self.targets)[classes].sum() / count)
+        units = np.array([interface.outputs[head.outputs[0]].scale for head in self.heads])
+        misses = self._by_head(np.square(guesses - self.targets, dtype=np.float64))
+        return math.sqrt((misses * units * units)[heads].sum() / count)
 
-    def squared_errors(self, guesses: Floats) -> Doubles:
-        return self._total(np.square(guesses - self.targets, dtype=np.float64))
-
-    def _total(self, values: np.ndarray) -> Doubles:
+    def _by_head(self, values: np.ndarray) -> Doubles:
         total: Doubles = (values * self.weights).sum(axis=(0, 2), dtype=np.float64)
         return total

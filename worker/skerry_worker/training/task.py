@@ -1,13 +1,13 @@
 """The task that trains genomes on examples and scores them on validation rows."""
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from skerry_common.arrays import Floats, Indices
+from skerry_common.arrays import Indices
 from skerry_common.genome.ageing import AGEING
 from skerry_common.genome.genomes import Genomes, Operator, join
 from skerry_common.genome.stripping import stripped
@@ -16,9 +16,9 @@ from skerry_common.task import Brief, Candidate, Kind, Task, Verdict
 from skerry_common.training import PRUNED_BY, SLICE_WORK, slice_steps, step_work
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_worker.training.examples import Examples, Split
-from skerry_worker.training.exhibits import commonplace, exhibit, score_line
 from skerry_worker.training.scoring import Sample
 from skerry_worker.training.trainer import Trainer
+from skerry_worker.training.verdict import verdict_on
 
 _SIZE_PRICE = 0.008  # Ten times the links must lower the loss by 2%.
 _WARINESS = 4.0  # Over the root of the validation rows: how much the training gap counts.
@@ -28,11 +28,12 @@ _TRIAL_WORK = 3e5  # Of laying a genome out, and of the run's bookkeeping.
 _PRUNING_ROUNDS = 24  # In a whole course.
 _ORDERS = "train", "plain", "stop_error", "begin", "end", "keep", "ceiling", "refit"
 _MOST_REFIT_SLICES = 40
-_MOST_LINES = 10  # Of the summary, for targets one by one.
 
 
 class TrainedTask(Task):
     """`skerry_common.training` lists its orders and measures."""
+
+    row_name = "rows"
 
     def __init__(
         self,
@@ -44,12 +45,9 @@ class TrainedTask(Task):
         kind: Kind = "table",
         ageing: float = AGEING,
         size_penalty: float = 1.0,
-        remarks: Sequence[str] = (),
     ) -> None:
-        """`identity` hashes the data and its encoding. `remarks` join the closing summary."""
-        self.examples, self.ageing, self.remarks = examples, ageing, list(remarks)
-        self.size_penalty = size_penalty
-        self.classifies = any(head.classifies for head in examples.heads)
+        """`identity` is one word, which hashes the examples and their split."""
+        self.examples, self.ageing, self.size_penalty = examples, ageing, size_penalty
         self._training = tiles = examples.tiles(Split.TRAIN)
         frames = examples.frames(tiles)
         targets = float(examples.weights.sum(axis=(1, 2))[frames].sum(dtype=np.float64))
@@ -60,9 +58,9 @@ class TrainedTask(Task):
             identity=f"{identity} {ageing} {size_penalty}",
             interface=interface,
             memory=kind == "sequence",
-            minimize=not self.classifies,
+            minimize=not examples.classifies,
             patience=SLICE_WORK * min(max(len(frames) / 2, 5), 100),
-            unit="accuracy" if self.classifies else "RMSE",
+            unit="accuracy" if examples.classifies else "RMSE",
             facts={
                 "tiles": len(tiles),
                 "frames": len(frames),
@@ -103,59 +101,19 @@ class TrainedTask(Task):
         fitness, scores = measures.pop("fitness"), measures.pop("score")
         return Outcome(fitness, scores, measures, join(genomes) if columns["train"].any() else None)
 
-    def score(self, sample: Sample, guesses: Floats, only: int | None = None) -> float:
-        """Accuracy over all class targets, or else RMSE in the user's units; or of one target."""
-        heads = self.examples.heads
-        classifies = self.classifies if only is None else heads[only].classifies
-        chosen = [k for k, head in enumerate(heads) if head.classifies == classifies]
-        chosen = chosen if only is None else [only]
-        count = max(sample.counts[chosen].sum(), 1e-9)
-        if classifies:
-            return float(sample.hits(guesses)[chosen].sum() / count)
-        units = np.array([self.brief.interface.outputs[head.outputs[0]].scale for head in heads])
-        return math.sqrt((sample.squared_errors(guesses) * units * units)[chosen].sum() / count)
-
     def conclude(
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
     ) -> Generator[Trials, Outcome, Verdict]:
         """Score the champion on rows that steered nothing; only then let it learn from them."""
-        examples, genome = self.examples, stripped(champion.genome)
-        split = Split(examples.splits.max())
-        sample = Sample(examples, examples.tiles(split))
-        guesses = sample.mark(genome).guesses
-        usual = np.broadcast_to(commonplace(examples), guesses.shape)
-        verdict = Verdict(genome, self.score(sample, guesses), front=front)
-        baseline = self.score(sample, usual)
-        targets = [
-            exhibit(
-                head,
-                self.brief.interface,
-                guesses[:, k],
-                sample.targets[:, k],
-                sample.weights[:, k],
-            )
-            | {"score": self.score(sample, guesses, k), "baseline": self.score(sample, usual, k)}
-            for k, head in enumerate(examples.heads)
-        ]
-        verdict.exhibit = {"rows": split.name.lower(), "baseline": baseline, "targets": targets}
-        verdict.remarks = [*self.remarks, self._basis(split, sample, baseline)]
-        if len(targets) > 1:
-            verdict.remarks += [*map(score_line, examples.heads[:_MOST_LINES], targets)]
-        if split != Split.TRAIN and champion.course:
-            verdict.genome = yield from self._refit(genome, champion.course, seed)
+        genome = stripped(champion.genome)
+        verdict = verdict_on(self.brief, self.examples, genome, self.row_name)
+        verdict.front = front
+        if self.examples.last_split != Split.TRAIN and genome.ancestry[0, Operator.TRAIN]:
+            steps = champion.course or slice_steps(self.brief, genome)
+            verdict.genome = yield from self._refit(genome, steps, seed)
             if verdict.genome is not genome:
                 verdict.remarks.append("After that, the network was refitted on all rows.")
         return verdict
-
-    def _basis(self, split: Split, sample: Sample, baseline: float) -> str:
-        rows = f"{np.count_nonzero(sample.weights.any(axis=1)):,} rows"
-        source = {
-            Split.TRAIN: f"a training score: it comes from the {rows} that the network learned",
-            Split.VALIDATION: f"a validation score: it comes from the {rows} that chose it",
-            Split.TEST: f"a test score: it comes from {rows} that steered nothing",
-        }[split]
-        guess = "the commonest class" if self.classifies else "the mean"
-        return f"The {self.brief.unit} is {source}. Always guessing {guess} scores {baseline:.4g}."
 
     def _refit(
         self, genome: Genomes, steps: float, seed: int
@@ -193,7 +151,7 @@ class TrainedTask(Task):
             "fitness": self._fitness(
                 loss if orders["refit"] else self._wary(genome, loss), len(genome.links)
             ),
-            "score": self.score(sample, guesses),
+            "score": sample.score(self.brief.interface, guesses),
             "given_up": float(0 < orders["ceiling"] < len(genome.links)),
             "loss": loss,
             "training_loss": training_loss,
@@ -218,7 +176,8 @@ class TrainedTask(Task):
 
     def _fitness(self, loss: float, links: int) -> float:
         """Minus the logarithm of the loss, less the price of the links."""
-        perfect = 0.02 / max(self._validation.counts.sum(), 1) if self.classifies else 1e-6
+        rows = max(self._validation.counts.sum(), 1)
+        perfect = 0.02 / rows if self.examples.classifies else 1e-6
         bulk = links / (_BULKY + 100 * (self.brief.inputs + self.brief.outputs))
         price = self.size_penalty * (_SIZE_PRICE * math.log(links + 10) + bulk * bulk)
         # Rounding to single precision hides the last bit, where maths libraries differ.
