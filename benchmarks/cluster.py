@@ -23,10 +23,11 @@ import psutil
 import zmq
 
 import skerry
-from skerry_common.arrays import decode, encode
-from skerry_common.trials import Outcome, Trials
+from skerry_common.arrays import encode
+from skerry_common.trials import Outcome
 from skerry_common.wire.addresses import parse_address
 from skerry_common.wire.connection import dial, new_dealer
+from skerry_common.wire.jobs import read_trials
 from skerry_common.wire.keys import find_keys
 from skerry_common.wire.messages import BUILD, Done, Hello, Job, Ready, pack, unpack
 from skerry_common.wire.sockets import allow_many_files, waiting_frames
@@ -129,7 +130,7 @@ def impersonate(address: str, count: int) -> None:
         for dealer, _ in poller.poll(0):
             for (frame,) in waiting_frames(dealer):
                 if isinstance(job := unpack(frame), Job):
-                    scores = rng.random(len(decode(job.trials, Trials)))
+                    scores = rng.random(len(read_trials(job.trials)))
                     answer = Done(0, job.job, len(scores), encode(Outcome(scores, scores)))
                     free_at[dealer] = max(free_at[dealer], time.monotonic()) + len(scores)
                     heapq.heappush(due, (free_at[dealer], job.job, dealer, pack(answer)))

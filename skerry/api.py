@@ -113,13 +113,10 @@ def _watching(
         yield watchers
 
 
-class _Callback:
+class _Callback(Watcher):
     def __init__(self, callback: Callable[[Generation], bool | None]) -> None:
         self._callback = callback
 
     def folded(self, run: Run, report: Report) -> None:
         if self._callback(generation_of(run, report)):
             run.stopped = True
-
-    def tick(self, run: Run) -> None:
-        pass

@@ -8,11 +8,11 @@ import sys
 import time
 from contextlib import suppress
 
-import numpy as np
 import psutil
 
 from skerry_common.genome.genomes import bare
 from skerry_common.trials import repeats
+from skerry_server.evolution.brood import Brood
 
 TOKEN = "a token for the tests"
 
@@ -38,16 +38,13 @@ def free_address():
 
 def scores_from(crew, count, between=int):
     """Submit trials with seeds 0 to count - 1. Returns their scores, and the errors."""
-    crew.submit(1, repeats(bare(1, 1), 0, count))
-    scores, errors = {}, []
-    while len(scores) < count:
+    brood = Brood(0, repeats(bare(1, 1), 0, count), count, 0)
+    crew.submit(brood, count)
+    while not brood.has(count):
         between()
-        for _, first, outcome in crew.collect(0.01):
-            for place, score in enumerate(outcome.scores, first):
-                assert place not in scores
-                scores[place] = score
-            errors += [outcome.error] if outcome.error else []
-    return np.array([scores[place] for place in range(count)]), errors
+        crew.collect(0.01)
+    assert brood.back == sum(map(len, brood.pieces.values())) == count
+    return brood.outcome(count).scores, [one.error for one in brood.pieces.values() if one.error]
 
 
 class Commands:

@@ -7,7 +7,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import skerry
-from skerry.running.executors import ExecutorChannel
+from skerry.crews.executors import ExecutorChannel
 
 # Too few steps to finish the trail, so that only a limit ends the run.
 FOUR = {"seed": 5, "islands": 4, "population": 30, "task.steps": 60, "migration.interval": 4}
@@ -38,7 +38,7 @@ def parcels(monkeypatch):
 
 
 def test_two_local_workers_give_the_result_of_one_process(alone, monkeypatch):
-    monkeypatch.setattr("skerry.running.runner.outposts", lambda *_: None)
+    monkeypatch.setattr("skerry.crews.hiring.Outposts", lambda *_: None)
     assert course(workers=2) == alone
 
 
@@ -77,6 +77,11 @@ def test_a_dask_cluster_that_loses_a_worker_gives_it_too(alone, parcels):
         assert course(dask=cluster.scheduler_address, callback=kill_in_generation_8) == alone
         assert not doomed and not any(parcels)
         assert not [name for name in cluster.scheduler.worker_plugins if "skerry" in name]
+
+
+def test_a_timeout_is_refused_since_an_executor_cannot_keep_it():
+    with ThreadPoolExecutor(1) as executor, pytest.raises(skerry.UserError, match="--timeout"):
+        course(executor=executor, timeout=5)
 
 
 def test_something_that_is_no_executor_is_named():

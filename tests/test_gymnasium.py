@@ -10,7 +10,7 @@ from gymnasium import spaces
 from support import random_genome
 
 import skerry
-from skerry.running.scoring import score_episodes
+from skerry.scoring import score_episodes
 from skerry.tasks.catalog import resolve_task
 from skerry_common.kernels.random import derive
 from skerry_common.network.spaces import flatten

@@ -1,11 +1,13 @@
-import time
+import os
+import threading
 
 import pytest
 
 import skerry
 from skerry_common.genome.genomes import bare
-from skerry_server.crews import outposts
-from skerry_server.crews.dispatched import DispatchedCrew
+from skerry_server.crews import inline
+from skerry_server.evolution import legs as leg_module
+from skerry_server.evolution import outposts
 from skerry_server.evolution.migration import Ferry, Migration
 
 # Too few steps to finish the trail, so that only a limit ends the run.
@@ -27,8 +29,7 @@ def legs(monkeypatch):
         return hear(*arguments)
 
     monkeypatch.setattr(outposts.Outposts, "hear", counted)
-    monkeypatch.setattr(outposts, "SLOW_BROOD_SECONDS", 100)  # Whatever the machine's load.
-    monkeypatch.setattr("skerry.running.crews.local_workers", lambda *_: 0)
+    monkeypatch.setattr(outposts.Outposts, "_pay", lambda *_, **__: True)  # Whatever the load.
     return count
 
 
@@ -74,34 +75,45 @@ def test_a_run_cut_in_the_middle_of_legs_resumes_in_either_way(legs, tmp_path):
 
 def test_losing_an_island_process_changes_nothing(legs, monkeypatch):
     whole = skerry.evolve("tracker", workers=0, generations=60, set=FOUR)
-    run_leg = outposts.run_leg
+    decode = leg_module.decode
 
-    def fragile(task, departure):
-        assert departure.horizon < 28
-        return run_leg(task, departure)
+    def fragile(*arguments):
+        decoded = decode(*arguments)
+        if getattr(decoded, "horizon", 0) >= 28:
+            os._exit(1)
+        return decoded
 
-    monkeypatch.setattr(outposts, "run_leg", fragile)
+    monkeypatch.setattr(leg_module, "decode", fragile)  # Forks inherit it.
     assert course(skerry.evolve("tracker", workers=2, generations=60, set=FOUR)) == course(whole)
     assert legs[0] > 20
 
 
-def test_slow_broods_call_in_workers_and_change_nothing(monkeypatch):
-    monkeypatch.setattr("skerry.running.crews.usable_cores", lambda: 2)
-    monkeypatch.setattr("skerry_server.crews.growing.SLOW_BROOD_SECONDS", 0)
-    monkeypatch.setattr("skerry_server.crews.growing._WINDOW_SECONDS", 0)
-    scored_by_workers, hear = [], DispatchedCrew._accept
-    monkeypatch.setattr(DispatchedCrew, "_accept", lambda *a: scored_by_workers.append(hear(*a)))
+def test_a_built_in_simulation_uses_threads_and_then_forks_and_changes_nothing(legs, monkeypatch):
+    monkeypatch.setattr("skerry.crews.hiring.usable_cores", lambda: 3)
+    monkeypatch.setattr(inline, "_SOLO_SECONDS", 0)
+    monkeypatch.setattr(inline, "_SHARE_SECONDS", 1e-9)
+    given, threads = FOUR | {"opening": 3000, "evaluations": 9001}, set()
 
-    def until_workers_have_scored(row):
-        time.sleep(0.02)
-        return len(scored_by_workers) > 5
+    shared = skerry.evolve(
+        "tracker", set=given, callback=lambda _: threads.update(threading.enumerate())
+    )
 
-    one = FOUR | {"islands": 1}
-    grown = skerry.evolve("tracker", time=200, callback=until_workers_have_scored, set=one)
+    assert any(thread.name.startswith("skerry scoring") for thread in threads) and legs[0] > 20
+    assert course(shared) == course(skerry.evolve("tracker", workers=0, set=given))
 
-    assert grown.ending == "stopped"
-    alone = skerry.evolve("tracker", workers=0, generations=grown.generations, set=one)
-    assert course(grown) == course(alone)
+
+def test_a_cheap_function_runs_in_legs_and_is_called_once_for_each_evaluation(legs, tmp_path):
+    def run(workers):
+        @skerry.task(inputs=1, outputs=1)
+        def fitness(net):
+            with (tmp_path / str(workers)).open("a") as calls:
+                calls.write("x")
+            return net.step([0.5]).item()
+
+        return skerry.evolve(fitness, seed=1, evaluations=1503, workers=workers)
+
+    assert course(run(1)) == course(run(0))
+    assert legs[0] > 20 and (tmp_path / "1").stat().st_size == 1503
 
 
 def test_a_champion_goes_round_the_ring_only_if_islands_migrate():

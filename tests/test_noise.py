@@ -86,15 +86,15 @@ def test_a_network_that_sometimes_fails_never_wins():
     assert result.network.step([1, 0])[0] <= 0.5
 
 
-def test_a_solution_that_the_last_episodes_contradict_is_not_called_solved():
+def test_a_solution_that_the_last_episodes_contradict_lets_the_search_go_on():
     calls = []
 
     def wearing_out(net, rng):
         calls.append(1)
-        return float(len(calls) <= 110)
+        return float(not 110 < len(calls) <= 1000)
 
     result = evolve(wearing_out, best=0.5, population=4)
-    assert (result.solved, result.ending) == (False, "unconfirmed")
+    assert (result.solved, result.score) == (True, 1) and result.evaluations > 900
 
 
 def raced(episodes, goal):

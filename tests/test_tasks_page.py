@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import skerry
-from skerry.running.scoring import score_episodes
+from skerry.scoring import score_episodes
 
 ROOT = Path(__file__).parents[1]
 

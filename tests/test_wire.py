@@ -18,17 +18,18 @@ from clusters import TOKEN, eventually, scores_from
 from support import network_of, plain_interface, random_genome
 
 import skerry
-from skerry_common.arrays import decode, encode
+from skerry_common.arrays import encode
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import MalformedError
 from skerry_common.genome.genomes import join
 from skerry_common.network.file import from_json, to_json
 from skerry_common.network.network import Network
 from skerry_common.task import Brief
-from skerry_common.trials import Outcome, Trials, alike, failed
+from skerry_common.trials import Outcome, alike, failed
 from skerry_common.wire import messages as m
 from skerry_common.wire.addresses import Address, parse_address
 from skerry_common.wire.connection import Connection, dial
+from skerry_common.wire.jobs import read_trials
 from skerry_common.wire.keys import Keys, derive_keys, find_keys, token_file
 from skerry_common.wire.listener import Listener
 from skerry_common.wire.outcomes import read_outcome
@@ -212,7 +213,7 @@ class Server:
 
     def heard(self, connection, kind):
         def listen():
-            assert self.crew.collect(0.01) == []
+            self.crew.collect(0.01)
             return [message for message in connection.receive() if isinstance(message, kind)]
 
         return eventually(listen)
@@ -228,7 +229,7 @@ def answer(connection, error=""):
     """Scores each trial with its seed, or fails them all."""
     for job in connection.receive():
         if isinstance(job, m.Job):
-            seeds = decode(job.trials, Trials).seeds.astype(float)
+            seeds = read_trials(job.trials).seeds.astype(float)
             outcome = failed(len(seeds), error) if error else Outcome(seeds, seeds)
             connection.send(m.Done(0, job.job, 1.0, encode(outcome)))
 

@@ -80,7 +80,7 @@ def score(
             f"on {result['rows']:,} rows. Always guessing {guess} scores {result['baseline']:.5g}"
         )
     else:
-        from skerry.running.scoring import score_episodes
+        from skerry.scoring import score_episodes
 
         result = asdict(score_episodes(net, task, given, seed))
         basis = "on the task's one episode"

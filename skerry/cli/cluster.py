@@ -47,7 +47,7 @@ def status(address: Server, as_json: Json = False) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    from skerry.running.status import ask_status
+    from skerry.crews.status import ask_status
 
     run = ask_status(parse_place(address))
     if as_json:

@@ -42,9 +42,7 @@ def _lines(result: Result, drawing: bool) -> list[str]:
     ]
     if result.report:
         lines.append(f"  see the report        {result.report}")
-    if result.ending == "unconfirmed":  # Its search is over, so resuming would add nothing.
-        lines.append(f"  search on from it     skerry run TASK --from {shlex.quote(folder)}")
-    elif not result.solved:
+    if not result.solved:
         lines.append(f"  search for longer     skerry resume {shlex.quote(folder)} --time SECONDS")
     return lines
 

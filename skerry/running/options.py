@@ -36,11 +36,6 @@ class Options(Struct, frozen=True):
     named_settings: dict[str, Any] = {}  # Those that the user gave, as opposed to defaults.
     executor: Any = None
 
-    @property
-    def local(self) -> bool:
-        """Whether skerry's own processes on this machine do all the scoring."""
-        return self.placement.listen is None and not (self.placement.dask or self.executor)
-
 
 def parse_options(
     given: Tree, config: str | None = None, source: object = None, origin: object = None

@@ -5,7 +5,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from skerry_server.evolution.island import Report
-from skerry_server.evolution.loop import Run
+from skerry_server.evolution.loop import Finish, Run, Watcher
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -15,11 +15,11 @@ _LIVE_SECONDS = 0.2
 _LINE_SECONDS = 1.0, 60.0  # Between plain lines, at first and at most.
 
 
-class Progress:
+class Progress(Watcher):
     def __init__(self) -> None:
         self._began = self._shown = monotonic()
-        self._evaluations: int | None = None
-        self._seconds = self._rate = 0.0
+        self._mark: tuple[int, float] | None = None  # The evaluations and seconds at `_rate`.
+        self._rate = 0.0
         self._latest: Report | None = None
         self._live = _live_panel() if sys.stderr.isatty() else None
 
@@ -28,11 +28,7 @@ class Progress:
 
     def tick(self, run: Run) -> None:
         now = monotonic()
-        if self._evaluations is None:
-            self._evaluations, self._seconds = (
-                run.state.ledger.evaluations,
-                run.state.ledger.seconds,
-            )
+        self._mark = self._mark or (run.state.ledger.evaluations, run.state.ledger.seconds)
         gap = min(max(_LINE_SECONDS[0], (now - self._began) / 10), _LINE_SECONDS[1])
         if now - self._shown < (_LIVE_SECONDS if self._live else gap):
             return
@@ -42,6 +38,10 @@ class Progress:
         else:
             print("  ".join(f"{name} {text}" for name, text in fields.items()), file=sys.stderr)
 
+    def ended(self, run: Run, finish: Finish) -> None:
+        if finish.ledger.brief.trained and finish.ending == "time":
+            print("Refitting the best network, which --time does not count.", file=sys.stderr)
+
     def close(self) -> None:
         if self._live:
             self._live.stop()
@@ -50,13 +50,10 @@ class Progress:
         ledger, workers = run.state.ledger, run.workers()
         if not workers and not ledger.evaluations:
             return {"waiting": "for a first worker"}
-        fresh, seconds = (
-            ledger.evaluations - (self._evaluations or 0),
-            ledger.seconds - self._seconds,
-        )
-        if fresh and seconds > (1.0 if self._rate else 0.0):
-            self._rate = fresh / seconds
-            self._evaluations, self._seconds = ledger.evaluations, ledger.seconds
+        evaluations, seconds = self._mark or (0, 0.0)
+        if ledger.evaluations > evaluations and ledger.seconds > seconds + bool(self._rate):
+            self._rate = (ledger.evaluations - evaluations) / (ledger.seconds - seconds)
+            self._mark = ledger.evaluations, ledger.seconds
         fields = {"generation": f"{ledger.generations:,}"}
         if (champion := ledger.champion) and self._latest:
             fields["best"] = number(champion.score)

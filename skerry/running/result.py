@@ -15,7 +15,6 @@ ENDINGS = {
     "evaluations": "Reached the limit on evaluations",
     "time": "Reached the time limit",
     "stalled": "Stopped improving",
-    "unconfirmed": "Seemed solved, but fell short on fresh episodes,",
     "stopped": "Stopped",
     "interrupted": "Interrupted and saved",
 }

@@ -122,6 +122,14 @@ class Job(Message):
     trials: bytes
 
 
+class Call(Message):
+    """Only from a run to its own processes: a pickled function of the task, which gives bytes."""
+
+    worker: Number
+    job: Number
+    function: bytes
+
+
 class Cancel(Message):
     worker: Number
     job: Number
@@ -139,7 +147,7 @@ class Status(Message):
     json: bytes
 
 
-Order = Job | Cancel
+Order = Job | Call | Cancel
 Report = Ready | Done | Skipped | Died | Fatal
 ToServer = Hello | Fetch | Unfit | AskStatus | Visit | Report
 FromServer = Welcome | Refused | Chunk | Ping | Finish | Status | Order

@@ -56,7 +56,7 @@ class Dispatcher(Generic[W]):
         self._queue, self._waiting, self._doubted = [], 0, []
         for worker in self._workers.values():
             for work in worker.jobs.values():
-                work.brood.done[:] = b"\1" * len(work.brood.done)
+                work.sheet.done[:] = b"\1" * len(work.sheet.done)
         self._cancel_needless()
 
     def join(self, name: W, host: Hashable) -> None:
@@ -74,7 +74,7 @@ class Dispatcher(Generic[W]):
             if suspect and work.size == 1:
                 if self._doubt(worker, work):
                     continue
-                blame, trial = work.brood.blame, work.span.first
+                blame, trial = work.sheet.blame, work.span.first
                 blame[trial] = blame.get(trial, 0) + BLAME[cause]
                 if blame[trial] >= 1:
                     failed = self._settle(work)
@@ -144,11 +144,11 @@ class Dispatcher(Generic[W]):
         while self._queue:
             work = heapq.heappop(self._queue)
             self._waiting -= work.size
-            if span := next(work.brood.open_spans(work.span.first, work.span.last), None):
+            if span := next(work.sheet.open_spans(work.span.first, work.span.last), None):
                 cut = min(span.last, span.first + min(size, work.most))
                 if cut < work.span.last:
                     rest = Span(span.key, cut, work.span.last)
-                    self._enqueue(Work(rest, work.brood, work.most, work.copies))
+                    self._enqueue(Work(rest, work.sheet, work.most, work.copies))
                 work.span = Span(span.key, span.first, cut)
                 self._give(name, work, now)
                 return
@@ -168,7 +168,7 @@ class Dispatcher(Generic[W]):
         if worker.host in self._proven or len(hosts) >= MOST_OPINIONS or not self._any_but(hosts):
             return False
         self._doubts[worker.host] += 1
-        self._doubted.append(Work(work.span, work.brood, work.most, failed_on=hosts))
+        self._doubted.append(Work(work.span, work.sheet, work.most, failed_on=hosts))
         return True
 
     def _any_but(self, hosts: tuple[Hashable, ...]) -> bool:
@@ -215,17 +215,17 @@ class Dispatcher(Generic[W]):
         for work, name, job in sorted(self._stragglers(now), key=lambda entry: entry[0]):
             worker = self._workers[name]
             if job != next(iter(worker.jobs)):
-                self._enqueue(Work(work.span, work.brood, work.most, work.copies))
+                self._enqueue(Work(work.span, work.sheet, work.most, work.copies))
                 work.cancelled = True
                 self._orders.append(Assignment(name, job, None))
             elif work.size > 1:  # In small parts, in case just one of its trials is the trouble.
-                self._enqueue(Work(work.span, work.brood, ceil(work.size / 16), work.copies + 1))
+                self._enqueue(Work(work.span, work.sheet, ceil(work.size / 16), work.copies + 1))
             elif others := [other for other in idle if idle[other].host != worker.host]:
                 fastest = max(others, key=lambda other: idle[other].speed)
-                self._give(fastest, Work(work.span, work.brood, 1, work.copies + 1), now)
+                self._give(fastest, Work(work.span, work.sheet, 1, work.copies + 1), now)
             else:  # On the same host, a copy would start later and run no faster.
                 continue
-            work.copied = work.brood.copied = True
+            work.copied = work.sheet.copied = True
             if not (spare := spare - 1):
                 return
 
@@ -255,9 +255,9 @@ class Dispatcher(Generic[W]):
         return worker.jobs.pop(job)
 
     def _settle(self, work: Work) -> list[Span]:
-        fresh = list(work.brood.open_spans(work.span.first, work.span.last))
-        work.brood.done[work.span.first : work.span.last] = b"\1" * work.size
-        if work.brood.copied and fresh:
+        fresh = list(work.sheet.open_spans(work.span.first, work.span.last))
+        work.sheet.done[work.span.first : work.span.last] = b"\1" * work.size
+        if work.sheet.copied and fresh:
             self._cancel_needless()
         return fresh
 
@@ -270,7 +270,7 @@ class Dispatcher(Generic[W]):
 
     def _requeue(self, work: Work, most: int) -> None:
         if work.needed and not work.copied:  # A copy is responsible for its trials.
-            self._enqueue(Work(work.span, work.brood, most))
+            self._enqueue(Work(work.span, work.sheet, most))
 
     def _enqueue(self, work: Work) -> None:
         heapq.heappush(self._queue, work)

@@ -35,7 +35,7 @@ class Work:
     """Trials that wait for a worker, or that one has."""
 
     span: Span
-    brood: Sheet = field(compare=False)
+    sheet: Sheet = field(compare=False)
     most: int = field(compare=False)
     copies: int = field(compare=False, default=0)  # How many late jobs came before it.
     copied: bool = field(compare=False, default=False)
@@ -48,7 +48,7 @@ class Work:
 
     @property
     def needed(self) -> bool:
-        return self.brood.done.find(0, self.span.first, self.span.last) >= 0
+        return self.sheet.done.find(0, self.span.first, self.span.last) >= 0
 
 
 @dataclass(slots=True)

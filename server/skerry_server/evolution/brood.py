@@ -28,6 +28,10 @@ class Brood(Struct):
         self.pieces[first] = outcome
         self.back += len(outcome)
 
+    def has(self, count: int) -> bool:
+        """Whether the first `count` trials are all back."""
+        return self.back == len(self.trials) or (self.back >= count and not any(self.gaps(count)))
+
     def gaps(self, count: int) -> Iterator[tuple[int, int]]:
         """The ranges among the first `count` trials that are not back."""
         reached = 0

@@ -71,6 +71,8 @@ class Island(Struct):
     guests: list[Genomes] = []  # To be scored with the next brood, and then adopted.
     news: list[Event] = []  # From outside, for the next report.
     exported: float | None = None  # The fitness of the last champion that left as a migrant.
+    # For the judge, once the island is at that generation: the champion's real fitness.
+    refuted: tuple[int, float] | None = None
 
     @property
     def next_brood(self) -> int:
@@ -83,6 +85,9 @@ class Island(Struct):
 
     def ask(self, goal: float, ferry: Ferry) -> Brood:
         generation = self.next_brood
+        if self.refuted and self.refuted[0] <= self.generation:
+            self.judge.refute(self.refuted[1])
+            self.refuted = None
         if landed := ferry.landing(self.index, generation):
             self.welcome(join(landed))
         seed = derive(self.seed, self.index, generation)

@@ -70,6 +70,13 @@ class Judge(Struct):
                 self.passed = True
         self.out, self.tested = None, []
 
+    def refute(self, fitness: float) -> None:
+        """The run's last fresh episodes contradict the champion's, and take their place."""
+        if leader := self.race.leader:
+            leader.episodes = leader.episodes[:0]
+            leader.record(np.array([fitness]))
+        self._follow_race()
+
     def finalists(self) -> list[Candidate]:
         """Under noise, those whose scores come from fresh episodes."""
         return [self._candidate(runner) for runner in self.race.holders]

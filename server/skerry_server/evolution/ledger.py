@@ -4,6 +4,7 @@ import math
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from skerry_common.task import Brief, Candidate
 from skerry_server.evolution.front import undominated
@@ -17,7 +18,6 @@ Ending = Literal[
     "evaluations",
     "time",
     "stalled",
-    "unconfirmed",
     "stopped",
     "interrupted",
 ]
@@ -36,6 +36,7 @@ class Ledger(Struct):
     leader: int | None = None  # The island that has the champion.
     first_fitness: float | None = None
     last_gain: tuple[float, float] = (-math.inf, 0.0)  # The fitness then, and the work.
+    refutations: int = 0
 
     @property
     def champion(self) -> Candidate | None:
@@ -67,6 +68,13 @@ class Ledger(Struct):
             *_, (fitness, _, _), island = max(standings)
             self.leader = -island
             self._note_progress(fitness)
+
+    def refute(self) -> int:
+        """Strike out what the champion was assured of. Returns its island."""
+        assert self.leader is not None
+        self.latest[self.leader] = replace(self.latest[self.leader], assured=-math.inf)
+        self.refutations += 1
+        return self.leader
 
     def goal(self, limits: Limits) -> float:
         """The easier of the task's best score and the user's target, times `brief.sign`."""

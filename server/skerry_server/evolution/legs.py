@@ -1,15 +1,14 @@
 """A leg: some generations of one island, bred and scored away from the run's own process."""
 
 from collections.abc import Iterator
-from time import monotonic
-from typing import Protocol
+from time import perf_counter
 
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from skerry_common.arrays import decode, encode
+from skerry_common.kernels.compiling import seconds_compiling
 from skerry_common.task import Task
-from skerry_server.crews.crew import Crew, WorkerStatus
 from skerry_server.evolution.island import Island, Report
 from skerry_server.evolution.migration import Ferry
 
@@ -20,12 +19,16 @@ class Departure(Struct):
     goal: float
     horizon: int  # The first generation that may not be bred.
     until: int  # The first that need not be scored.
+    evaluations: float  # At most, as `seconds` is roughly.
     seconds: float
 
 
 class Leg(Struct):
+    index: int
     island: Raw  # As it stands after the last report.
-    abridged: list[Report]  # Those that lack a champion have the one before's, and its front.
+    abridged: list[Report] = []  # Those that lack a champion have the one before's, and its front.
+    scoring: float = 0.0  # Seconds.
+    solved: bool = False
 
     def reports(self) -> Iterator[Report]:
         before = None
@@ -35,46 +38,32 @@ class Leg(Struct):
             yield (before := report)
 
 
-class Relay(Protocol):
-    """Runs legs side by side, and hands their reports back one at a time."""
-
-    @property
-    def engaged(self) -> bool: ...
-
-    def engage(self, crew: Crew) -> bool:
-        """Take over from the crew, if that pays now."""
-
-    def hear(self, island: int, seconds: float) -> Report | None:
-        """The island's next, unless that takes longer, or the relay has to disband."""
-
-    def disband(self) -> None:
-        """Drop the legs under way. The islands stay where their last whole legs ended."""
-
-    def workers(self) -> list[WorkerStatus]: ...
-
-
-def run_leg(task: Task, departure: Departure) -> Leg:
-    island, end = decode(memoryview(departure.island), Island), monotonic() + departure.seconds
-    abridged = []
-    before: Report | None = None
-    for report in _generations(task, island, departure):
-        same = before and before.champion is report.champion and before.front is report.front
-        abridged.append(replace(report, champion=None, front=[]) if same else report)
-        before = report
-        if monotonic() > end:
-            break
-    return Leg(Raw(encode(island)), abridged)
-
-
-def _generations(task: Task, island: Island, departure: Departure) -> Iterator[Report]:
+def run_leg(encoded: bytes, task: Task) -> bytes:
     """The same asks and tells, in the same order, as the run loop would make."""
-    ferry = departure.ferry
-    while island.generation < departure.until:
-        while island.has_room(ferry):
-            if island.next_brood >= departure.horizon:
-                return
+    departure = decode(encoded, Departure)
+    island, ferry = decode(memoryview(departure.island), Island), departure.ferry
+    leg, left = Leg(island.index, departure.island), departure.evaluations
+    before: Report | None = None
+    end = _clock() + departure.seconds
+    while island.generation < departure.until and not leg.solved:
+        while island.has_room(ferry) and island.next_brood < departure.horizon:
             island.ask(departure.goal, ferry)
-        brood = island.broods[0]
+        if island.has_room(ferry) or (left := left - len(island.broods[0].trials)) < 0:
+            break
+        brood, began = island.broods[0], _clock()
         for first, last in list(brood.gaps(len(brood.trials))):
             brood.receive(first, task.evaluate(brood.trials.part(first, last)))
-        yield island.tell(ferry)
+        leg.scoring += _clock() - began
+        report = island.tell(ferry)
+        same = before and before.champion is report.champion and before.front is report.front
+        leg.abridged.append(replace(report, champion=None, front=[]) if same else report)
+        leg.solved = report.passed if task.brief.examined else report.assured >= departure.goal
+        before = report
+        if _clock() > end:
+            break
+    leg.island = Raw(encode(island))
+    return encode(leg)
+
+
+def _clock() -> float:
+    return perf_counter() - seconds_compiling()

@@ -10,6 +10,8 @@ from msgspec import Meta, Struct
 
 from skerry_common.genome.genomes import Genomes
 
+NEVER = 2**62  # A generation that no run reaches.
+
 
 class Migration(Struct, frozen=True, forbid_unknown_fields=True):
     topology: Literal["ring", "full"] = "ring"
@@ -32,6 +34,8 @@ class Ferry(Struct):
     def horizon(self, recorded: int) -> int:
         """With that many generations of every island recorded, the first whose migrants are not
         yet known."""
+        if self.islands == 1:
+            return NEVER
         return (recorded // self.migration.interval + 2) * self.migration.interval
 
     def landing(self, island: int, generation: int) -> list[Genomes]:

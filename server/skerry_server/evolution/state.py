@@ -9,16 +9,17 @@ from msgspec.structs import asdict, replace
 
 from skerry_common.genome.genomes import Genomes
 from skerry_common.task import Brief
+from skerry_server.evolution.brood import Brood
 from skerry_server.evolution.island import Island, Report
 from skerry_server.evolution.judge import Judge
 from skerry_server.evolution.ledger import Ledger
-from skerry_server.evolution.migration import Ferry
+from skerry_server.evolution.migration import NEVER, Ferry
 from skerry_server.search.algorithms import new_search
-from skerry_server.settings import Settings
+from skerry_server.settings import Limits, Settings
 
 # What a simulation gets by default, so that it can use several cores. They wake one by one.
 _ISLANDS, _OPENING = 8, 1_000_000
-ASLEEP = 2**62  # The generation of an island that has yet to wake.
+ASLEEP = NEVER  # The generation of an island that has yet to wake.
 
 
 class RunState(Struct):
@@ -43,6 +44,20 @@ class RunState(Struct):
 
     def lags(self, island: Island) -> bool:
         return island.generation < self.due[island.index]
+
+    def allowance(self, island: Island, brood: Brood, limits: Limits) -> int:
+        """How many of its trials fit within the limits, after the broods that are out before it."""
+        if limits.generations and brood.generation >= limits.generations:
+            return 0
+        if limits.evaluations is None or brood.generation < self.due[island.index]:
+            return len(brood.trials)
+        ahead = sum(
+            len(other.trials)
+            for neighbour, due in zip(self.islands, self.due, strict=True)
+            for other in neighbour.broods
+            if due <= other.generation < brood.generation + (neighbour.index < island.index)
+        )
+        return max(0, min(len(brood.trials), limits.evaluations - self.ledger.evaluations - ahead))
 
     def record(self, report: Report) -> None:
         self.ledger.record(report)

@@ -27,7 +27,7 @@ from skerry_common.wire.messages import (
 )
 from skerry_common.wire.outcomes import read_genomes
 from skerry_server.evolution.island import Report
-from skerry_server.evolution.loop import Run
+from skerry_server.evolution.loop import Finish, Run, Watcher
 from skerry_server.evolution.state import RunState
 from skerry_server.peers.calling import Caller
 from skerry_server.search.base import Event
@@ -48,7 +48,7 @@ class _Link:
     arrivals: dict[str, Genomes] = field(default_factory=dict)  # The latest of each kind.
 
 
-class Exchange:
+class Exchange(Watcher):
     def __init__(self, state: RunState, listener: Listener, peers: Sequence[Place]) -> None:
         self._state, self._listener = state, listener
         self._server = secrets.randbits(62)
@@ -84,14 +84,14 @@ class Exchange:
             self._send_at = now + self._state.settings.migration.peer_seconds
             self._visit_all(self._state.ledger.champion)
 
-    def farewell(self, champion: Candidate | None, solved: bool) -> None:
+    def ended(self, run: Run, finish: Finish) -> None:
         """A run may be solved by its first brood, before its peers have picked up."""
-        deadline = monotonic() + _FAREWELL_SECONDS * solved
+        deadline = monotonic() + _FAREWELL_SECONDS * (finish.ending == "solved")
         self._answer_calls()
         while monotonic() < deadline and not all(map(self._is_admitted, self._callers)):
             sleep(_LOOK_SECONDS)
             self._answer_calls()
-        self._visit_all(champion)
+        self._visit_all(finish.ledger.champion)
 
     def close(self) -> None:
         for caller in self._callers:

@@ -11,14 +11,13 @@ from typing import Any
 
 import msgspec
 
-from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.network.file import to_json, write_network
 from skerry_common.network.interface import Interface
 from skerry_common.task import Candidate, Verdict
 from skerry_server.evolution.island import Report
 from skerry_server.evolution.ledger import Ledger
-from skerry_server.evolution.loop import Run
+from skerry_server.evolution.loop import Run, Watcher
 from skerry_server.evolution.state import RunState
 from skerry_server.store.checkpoints import make_room, read_checkpoint, write_checkpoint
 from skerry_server.store.lock import lock
@@ -30,14 +29,13 @@ from skerry_server.store.schema import (
     Generation,
     damaged,
     explained,
-    holds_run,
     open_database,
 )
 
 log = logging.getLogger("skerry")
 _FIRST_SAVE_SECONDS, _SAVE_SECONDS = 0.5, 2.0
 _SAVE_SHARE = 0.1  # The most of a run's time that saving may take.
-_MOST_REASONS, _MOST_GONE = 6, 64
+_MOST_GONE = 64
 
 
 def generation_of(run: Run, report: Report) -> Generation:
@@ -56,18 +54,10 @@ def generation_of(run: Run, report: Report) -> Generation:
     )
 
 
-def refuse_to_overwrite(folder: Path) -> None:
-    if holds_run(folder) or (folder / BEST).exists():
-        raise UserError(
-            f"{folder} already holds a run. Continue it with `skerry resume {folder}`, "
-            "or choose another --out."
-        )
-
-
-class Store:
+class Store(Watcher):
     """History and checkpoint are written in one transaction, so they always agree.
 
-    Without a folder it keeps the history alone, in memory. Call `create` or `load` first.
+    Without a folder it keeps the history alone, in memory. To resume, `load` before `begin`.
     """
 
     def __init__(self, folder: Path | None) -> None:
@@ -78,7 +68,7 @@ class Store:
         self._writing = threading.Lock()  # A signal's watchdog saves from its own thread.
         self._rows: list[Generation] = []
         self._events: list[tuple[int, int, int, str, str]] = []
-        self._reasons: list[str] = []  # Why trials failed.
+        self._loaded: int | None = None  # The checkpoint that the run resumes from.
         self._workers: list[dict[str, Any]] = []
         self._champions: dict[int, Candidate | None] = {}  # By island.
         self._best: Candidate | None = None  # What is on disk, as are the next two.
@@ -86,18 +76,8 @@ class Store:
         self._progress: object = None
         self._due = monotonic() + _FIRST_SAVE_SECONDS
 
-    def create(self, state: RunState, **facts: Any) -> None:
-        with explained(self.folder or Path()):
-            file = self.folder / DATABASE if self.folder else ":memory:"
-            self._use(sqlite3.connect(file, check_same_thread=False))
-        with self._transaction() as database:
-            database.executescript(f"BEGIN; {SCHEMA}")
-            if self.folder:
-                self._note(progress=_totals(state.ledger), workers=[], **facts)
-                write_checkpoint(database, state)
-
     def load(self) -> RunState:
-        """The last good checkpoint. Nothing is written until `reopen`."""
+        """The last good checkpoint. Nothing is written until `begin`."""
         assert self.folder
         with explained(self.folder):
             self._use(open_database(self.folder))
@@ -108,15 +88,11 @@ class Store:
         self._champions = {k: report.champion for k, report in state.ledger.latest.items()}
         return state
 
-    def reopen(self, state: RunState, **facts: Any) -> None:
-        """Drop the old result, and whatever came after the checkpoint that was loaded."""
-        with self._transaction() as database:
-            database.execute("DELETE FROM checkpoints WHERE id > ?", [self._loaded])
-            for table in "history", "events":
-                query = f"DELETE FROM {table} WHERE evaluations > ?"
-                database.execute(query, [state.ledger.evaluations])
-            database.execute("DELETE FROM facts WHERE name IN ('result', 'remarks', 'exhibit')")
-            self._note(**facts)
+    def begin(self, state: RunState, **facts: Any) -> None:
+        if self._loaded is None:
+            self._create(state, facts)
+        else:
+            self._reopen(state, facts)
 
     def folded(self, run: Run, report: Report) -> None:
         champion, before = report.champion, self._champions.get(report.island)
@@ -125,9 +101,6 @@ class Store:
         spacing = 1 << max(0, report.generation.bit_length() - 11)
         if report.generation % spacing == 0 or not _same(champion, before):
             self._rows.append(generation_of(run, report))
-        if report.failures and len(self._reasons) < _MOST_REASONS:
-            reason = report.error.strip().rpartition("\n")[2][:300]
-            self._reasons += [reason] * (reason not in self._reasons)
         for event in report.events if self.folder else ():
             place = report.generation + 1, report.island, run.state.ledger.evaluations
             self._events.append((*place, event.kind, _json(event.details)))
@@ -142,30 +115,18 @@ class Store:
         self._due = began + max(_SAVE_SECONDS, (monotonic() - began) / _SAVE_SHARE)
 
     def save(self, run: Run) -> None:
-        state, ledger = run.state, run.state.ledger
-        back = [brood.back for island in state.islands for brood in island.broods]
-        progress = ledger.evaluations, back
+        ledger = run.state.ledger
         with self._transaction() as database:
-            if self.folder and progress != self._progress:
-                make_room(database)
+            if self.folder:
+                self._write_state(run)
             database.executemany(f"INSERT INTO history VALUES ({', '.join('?' * 10)})", self._rows)
             database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", self._events)
-            if self.folder:
-                self._note(progress=_totals(ledger), workers=self._roll_call(run))
-                if self._reasons:
-                    self._note(reasons=self._reasons)
-                if ledger.champion:
-                    self._note(ancestry=_ancestry(ledger.champion.genome))
-                if progress != self._progress:
-                    write_checkpoint(database, state)
-                self._write_front(front := ledger.front, ledger.brief.interface)
             database.commit()
-            self._rows, self._events, self._progress = [], [], progress
-            if self.folder:
-                self._front = front
-                if (champion := ledger.champion) and not _same(champion, self._best):
-                    write_network(self.folder / BEST, champion.genome, ledger.brief.interface)
-                    self._best = champion
+            self._rows, self._events = [], []
+            self._front, self._progress = ledger.front, _progress(run.state)
+            if self.folder and (champion := ledger.champion) and not _same(champion, self._best):
+                write_network(self.folder / BEST, champion.genome, ledger.brief.interface)
+                self._best = champion
 
     def deliver(self, verdict: Verdict, interface: Interface, **facts: Any) -> None:
         """The run's last word, which resuming ignores."""
@@ -182,6 +143,39 @@ class Store:
 
     def close(self) -> None:
         self._held.close()
+
+    def _create(self, state: RunState, facts: dict[str, Any]) -> None:
+        with explained(self.folder or Path()):
+            file = self.folder / DATABASE if self.folder else ":memory:"
+            self._use(sqlite3.connect(file, check_same_thread=False))
+        with self._transaction() as database:
+            database.executescript(f"BEGIN; {SCHEMA}")
+            if self.folder:
+                self._note(progress=_totals(state.ledger), workers=[], **facts)
+                write_checkpoint(database, state)
+
+    def _reopen(self, state: RunState, facts: dict[str, Any]) -> None:
+        """Drop the old result, and whatever came after the checkpoint that was loaded."""
+        evaluations = state.ledger.evaluations
+        with self._transaction() as database:
+            database.execute("DELETE FROM checkpoints WHERE id > ?", [self._loaded])
+            for table in "history", "events":
+                database.execute(f"DELETE FROM {table} WHERE evaluations > ?", [evaluations])
+            database.execute("DELETE FROM facts WHERE name IN ('result', 'remarks', 'exhibit')")
+            self._note(**facts)
+        log.info("Resuming %s after %s evaluations.", self.folder, f"{evaluations:,}")
+
+    def _write_state(self, run: Run) -> None:
+        state, ledger = run.state, run.state.ledger
+        if _progress(state) != self._progress:
+            make_room(self._database)
+            write_checkpoint(self._database, state)
+        self._note(progress=_totals(ledger), workers=self._roll_call(run))
+        if run.failures.reasons:
+            self._note(reasons=[*run.failures.reasons.values()])
+        if ledger.champion:
+            self._note(ancestry=_ancestry(ledger.champion.genome))
+        self._write_front(ledger.front, ledger.brief.interface)
 
     def _use(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -215,6 +209,12 @@ class Store:
     def _note(self, **facts: Any) -> None:
         rows = [(name, _json(value)) for name, value in facts.items()]
         self._database.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
+
+
+def _progress(state: RunState) -> object:
+    """Equal for two states only if they need the same checkpoint."""
+    back = [brood.back for island in state.islands for brood in island.broods]
+    return state.ledger.evaluations, back
 
 
 def _same(one: Candidate | None, other: Candidate | None) -> bool:

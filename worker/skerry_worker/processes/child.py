@@ -4,29 +4,26 @@ import fcntl
 import os
 import signal
 import socket
-import subprocess
 import sys
 import tempfile
 from contextlib import suppress
 from time import monotonic
+from typing import TYPE_CHECKING
 
-from skerry_common.wire.keys import TOKEN_VARIABLE
 from skerry_common.wire.messages import Cause, Died, as_text
 from skerry_common.wire.parcel import Parcel
+from skerry_worker.processes.launch import Descriptors, Fork, spawn
 from skerry_worker.processes.pipe import Pipe, Slate
 
-# A fresh interpreter that finds modules where this one does, and never runs the user's script.
-_PROGRAM = (
-    "import os, sys; sys.path[:] = os.environ.pop('SKERRY_PATH').split(os.pathsep); "
-    "from skerry_worker.processes.scoring import main; main()"
-)
-_THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
+if TYPE_CHECKING:
+    from skerry_common.task import Task
+
 _FROM_OUTSIDE = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
 _PATIENCE_SECONDS = 2.0  # With a process that is frozen, or busy with a cancelled job.
 
 
 class Child:
-    def __init__(self, number: int, parcel: Parcel) -> None:
+    def __init__(self, number: int, task: "Parcel | Task") -> None:
         self.number = number
         self.ready = False
         self.jobs: dict[int, bool] = {}  # Those not yet answered, and whether each is cancelled.
@@ -35,21 +32,22 @@ class Child:
         self._running = self._useless = 0.0
 
         self._slate_file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._slate = Slate(self._slate_file.fileno())
+        self.slate = Slate(self._slate_file.fileno())
         ours, theirs = socket.socketpair()
         self.pipe = Pipe(ours)
         lifeline, self._lifeline = os.pipe()
-        shared = theirs.fileno(), parcel.fileno(), self._slate.descriptor
+        shared = Descriptors(theirs.fileno(), self.slate.descriptor, lifeline)
         with theirs, open(lifeline):
-            self._process = subprocess.Popen(
-                [sys.executable, "-u", "-c", _PROGRAM, *map(str, (number, *shared))],
-                stdin=subprocess.DEVNULL,
-                stdout=2,  # What a fitness function prints must not spoil --json.
-                pass_fds=(*shared, lifeline),
-                env=_environment(),
-                process_group=0,
+            self._process = (
+                spawn(number, task, shared)
+                if isinstance(task, Parcel)
+                else Fork(number, task, shared)
             )
             _tie(lifeline, self._process.pid)
+
+    @property
+    def is_idle(self) -> bool:
+        return self.ready and not self.jobs
 
     def became_ready(self) -> None:
         self.ready, self._start_up = True, monotonic() - self._born
@@ -59,7 +57,7 @@ class Child:
 
     def inspect(self, elapsed: float, timeout: float) -> Died | None:
         """Called regularly. Ends a process that is past its time limit or of no more use."""
-        job, compiling = self._slate.job, self._slate.compiling
+        job, compiling = self.slate.job, self.slate.compiling
         if job != self._timed:
             self._timed, self._running, self._useless = job, 0.0, 0.0
             return None
@@ -85,14 +83,14 @@ class Child:
 
     def bury(self) -> Died:
         """How a process that ended by itself died."""
-        words = self._slate.last_words().partition("\nExtension modules:")[0].strip()
+        words = self.slate.last_words().partition("\nExtension modules:")[0].strip()
         self.end()
-        code = self._process.returncode
+        code = self._process.returncode or 0
         how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
         cause: Cause = "kill" if -code in _FROM_OUTSIDE else "crash"
         # Status 1 with words is an exception, whose traceback says it all.
         reason = words if words and code == 1 else f"{words}\nThe worker process died ({how})."
-        return Died(self.number, self._slate.job, cause, as_text(reason.strip()))
+        return Died(self.number, self.slate.job, cause, as_text(reason.strip()))
 
     def dismiss(self) -> None:
         """Let it exit in order, so that the files of the user's code are flushed."""
@@ -107,12 +105,6 @@ class Child:
         os.close(self._lifeline)
         self.pipe.stream.close()
         self._slate_file.close()
-
-
-def _environment() -> dict[str, str]:
-    limits = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS}
-    inherited = {name: value for name, value in os.environ.items() if name != TOKEN_VARIABLE}
-    return limits | inherited | {"SKERRY_PATH": os.pathsep.join(map(str, sys.path))}
 
 
 def _tie(lifeline: int, group: int) -> None:

@@ -4,9 +4,9 @@ import threading
 from time import perf_counter
 from typing import NamedTuple
 
-from skerry_common.arrays import decode, encode
+from skerry_common.arrays import encode
 from skerry_common.kernels.compiling import seconds_compiling
-from skerry_common.trials import Trials
+from skerry_common.wire.jobs import read_trials
 from skerry_common.wire.parcel import Parcel, unpack_task
 
 _KEPT = 4  # Tasks that a process holds on to, for runs that share an executor.
@@ -48,5 +48,5 @@ def score(digest: str, trials: bytes, content: bytes | None = None) -> Answer | 
             task.prepare()
         _own.task, _own.digest = task, digest
     began = perf_counter() - seconds_compiling()
-    outcome = encode(_own.task.evaluate(decode(trials, Trials)))
+    outcome = encode(_own.task.evaluate(read_trials(trials)))
     return Answer(outcome, max(perf_counter() - seconds_compiling() - began, 0.0))

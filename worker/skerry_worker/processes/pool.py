@@ -1,16 +1,21 @@
 """The scoring processes of one host. It relays their messages and replaces those that die."""
 
 import os
+import pickle
 import selectors
 import socket
+from collections.abc import Callable
+from itertools import count
 from time import monotonic, sleep
+from typing import TYPE_CHECKING
 
 from skerry_common.errors import RunError, UserError
 from skerry_common.wire.messages import (
+    Call,
+    Cancel,
     Died,
     Done,
     Fatal,
-    Job,
     Order,
     Ready,
     Report,
@@ -22,22 +27,35 @@ from skerry_common.wire.parcel import Parcel
 from skerry_common.wire.sockets import allow_many_files
 from skerry_worker.processes.child import Child
 
+if TYPE_CHECKING:
+    from skerry_common.task import Task
+
 TICK_SECONDS = 0.05  # Call `receive` at least this often.
+_COMPILE_TICK = 0.02
 _LONGEST_TICK = 1.0  # More means that this machine slept, which is no evaluation's fault.
 _FALSE_STARTS = {"crash": 3, "kill": 20}  # For each process, before giving up.
+_FIRST_CALL = 3 * 2**61  # Above the number of any job.
 
 
 class Pool:
-    """Raises UserError from `receive` if the task cannot run on this host."""
+    """A packed task goes to fresh interpreters, and a prepared one to forks.
 
-    def __init__(self, parcel: Parcel, processes: int, timeout: float) -> None:
+    Raises UserError from `receive` if the task cannot run on this host.
+    """
+
+    def __init__(self, task: "Parcel | Task", processes: int, timeout: float) -> None:
         allow_many_files()
-        self._parcel, self._timeout = parcel, timeout
+        self._task, self._timeout = task, timeout
         self._selector = selectors.DefaultSelector()
         self.source: int = self._selector.fileno()
         self._inspected = monotonic()
         self._false_starts = 0.0
         self._children: dict[int, Child] = {}
+        self._reports: list[Report] = []
+        self._calls: dict[int, int] = {}  # Their job numbers, by process.
+        self._call_numbers = count(_FIRST_CALL)
+        self._answers: list[Done] = []
+        self.seconds_compiling = 0.0  # Spent waiting for answers while a process compiled.
         try:
             for number in range(processes):
                 self._start(number)
@@ -47,36 +65,45 @@ class Pool:
 
     def send(self, order: Order) -> None:
         child = self._children.get(order.worker)
-        if child and child.ready and (isinstance(order, Job) or order.job in child.jobs):
-            child.jobs[order.job] = not isinstance(order, Job)
+        if child and child.ready and (order.job in child.jobs or not isinstance(order, Cancel)):
+            child.jobs[order.job] = isinstance(order, Cancel)
             child.pipe.send(order)
             if child.pipe.unsent:
                 self._watch(child)
 
     def receive(self) -> list[Report]:
-        reports: list[Report] = []
-        for key, events in self._selector.select(0):
-            child: Child = key.data
-            if events & selectors.EVENT_WRITE:
-                child.pipe.flush()
-                self._watch(child)
-            reports += self._read(child)
-            if child.pipe.ended:
-                reports.append(self._replace(child, child.bury()))
-        if (elapsed := monotonic() - self._inspected) >= TICK_SECONDS:
-            self._inspected += elapsed
-            for child in list(self._children.values()):
-                if child.has_exited():
-                    reports += [*self._read(child), self._replace(child, child.bury())]
-                elif death := child.inspect(min(elapsed, _LONGEST_TICK), self._timeout):
-                    reports.append(self._replace(child, death))
+        self._look(0)
+        reports, self._reports = self._reports, []
         return reports
+
+    def has_idle(self) -> bool:
+        return any(child.is_idle for child in self._children.values())
+
+    def call(self, function: "Callable[[Task], bytes]") -> None:
+        """Have an idle process apply the function to its task."""
+        number = next(number for number, child in self._children.items() if child.is_idle)
+        self._calls[number] = next(self._call_numbers)
+        self.send(Call(number, self._calls[number], pickle.dumps(function)))
+
+    def answers(self, seconds: float) -> list[Done]:
+        """To calls; one that failed has an empty answer. Other reports wait for `receive`."""
+        began = monotonic()
+        self._look(min(seconds, _COMPILE_TICK))
+        if any(self._children[number].slate.compiling for number in self._calls):
+            self.seconds_compiling += monotonic() - began
+        answers, self._answers = self._answers, []
+        return answers
+
+    def cancel_calls(self) -> None:
+        for number, job in self._calls.items():
+            self.send(Cancel(number, job))
+        self._calls, self._answers = {}, []
 
     def expel(self, worker: int, reason: str) -> None:
         raise RunError(reason)
 
     def close(self, finished: bool = False) -> None:
-        idle = [child for child in self._children.values() if child.ready and not child.jobs]
+        idle = [child for child in self._children.values() if child.is_idle]
         for child in idle:
             child.dismiss()
         deadline = monotonic() + 0.5
@@ -88,7 +115,7 @@ class Pool:
 
     def _start(self, number: int) -> None:
         try:
-            child = self._children[number] = Child(number, self._parcel)
+            child = self._children[number] = Child(number, self._task)
         except OSError as error:
             raise RunError(f"Cannot start a worker process: {error.strerror}.") from None
         self._selector.register(child.pipe.stream, selectors.EVENT_READ, child)
@@ -97,31 +124,53 @@ class Pool:
         events = selectors.EVENT_READ | (selectors.EVENT_WRITE if child.pipe.unsent else 0)
         self._selector.modify(child.pipe.stream, events, child)
 
-    def _read(self, child: Child) -> list[Report]:
-        reports: list[Report] = []
+    def _look(self, seconds: float) -> None:
+        for key, events in self._selector.select(seconds):
+            child: Child = key.data
+            if events & selectors.EVENT_WRITE:
+                child.pipe.flush()
+                self._watch(child)
+            self._read(child)
+            if child.pipe.ended:
+                self._replace(child, child.bury())
+        if (elapsed := monotonic() - self._inspected) >= TICK_SECONDS:
+            self._inspected += elapsed
+            for child in list(self._children.values()):
+                if child.has_exited():
+                    self._read(child)
+                    self._replace(child, child.bury())
+                elif death := child.inspect(min(elapsed, _LONGEST_TICK), self._timeout):
+                    self._replace(child, death)
+
+    def _read(self, child: Child) -> None:
         for message in child.pipe.receive():
             match message:
-                case Done() | Skipped():
-                    child.jobs.pop(message.job, None)
-                    reports.append(message)
+                case Done(job=job) if job == self._calls.get(child.number):
+                    del child.jobs[job], self._calls[child.number]
+                    self._answers.append(message)
+                case Done(job=job) | Skipped(job=job):
+                    child.jobs.pop(job, None)
+                    if job < _FIRST_CALL:
+                        self._reports.append(message)
                 case Ready():
                     child.became_ready()
                     self._false_starts = 0.0
                     name = f"{os.getpid()}/{child.number}"
-                    reports.append(Ready(child.number, name, as_name(socket.gethostname())))
+                    self._reports.append(Ready(child.number, name, as_name(socket.gethostname())))
                 case Fatal():
-                    reports.append(message)
+                    self._reports.append(message)
                 case Unfit(reason):
                     raise UserError(reason)
-        return reports
 
-    def _replace(self, child: Child, death: Died) -> Died:
+    def _replace(self, child: Child, death: Died) -> None:
         self._selector.unregister(child.pipe.stream)
-        count = len(self._children)
+        processes = len(self._children)
         del self._children[child.number]
         if not child.ready and death.cause in _FALSE_STARTS:
             self._false_starts += 1 / _FALSE_STARTS[death.cause]
-            if self._false_starts >= count:
+            if self._false_starts >= processes:
                 raise RunError(f"Worker processes keep dying as they load the task. {death.reason}")
         self._start(child.number)
-        return death
+        self._reports.append(death)
+        if job := self._calls.pop(child.number, None):
+            self._answers.append(Done(child.number, job, 0.0, b""))

@@ -3,21 +3,26 @@
 import faulthandler
 import gc
 import os
+import pickle
 import select
 import socket
 import sys
 import traceback
+from collections.abc import Callable
+from functools import partial
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 from numba.core import event
 
-from skerry_common.arrays import decode, encode
+from skerry_common.arrays import encode
 from skerry_common.errors import UserError
 from skerry_common.task import Task
-from skerry_common.trials import Trials
+from skerry_common.wire.jobs import read_trials
 from skerry_common.wire.messages import (
     MAX_MESSAGE_BYTES,
+    Call,
     Cancel,
     Done,
     Fatal,
@@ -58,20 +63,20 @@ class _Scorer:
         self._watch = _CompileWatch(slate)
         event.register("numba:compiler_lock", self._watch)
 
-    def run(self, parcel: int) -> None:
+    def run(self, load: Callable[[], Task]) -> None:
         try:
-            task = unpack_task(parcel)
+            task = load()
             task.prepare()
         except Exception as error:
             self._send(_unfit(error))
             return
         self._send(Ready(self._number))
-        jobs: dict[int, Job] = {}
+        jobs: dict[int, Job | Call] = {}
         while not self._pipe.ended:
             if not jobs:
                 self._wait(select.POLLIN)
             for message in self._pipe.receive():
-                if isinstance(message, Job):
+                if isinstance(message, Job | Call):
                     jobs[message.job] = message
                 elif isinstance(message, Cancel) and message.job in jobs:
                     del jobs[message.job]
@@ -79,22 +84,20 @@ class _Scorer:
             if jobs:
                 self._send(self._answer(task, jobs.pop(next(iter(jobs)))))
 
-    def _answer(self, task: Task, job: Job) -> Message:
+    def _answer(self, task: Task, job: Job | Call) -> Message:
         self._slate.job, self._watch.seconds = job.job, 0.0
         began = perf_counter()
         try:
-            outcome = task.evaluate(decode(job.trials, Trials))
+            answer = _score(task, job) if isinstance(job, Job) else pickle.loads(job.function)(task)
         except (UserError, ImportError) as error:
             if isinstance(error.__cause__ or error, ImportError):  # Another host may have it.
                 return _unfit(error)
-            return Fatal(self._number, as_text(str(error)))
-        outcome.error = as_text(outcome.error)
-        encoded = encode(outcome)
-        if len(encoded) > MAX_MESSAGE_BYTES - 1024:
-            raise OverflowError("The outcome is too large to send.")
+            if isinstance(job, Job):
+                return Fatal(self._number, as_text(str(error)))
+            answer = b""  # The trials will come again as jobs.
         self._slate.job = None
         seconds = max(perf_counter() - began - self._watch.seconds, 0.0)
-        return Done(self._number, job.job, seconds, encoded)
+        return Done(self._number, job.job, seconds, answer)
 
     def _send(self, message: Message) -> None:
         self._pipe.send(message)
@@ -108,6 +111,15 @@ class _Scorer:
         poll.poll()
 
 
+def _score(task: Task, job: Job) -> bytes:
+    outcome = task.evaluate(read_trials(job.trials))
+    outcome.error = as_text(outcome.error)
+    encoded = encode(outcome)
+    if len(encoded) > MAX_MESSAGE_BYTES - 1024:
+        raise OverflowError("The outcome is too large to send.")
+    return encoded
+
+
 def _unfit(error: Exception) -> Unfit:
     if isinstance(error, ImportError):
         error = lacking(error)
@@ -116,15 +128,21 @@ def _unfit(error: Exception) -> Unfit:
     return Unfit(as_text(str(error)))
 
 
+def serve(number: int, stream: int, slate: int, load: Callable[[], Task]) -> None:
+    """Until the stream closes. `stream` and `slate` are file descriptors."""
+    faulthandler.enable(slate, all_threads=False)
+    # Once glibc has freed a block this large, it stops giving each brood's pages back.
+    np.empty(30 * 2**20, np.uint8)
+    try:
+        _Scorer(number, Pipe(socket.socket(fileno=stream)), Slate(slate)).run(load)
+    except BaseException:
+        os.write(slate, as_text(traceback.format_exc()).encode())
+        os._exit(1)
+
+
 def main() -> None:
-    number, stream, parcel, descriptor = map(int, sys.argv[1:])
+    number, stream, slate, parcel = map(int, sys.argv[1:])
     del sys.argv[1:]
     os.set_inheritable(parcel, False)
-    slate = Slate(descriptor)
-    faulthandler.enable(descriptor, all_threads=False)
     gc.freeze()  # Collections, and the one at exit above all, need not visit Numba's objects.
-    try:
-        _Scorer(number, Pipe(socket.socket(fileno=stream)), slate).run(parcel)
-    except BaseException:
-        os.write(descriptor, as_text(traceback.format_exc()).encode())
-        os._exit(1)
+    serve(number, stream, slate, partial(unpack_task, parcel))

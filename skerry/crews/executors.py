@@ -101,7 +101,7 @@ def channel_to(
     executor: Any, parcel: Parcel, slots: int | None, stack: ExitStack
 ) -> ExecutorChannel:
     if isinstance(executor, str) or type(executor).__module__.startswith("distributed."):
-        from skerry.running.dask import stocked
+        from skerry.crews.dask import stocked
 
         return ExecutorChannel(parcel, *stocked(executor, parcel, stack))
     if not hasattr(executor, "submit"):

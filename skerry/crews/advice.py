@@ -2,8 +2,7 @@
 
 import logging
 
-from skerry_server.evolution.island import Report
-from skerry_server.evolution.loop import Run
+from skerry_server.evolution.loop import Run, Watcher
 
 log = logging.getLogger("skerry")
 _LOOK_SECONDS = 5.0
@@ -12,13 +11,10 @@ _TRIALS_PER_WORKER = 16  # Enough to hide trials and machines that differ severa
 _CHEAP_SECONDS = 1e-3  # With trials below this, more of them would not help: breeding is the limit.
 
 
-class IdleAdvice:
+class IdleAdvice(Watcher):
     def __init__(self) -> None:
         self._look_at: float | None = None
         self._advised = 0
-
-    def folded(self, run: Run, report: Report) -> None:
-        pass
 
     def tick(self, run: Run) -> None:
         now = run.state.ledger.seconds

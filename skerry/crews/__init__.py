@@ -1,0 +1,1 @@
+"""Who scores a run: its own process, worker processes, other hosts or an executor."""

@@ -1,0 +1,70 @@
+"""The state that a new run begins in."""
+
+import logging
+
+from msgspec import to_builtins
+
+from skerry.configuring import configure, merged
+from skerry.growth.stock import plant
+from skerry_common.errors import UserError
+from skerry_common.genome.checking import MalformedError, check_genomes, require
+from skerry_common.network.interface import Interface
+from skerry_common.network.network import Network
+from skerry_common.task import Brief, Task
+from skerry_server.evolution.state import RunState, layout, new_state
+from skerry_server.settings import Settings
+
+log = logging.getLogger("skerry")
+SEEN_ROWS = (
+    "The network in --from may have learned the rows that are held out here, and the score is "
+    "then too good. Check it on new rows with `skerry score`."
+)
+_SHARED = "seed", "islands", "island", "opening", "migration", "parallel", "max_links", "timeout"
+
+
+def found(task: Task, settings: Settings, origin: Network | None) -> RunState:
+    if origin:
+        _check_fit(origin, task, settings.max_links)
+    special = _island_settings(task.brief, settings)
+    state = new_state(task.brief, settings, origin.genome if origin else None, special)
+    if task.stock:
+        plant(task.stock, state)
+    return state
+
+
+def _island_settings(brief: Brief, settings: Settings) -> dict[int, Settings]:
+    """Of the islands that differ, by their number."""
+    count, special = layout(brief, settings)[0], {}
+    for name, differences in settings.island.items():
+        if name not in map(str, range(count)):
+            raise UserError(
+                f"There is no island {name}: this run has {count}, numbered from 0. "
+                "Give --islands N."
+            )
+        if shared := [setting for setting in _SHARED if setting in differences]:
+            raise UserError(f"All islands share {shared[0]}. Set it without island.{name}.")
+        given = merged(to_builtins(settings), differences)
+        special[int(name)] = configure(Settings, given, f"island.{name}.")
+    return special
+
+
+def _check_fit(origin: Network, task: Task, max_links: int) -> None:
+    brief = task.brief
+    try:
+        check_genomes(origin.genome, brief.inputs, brief.outputs, brief.memory)
+        require(origin.links <= max_links, f"it has {origin.links} links, above --max-links")
+        if brief.trained:
+            for had, has in zip(*map(_meanings, (origin.interface, brief.interface)), strict=True):
+                require(had == has, f"it has a neuron for {had!r} where the data has {has!r}")
+    except MalformedError as error:
+        raise UserError(f"The network in --from does not fit {brief.name}: {error}.") from None
+    if brief.trained:
+        log.warning(SEEN_ROWS)
+
+
+def _meanings(interface: Interface) -> list[str]:
+    ends = [(each.name, each.category) for each in interface.inputs]
+    ends += [
+        (each.name, "" if each.label is None else str(each.label)) for each in interface.outputs
+    ]
+    return [" ".join(end).strip().casefold() for end in ends]
