@@ -12,7 +12,7 @@ from skerry_common.trials import Outcome
 from skerry_server.crews.crew import Crew, Tally, WorkerStatus
 from skerry_server.evolution.brood import Brood
 
-_SHARE_SECONDS = 0.0002  # The least work that is worth waking a thread for.
+_SHARE_SECONDS = 0.001  # The least work that pays for moving its genomes to another core.
 _SOLO_SECONDS = 0.02  # A shorter run is over before a second thread is set up.
 
 
