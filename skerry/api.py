@@ -47,9 +47,8 @@ def evolve(
     given = merged(set or {}, options)
     parsed = parse_options(given, fspath(config) if config else None, task, from_)
     origin = from_ if from_ is None or isinstance(from_, Network) else load(from_)
-    resolved = resolve_task(task, parsed.task)
     with _watching(callback, progress) as watchers:
-        return start(resolved, parsed, origin, watchers, keep=False)
+        return start(lambda: resolve_task(task, parsed.task), parsed, origin, watchers, keep=False)
 
 
 def grow(
@@ -81,7 +80,7 @@ def grow(
     parsed = parse_options(given, fspath(config) if config else None, data if on_disk else None)
     settings = replace(configure(GrowthSettings, parsed.task, "task."), **sources)
     with _watching(callback, progress) as watchers:
-        return start(growth_task(data, settings), parsed, None, watchers, keep=False)
+        return start(lambda: growth_task(data, settings), parsed, None, watchers, keep=False)
 
 
 def resume(

@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -114,7 +115,7 @@ def _evolve(task_name: str, as_json: bool, flags: dict[str, Any]) -> None:
     settings, config, origin = flags.pop("set"), flags.pop("config"), flags.pop("from_")
     options = parse_options(merged(assignments(settings or []), flags), config, task_name, origin)
     network = load(origin) if origin else None
-    task = resolve_task(task_name, options.task)
+    task = partial(resolve_task, task_name, options.task)
     with closing(Progress()) as progress:
         result = start(task, options, network, [progress], keep=True)
     show_result(result, as_json)

@@ -41,6 +41,8 @@ def open_server(
         "Listening on %s. Start workers with the token in %s: skerry worker %s",
         *(listener.address, token_source(), public),
     )
+    if public.host in ("127.0.0.1", "localhost", "::1"):
+        log.info("Only this machine can connect. For others, use --listen 0.0.0.0:%d.", public.port)
     return gateway, exchange
 
 

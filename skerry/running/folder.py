@@ -17,11 +17,9 @@ RUNS = Path("runs")
 @contextmanager
 def new_store(out: str | None, ledger: Ledger) -> Iterator[Store]:
     """In `out`, or else under the first unused name in runs/."""
-    if out:
-        _refuse_to_overwrite(Path(out))
     folder, made = _make(out, ledger.brief.name)
     with closing(Store(folder)) as store:
-        _refuse_to_overwrite(folder)  # Again, now that no other process can begin one.
+        refuse_to_overwrite(folder)  # Now that no other process can begin a run there.
         try:
             yield store
         except BaseException as error:
@@ -32,7 +30,7 @@ def new_store(out: str | None, ledger: Ledger) -> Iterator[Store]:
             raise
 
 
-def _refuse_to_overwrite(folder: Path) -> None:
+def refuse_to_overwrite(folder: Path) -> None:
     if holds_run(folder) or (folder / BEST).exists():
         raise UserError(
             f"{folder} already holds a run. Continue it with `skerry resume {folder}`, "

@@ -1,11 +1,11 @@
 """The state that a new run begins in."""
 
-import logging
-
 from msgspec import to_builtins
 
 from skerry.configuring import configure, merged
 from skerry.growth.stock import plant
+from skerry.running.options import Options
+from skerry.tables.origin import starting_genome
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import MalformedError, check_genomes, require
 from skerry_common.network.interface import Interface
@@ -14,19 +14,17 @@ from skerry_common.task import Brief, Task
 from skerry_server.evolution.state import RunState, layout, new_state
 from skerry_server.settings import Settings
 
-log = logging.getLogger("skerry")
-SEEN_ROWS = (
-    "The network in --from may have learned the rows that are held out here, and the score is "
-    "then too good. Check it on new rows with `skerry score`."
-)
 _SHARED = "seed", "islands", "island", "opening", "migration", "parallel", "max_links", "timeout"
 
 
-def found(task: Task, settings: Settings, origin: Network | None) -> RunState:
+def found(task: Task, options: Options, origin: Network | None) -> RunState:
+    settings, genome = options.settings, None
     if origin:
         _check_fit(origin, task, settings.max_links)
+        trained = task.brief.trained
+        genome = starting_genome(task, origin, options.recipe.origin) if trained else origin.genome
     special = _island_settings(task.brief, settings)
-    state = new_state(task.brief, settings, origin.genome if origin else None, special)
+    state = new_state(task.brief, settings, genome, special)
     if task.stock:
         plant(task.stock, state)
     return state
@@ -58,8 +56,6 @@ def _check_fit(origin: Network, task: Task, max_links: int) -> None:
                 require(had == has, f"it has a neuron for {had!r} where the data has {has!r}")
     except MalformedError as error:
         raise UserError(f"The network in --from does not fit {brief.name}: {error}.") from None
-    if brief.trained:
-        log.warning(SEEN_ROWS)
 
 
 def _meanings(interface: Interface) -> list[str]:

@@ -20,22 +20,27 @@ class Progress(Watcher):
         self._began = self._shown = monotonic()
         self._mark: tuple[int, float] | None = None  # The evaluations and seconds at `_rate`.
         self._rate = 0.0
+        self._printed: dict[str, str] = {}
         self._latest: Report | None = None
-        self._live = _live_panel() if sys.stderr.isatty() else None
+        self._live: Live | None = None
 
     def folded(self, run: Run, report: Report) -> None:
         self._latest = report
 
     def tick(self, run: Run) -> None:
         now = monotonic()
-        self._mark = self._mark or (run.state.ledger.evaluations, run.state.ledger.seconds)
+        if not self._mark:
+            self._began = self._shown = now
+            self._live = _live_panel() if sys.stderr.isatty() else None
+            self._mark = run.state.ledger.evaluations, run.state.ledger.seconds
         gap = min(max(_LINE_SECONDS[0], (now - self._began) / 10), _LINE_SECONDS[1])
         if now - self._shown < (_LIVE_SECONDS if self._live else gap):
             return
         self._shown, fields = now, self._fields(run)
         if self._live:
             self._live.update(_table(fields), refresh=True)
-        else:
+        elif fields != self._printed:
+            self._printed = fields
             print("  ".join(f"{name} {text}" for name, text in fields.items()), file=sys.stderr)
 
     def ended(self, run: Run, finish: Finish) -> None:
@@ -48,8 +53,10 @@ class Progress(Watcher):
 
     def _fields(self, run: Run) -> dict[str, str]:
         ledger, workers = run.state.ledger, run.workers()
-        if not workers and not ledger.evaluations:
-            return {"waiting": "for a first worker"}
+        if not ledger.evaluations and ledger.seconds < 1:
+            return (
+                {"starting": "the search"} if workers else {"waiting": "for a worker to be ready"}
+            )
         evaluations, seconds = self._mark or (0, 0.0)
         if ledger.evaluations > evaluations and ledger.seconds > seconds + bool(self._rate):
             self._rate = (ledger.evaluations - evaluations) / (ledger.seconds - seconds)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,8 @@ from msgspec.structs import replace
 from skerry.crews.advice import IdleAdvice
 from skerry.crews.hiring import hire
 from skerry.report.page import leave_report
-from skerry.running.folder import new_store
-from skerry.running.founding import SEEN_ROWS, found
+from skerry.running.folder import new_store, refuse_to_overwrite
+from skerry.running.founding import found
 from skerry.running.options import Options
 from skerry.running.result import Result
 from skerry.running.resuming import adjusted, check_same_task, find_task, stored_facts
@@ -26,26 +27,33 @@ from skerry_server.evolution.loop import Finish, Run, Watcher
 from skerry_server.evolution.state import RunState
 from skerry_server.settings import Limits
 from skerry_server.store.reader import RunFolder
-from skerry_server.store.schema import holds_run
+from skerry_server.store.schema import BEST, DATABASE, holds_run
 from skerry_server.store.store import Store
 
 log = logging.getLogger("skerry")
 
 
 def start(
-    task: Task, options: Options, origin: Network | None, watchers: list[Watcher], keep: bool
+    resolve: Callable[[], Task],
+    options: Options,
+    origin: Network | None,
+    watchers: list[Watcher],
+    keep: bool,
 ) -> Result:
-    """Begin a run. `keep` is for the command line: the run gets a folder even if the user named
-    none, and a signal may end the process."""
+    """Begin a run on the task that `resolve` gives, which may take long. `keep` is for the command
+    line: the run gets a folder even if the user named none, and a signal may end the process."""
     out = options.placement.out
     if options.placement.resume:
         if not out:
             raise UserError("--resume needs the run's folder. Add --out RUN.")
         if holds_run(Path(out)):
-            return carry_on(Path(out), task, options, watchers, keep)
+            return carry_on(Path(out), resolve(), options, watchers, keep)
     if options.placement.dashboard and not (out or keep):
         raise UserError("The dashboard shows a run's folder. Name one with out=.")
-    state = found(task, options.settings, origin)
+    if out:
+        refuse_to_overwrite(Path(out))
+    task = resolve()
+    state = found(task, options, origin)
     with new_store(out, state.ledger) if out or keep else closing(Store(None)) as store:
         return _see_through(task, state, options, watchers, store, keep)
 
@@ -54,6 +62,7 @@ def carry_on(
     folder: Path, task: Task | None, options: Options, watchers: list[Watcher], keep: bool
 ) -> Result:
     """Continue a run. Without `task`, the one that it began with is found again."""
+    folder = folder.parent if folder.name in (BEST, DATABASE) else folder
     stored = stored_facts(RunFolder(folder).facts(), folder)
     with closing(Store(folder)) as store:
         state = store.load()
@@ -61,6 +70,7 @@ def carry_on(
         if task is None:
             task, options = find_task(stored.recipe, folder), replace(options, recipe=stored.recipe)
         check_same_task(task, state, folder)
+        task.brief = replace(task.brief, facts=state.ledger.brief.facts)  # Its start may add some.
         return _see_through(task, state, options, watchers, store, keep)
 
 
@@ -138,8 +148,6 @@ def _deliver(
     task: Task, options: Options, finish: Finish, verdict: Verdict, store: Store
 ) -> Result:
     ledger, limits = finish.ledger, options.limits
-    if options.recipe.origin and task.brief.trained:
-        verdict.remarks.append(SEEN_ROWS)
     result = Result(
         network=Network(verdict.genome, task.brief.interface),
         score=verdict.score,

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from skerry_common.errors import UserError
 
-DEFAULT_ADDRESS = "127.0.0.1:5577"
+_PORT = 5577
+DEFAULT_ADDRESS = f"127.0.0.1:{_PORT}"
 _ADDRESS = re.compile(r"(?:\[([\w:.]+)\]|((?:[\w-]{1,63}\.)*[\w-]{1,63}\.?)):(\d{1,5})", re.ASCII)
 
 
@@ -51,8 +52,9 @@ def parse_address(text: str, listening: bool = False) -> Address:
     """Port 0 lets the system choose one to listen on."""
     match = _ADDRESS.fullmatch(text)
     if not match or not (0 if listening else 1) <= int(match[3]) <= 65535:
+        example = f"{text}:{_PORT}" if _ADDRESS.fullmatch(f"{text}:{_PORT}") else DEFAULT_ADDRESS
         raise UserError(
             f"{text!r} is not an address. Write HOST:PORT with a port from 1 to 65535, "
-            f"as in {DEFAULT_ADDRESS}."
+            f"as in {example}."
         )
     return Address(match[1] or match[2], int(match[3]))

@@ -43,6 +43,10 @@ def token_source() -> str:
     return TOKEN_VARIABLE if os.environ.get(TOKEN_VARIABLE) else str(token_file())
 
 
+def has_token() -> bool:
+    return bool(os.environ.get(TOKEN_VARIABLE)) or os.path.exists(token_file())
+
+
 def find_keys(create: bool = False) -> Keys:
     """From the environment or else the token file, which a server creates."""
     token = os.fsencode(os.environ.get(TOKEN_VARIABLE, "")) or _stored_token(create)

@@ -9,6 +9,7 @@ from time import monotonic, sleep
 from skerry_common.errors import RunError, UserError
 from skerry_common.wire.addresses import Place
 from skerry_common.wire.connection import Connection, dial
+from skerry_common.wire.keys import TOKEN_VARIABLE, find_keys, has_token, token_file
 from skerry_common.wire.messages import (
     BUILD,
     Cancel,
@@ -43,6 +44,14 @@ class Supervisor:
 
     def run(self) -> None:
         """Until the run ends. Gives up after `wait` seconds without a server."""
+        if has_token():
+            find_keys()  # Refuse a bad one before the wait.
+        else:
+            log.warning(
+                "There is no token in %s or in %s yet. Unless the server shares this home folder, "
+                "set %s to the server's token.",
+                *(TOKEN_VARIABLE, token_file(), TOKEN_VARIABLE),
+            )
         while not self._serve(self._find_server()):
             log.info("Lost the server at %s.", self._address)
         log.info("The run has ended.")
@@ -58,7 +67,8 @@ class Supervisor:
                 if waited >= (min(self._wait, _NAME_SECONDS) if misspelt else self._wait):
                     raise (RunError if self._welcome else UserError)(
                         f"No server answered at {self._address} in {waited:.0f} s "
-                        f"({error.strerror or error}). Check the address, or raise --wait."
+                        f"({error.strerror or error}). Check the address, the server's --listen "
+                        "and any firewall, or raise --wait."
                     ) from None
                 if not announced and not misspelt:
                     log.info("Waiting up to %g s for a server at %s.", self._wait, self._address)
