@@ -216,6 +216,6 @@ class Gnarl(Search, kw_only=True):
         chosen, s = np.arange(self._children) % parents.size, self.settings
         neurons = np.diff(parents.neuron_start)[chosen].sum() + len(chosen) * s.add_nodes.most
         links = parents.link_counts[chosen].sum() + len(chosen) * s.add_links.most
-        brood = nursery(parents, len(chosen), neurons, links)
+        brood = nursery(parents, len(chosen), int(neurons), int(links))
         _breed(parents, chosen, self.temperatures(), brood, new_rng(), seed, self._rules())
         return finished(brood)

@@ -111,6 +111,7 @@ class Attempt(Struct):
     biased: bool
     record: float = -math.inf
     stale: int = 0  # Broods since the record rose.
+    grown: bool = False  # Whether the parents have gained a neuron since the last brood came back.
     heat: float = 1.0  # Falls while children cannot match the record.
     wait: float = 0.0  # The longest that the best went between changes of score, in steps.
 
@@ -128,10 +129,10 @@ class Swarm(Search, kw_only=True):
             self.attempt = self._found(seed)
         attempt, size = self.attempt, self.population or _BROOD.get(self.brief.kind, _COSTLY_BROOD)
         size = max(size, self.parallel or 1)
-        if attempt.stale == _PATIENCE // 2:
-            attempt.parents = self._grown(attempt.parents, 1, seed)
+        if attempt.stale == _PATIENCE // 2 and not attempt.grown:
+            attempt.parents, attempt.grown = self._grown(attempt.parents, 1, seed), True
         parents = attempt.parents
-        neurons, links = np.diff(parents.neuron_start).max(), parents.link_counts.max()
+        neurons, links = int(np.diff(parents.neuron_start).max()), int(parents.link_counts.max())
         brood = nursery(parents, size, size * neurons, size * links)
         noise = np.empty(_POOL + neurons + links, np.float32)
         low, high = (attempt.heat * bound for bound in _NOISE)
@@ -144,7 +145,7 @@ class Swarm(Search, kw_only=True):
         if self.out.pop(0) != self.attempts or attempt is None:
             return []
         best = _fittest(outcome, min(_PARENTS, len(fitness) // 16 or 1))
-        attempt.stale += 1
+        attempt.stale, attempt.grown = attempt.stale + 1, False
         if len(best):
             parents = trials.genomes.take(best)
             # Under noise the best child is mostly the luckiest.

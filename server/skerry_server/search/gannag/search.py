@@ -36,7 +36,7 @@ def offspring(parents: Genomes, couples: Indices, seed: int, rules: Rules) -> Ge
     new_links = rules.mutations + 2 * MOST_NEW_NEURONS * NEW_NEURON_LINKS
     neurons = np.diff(parents.neuron_start)[couples].sum() + len(couples) * MOST_NEW_NEURONS
     links = parents.link_counts[couples].sum() + len(couples) * new_links
-    brood = nursery(parents, len(couples), neurons, links)
+    brood = nursery(parents, len(couples), int(neurons), int(links))
     _breed(parents, couples, brood, new_places(parents), new_rng(), seed, rules)
     return finished(brood)
 
