@@ -30,7 +30,8 @@ from skerry_common.wire.connection import dial, new_dealer
 from skerry_common.wire.jobs import read_trials
 from skerry_common.wire.keys import find_keys
 from skerry_common.wire.messages import BUILD, Done, Hello, Job, Ready, pack, unpack
-from skerry_common.wire.sockets import allow_many_files, waiting_frames
+from skerry_common.wire.sockets import waiting_frames
+from skerry_common.wire.system import prepare_for_traffic
 
 WINDOW_SECONDS = 25
 
@@ -109,7 +110,7 @@ def uneven() -> None:
 
 def impersonate(address: str, count: int) -> None:
     """Hosts of one worker each, which answer after a second for each trial."""
-    allow_many_files()
+    prepare_for_traffic()
     while True:
         try:
             dial(parse_address(address)).close()

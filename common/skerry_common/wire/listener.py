@@ -12,14 +12,15 @@ from skerry_common.errors import UserError
 from skerry_common.wire.addresses import Address
 from skerry_common.wire.keys import Keys
 from skerry_common.wire.messages import Message, pack, unpack
-from skerry_common.wire.sockets import Socket, allow_many_files, new_socket, waiting_frames
+from skerry_common.wire.sockets import Socket, new_socket, waiting_frames
+from skerry_common.wire.system import prepare_for_traffic
 
 _FIRST_FRAME = int(zmq.SNDMORE | zmq.NOBLOCK)
 
 
 class Listener:
     def __init__(self, address: Address, keys: Keys) -> None:
-        allow_many_files()
+        prepare_for_traffic()
         self._context = zmq.Context()
         requests = self._context.socket(zmq.REP)
         requests.bind("inproc://zeromq.zap.01")

@@ -1,8 +1,6 @@
 """What both ends of a connection set and do alike."""
 
-import resource
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 import zmq
 
@@ -40,11 +38,3 @@ def waiting_frames(socket: Socket) -> Iterator[list[bytes]]:
 def wait_for(sources: Sequence[Socket | int], seconds: float) -> None:
     """Until one of the sockets or file descriptors can be read, or for that long."""
     zmq.zmq_poll([(source, _READABLE) for source in sources], int(max(seconds, 0) * 1000 + 0.999))
-
-
-def allow_many_files() -> None:
-    """Each connection and each child process takes file descriptors."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        wanted = 65536 if hard == resource.RLIM_INFINITY else min(hard, 65536)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

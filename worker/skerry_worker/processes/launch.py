@@ -24,7 +24,8 @@ if TYPE_CHECKING:  # A supervisor starts processes without loading NumPy or Numb
 
 # It finds modules where this interpreter does, and never runs the user's script.
 _PROGRAM = (
-    "import os, sys; sys.path[:] = os.environ.pop('SKERRY_PATH').split(os.pathsep); "
+    "import gc, os, sys; gc.disable(); "
+    "sys.path[:] = os.environ.pop('SKERRY_PATH').split(os.pathsep); "
     "from skerry_worker.processes.scoring import main; main()"
 )
 _THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "NUMBA")

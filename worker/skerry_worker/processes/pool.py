@@ -24,7 +24,7 @@ from skerry_common.wire.messages import (
     as_name,
 )
 from skerry_common.wire.parcel import Parcel
-from skerry_common.wire.sockets import allow_many_files
+from skerry_common.wire.system import prepare_for_traffic
 from skerry_worker.processes.child import Child
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Pool:
     """
 
     def __init__(self, task: "Parcel | Task", processes: int, timeout: float) -> None:
-        allow_many_files()
+        prepare_for_traffic()
         self._task, self._timeout = task, timeout
         self._selector = selectors.DefaultSelector()
         self.source: int = self._selector.fileno()

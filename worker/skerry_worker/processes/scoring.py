@@ -13,7 +13,6 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
-import numpy as np
 from numba.core import event
 
 from skerry_common.arrays import encode
@@ -34,6 +33,7 @@ from skerry_common.wire.messages import (
     as_text,
 )
 from skerry_common.wire.parcel import unpack_task
+from skerry_common.wire.system import prepare_for_traffic
 from skerry_worker.processes.pipe import Pipe, Slate
 from skerry_worker.tasks.calling import lacking, one_line
 
@@ -131,8 +131,7 @@ def _unfit(error: Exception) -> Unfit:
 def serve(number: int, stream: int, slate: int, load: Callable[[], Task]) -> None:
     """Until the stream closes. `stream` and `slate` are file descriptors."""
     faulthandler.enable(slate, all_threads=False)
-    # Once glibc has freed a block this large, it stops giving each brood's pages back.
-    np.empty(30 * 2**20, np.uint8)
+    prepare_for_traffic()
     try:
         _Scorer(number, Pipe(socket.socket(fileno=stream)), Slate(slate)).run(load)
     except BaseException:
@@ -145,4 +144,5 @@ def main() -> None:
     del sys.argv[1:]
     os.set_inheritable(parcel, False)
     gc.freeze()  # Collections, and the one at exit above all, need not visit Numba's objects.
+    gc.enable()  # It was off for the imports.
     serve(number, stream, slate, partial(unpack_task, parcel))
