@@ -66,6 +66,13 @@ def test_help_imports_nothing_heavy():
 @pytest.mark.parametrize(
     ("words", "remedy"),
     [
+        ("run", "Missing argument 'TASK'. See skerry run --help."),
+        ("rn tracker", "Did you mean 'run'?"),
+        ("run tracker --time 5s", "'--time'"),
+        ("run tracker --time", "'--time' requires an argument"),
+        ("run tracker --generation 5", "--generations"),
+        ("run crane", "Did you mean crane.py?"),
+        ("run loan book.xlsx", "in quotes"),
         ("run traker", "Did you mean tracker?"),
         ("run tracker --set task.step=4", "Did you mean task.steps?"),
         ("run tracker --set task.steps=many", "task.steps cannot be 'many'"),
@@ -77,6 +84,7 @@ def test_help_imports_nothing_heavy():
     ],
 )
 def test_a_mistake_gets_one_line_and_status_2(tmp_path, words, remedy):
+    (tmp_path / "crane.py").touch()
     done = finished(*words.split(), cwd=tmp_path, env=os.environ | {"SKERRY_TOKEN": "t" * 16})
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done.stderr
     assert remedy in done.stderr

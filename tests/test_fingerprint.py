@@ -1,5 +1,6 @@
 """A task's identity follows every edit that could matter, and no other."""
 
+import hashlib
 import subprocess
 import sys
 
@@ -99,6 +100,18 @@ def test_an_edit_changes_the_identity(tmp_path, old, new):
 @pytest.mark.parametrize(("old", "new"), [("a comment", "more"), ("\n", "\n\n"), ("17", "99")])
 def test_folders_comments_line_numbers_and_unused_code_do_not(tmp_path, old, new):
     assert identity(tmp_path / "a") == identity(tmp_path / "b", old, new)
+
+
+def test_built_in_tasks_are_known_by_name_and_settings_for_good(tmp_path):
+    (tmp_path / "trail").write_text(".#\r\n#.\r\n")
+    trail = hashlib.sha256(b".# #.").hexdigest()[:32]
+    for name, settings, expected in [
+        ("xor", {}, "xor"),
+        ("tomita:1", {}, "tomita:1"),
+        ("double-pole", {"variant": "damping"}, "double-pole damping"),
+        ("tracker", {"trail": str(tmp_path / "trail"), "steps": 9}, f"tracker 9 {trail}"),
+    ]:
+        assert resolve_task(name, settings).brief.identity == expected
 
 
 def test_a_graph_of_sets_is_walked_once():

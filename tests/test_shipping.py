@@ -12,7 +12,9 @@ from support import random_genome
 
 import skerry
 from skerry.tasks.catalog import resolve_task
+from skerry_common.folders import cache_folder
 from skerry_common.trials import alike
+from skerry_worker.tasks.mirrors import remove_unused_mirrors
 
 PROJECT = {
     "job.py": """
@@ -77,6 +79,7 @@ def test_a_worker_that_has_none_of_the_files_gives_the_same_result_and_json_stay
     options = "job.py:miss", "--seed", "1", "--evaluations", "40", "--json"
     here = json.loads(python("-m", "skerry", "run", *options, "--workers", "0", cwd=project))
     environment = os.environ | {"SKERRY_TOKEN": "a token for this test"}
+    copies = cache_folder("tasks")
     command = [sys.executable, "-m", "skerry", "server", *options, "--listen", "127.0.0.1:0"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=project, env=environment, **pipes) as server:
@@ -92,6 +95,45 @@ def test_a_worker_that_has_none_of_the_files_gives_the_same_result_and_json_stay
             server.kill()
     assert here["failures"] == there["failures"] == 0
     assert (here["digest"], here["score"]) == (there["digest"], there["score"])
+    assert not [*copies.glob(f"*{project}")]
+
+
+def test_copies_of_files_last_only_while_a_process_uses_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("SKERRY_CACHE", str(tmp_path))
+    code = "from skerry_worker.tasks.mirrors import mirror_of\n"
+    code += f"print(mirror_of({{'{tmp_path}/absent': memoryview(b'7')}}), flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as user:
+        user.stdout.readline()
+        remove_unused_mirrors()
+        assert [copy.read_text() for copy in tmp_path.rglob("absent")] == ["7"]
+        user.kill()
+    remove_unused_mirrors()
+    assert not [*tmp_path.rglob("absent")]
+
+
+OVERLOADING = """
+import numba.extending, numpy as np, skerry
+
+@numba.extending.overload(np.einsum)
+def stand_in(x):
+    return lambda x: REWARD
+
+def reset(state):
+    return (0.0,)
+
+def step(state, action):
+    return (0.0,), np.einsum(1.0), True
+
+task = skerry.simulation(reset, step, state={}, inputs=1, outputs=1, steps=1)
+"""
+
+
+def test_an_overload_reaches_workers_and_an_edit_to_it_is_compiled(tmp_path):
+    run = "-B", "-m", "skerry", "run", "own.py", "--evaluations", "2", "--workers", "1", "--json"
+    for reward in 3, 4:
+        (tmp_path / "own.py").write_text(OVERLOADING.replace("REWARD", str(reward)))
+        assert json.loads(python(*run, cwd=tmp_path))["score"] == reward
 
 
 NO_GUARD = """

@@ -3,7 +3,7 @@ import pytest
 from support import random_genome
 
 import skerry
-from skerry.tasks.tracker import TrackerSettings, tracker
+from skerry.tasks.catalog import resolve_task
 from skerry.tasks.trail import JOHN_MUIR
 from skerry_common.arrays import LINK
 from skerry_common.genome.genomes import Function, bare, join, layer, single
@@ -51,7 +51,7 @@ def hand_built(turn, looks_round):
 
 
 def score(genome, **settings):
-    return tracker(TrackerSettings(**settings)).evaluate(alike(genome, 0)).scores[0]
+    return resolve_task("tracker", settings).evaluate(alike(genome, 0)).scores[0]
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_known_controllers_eat_their_known_amounts(genome, expected):
 
 
 def test_packs_score_each_genome_as_a_plain_ant_does_whatever_its_mates():
-    task = tracker(TrackerSettings(steps=90))
+    task = resolve_task("tracker", {"steps": 90})
     parts = [random_genome(seed, 2, 4, hidden=seed % 7, links=40) for seed in range(150)]
     expected = [plain_ant(Network(part, task.brief.interface), steps=90) for part in parts]
     assert len(set(expected)) > 5
@@ -80,13 +80,13 @@ def test_packs_score_each_genome_as_a_plain_ant_does_whatever_its_mates():
 
 def test_a_genome_too_large_to_share_a_pack_scores_the_same():
     giant, small = random_genome(3, 2, 4, hidden=4200, links=9000), hand_built(RIGHT, True)
-    task = tracker(TrackerSettings())
+    task = resolve_task("tracker", {})
     scores = task.evaluate(alike(join([small, giant, small]), 0)).scores
     assert scores.tolist() == [81, plain_ant(Network(giant, task.brief.interface)), 81]
 
 
 def test_an_idle_episode_is_given_up_unless_it_is_above_the_cutoff():
-    task, spinner = tracker(TrackerSettings()), hand_built(RIGHT, False)
+    task, spinner = resolve_task("tracker", {}), hand_built(RIGHT, False)
     behind = task.evaluate(alike(spinner, 0, patience=20, cutoff=42)).measures
     ahead = task.evaluate(alike(spinner, 0, patience=20, cutoff=41)).measures
     assert (behind["work"][0], behind["given_up"][0]) == (48 + 20, 1)  # Its last meal is step 48.
@@ -117,4 +117,4 @@ def test_a_score_on_another_trail_is_what_a_plain_ant_eats(tmp_path, algorithm):
 def test_a_wrong_trail_is_refused_with_its_line(tmp_path, content, reason):
     (tmp_path / "trail.txt").write_text(content)
     with pytest.raises(skerry.UserError, match=reason):
-        tracker(TrackerSettings(trail=str(tmp_path / "trail.txt")))
+        resolve_task("tracker", {"trail": str(tmp_path / "trail.txt")})

@@ -31,7 +31,7 @@ def predict(
     ] = False,
     settings: TaskSettings = None,
 ) -> None:
-    """Write a prediction for each row of a table, as CSV on standard output."""
+    """Print a prediction for each row of a table, as CSV."""
     from skerry.tables.applying import predict_table, write_csv
 
     net = _load(network)

@@ -31,6 +31,7 @@ def worker(
     from skerry_common.wire.messages import MAX_PROCESSES
     from skerry_worker.processes.cores import usable_cores
     from skerry_worker.processes.supervisor import Supervisor
+    from skerry_worker.tasks.mirrors import remove_unused_mirrors
 
     if processes is not None and not 1 <= processes <= MAX_PROCESSES:
         raise UserError(f"--processes is {processes}. Give a number from 1 to {MAX_PROCESSES}.")
@@ -38,7 +39,10 @@ def worker(
         raise UserError(f"--wait is {wait:g}. Give 0 or more seconds.")
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda received, _: sys.exit(128 + received))
-    Supervisor(parse_place(address), processes or usable_cores(), wait).run()
+    try:
+        Supervisor(parse_place(address), processes or usable_cores(), wait).run()
+    finally:
+        remove_unused_mirrors()
 
 
 def status(address: Server, as_json: Json = False) -> None:

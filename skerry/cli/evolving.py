@@ -10,6 +10,7 @@ import typer
 
 from skerry.cli.flags import LIMITS, SCORING, SEARCH, SERIES, SERVING, TABLE, Json, with_flags
 from skerry.cli.output import reserve_stdout
+from skerry_common.errors import UserError
 from skerry_common.wire.addresses import DEFAULT_ADDRESS
 
 TaskName = Annotated[
@@ -23,9 +24,7 @@ TaskName = Annotated[
 
 MoreFiles = Annotated[
     list[str] | None,
-    typer.Argument(
-        metavar="[FILE]...", help="Further series, with --forecast.", show_default=False
-    ),
+    typer.Argument(metavar="FILE", help="Further series, with --forecast.", show_default=False),
 ]
 
 
@@ -66,7 +65,7 @@ def grow(
     as_json: Json = False,
     **flags: Any,
 ) -> None:
-    """Teach a finished network new classes, targets or inputs, and keep the old."""
+    """Teach a finished network new classes, targets or inputs."""
     _evolve(data, as_json, {"grow": network, "old": old, "listen": listen, "from_": None, **flags})
 
 
@@ -114,6 +113,11 @@ def _evolve(task_name: str, as_json: bool, flags: dict[str, Any]) -> None:
         reserve_stdout()
     settings, config, origin = flags.pop("set"), flags.pop("config"), flags.pop("from_")
     options = parse_options(merged(assignments(settings or []), flags), config, task_name, origin)
+    if flags.get("task.files") and "forecast" not in options.task:
+        raise UserError(
+            "Only a forecast takes several files. Name one task, in quotes if its name has a "
+            "space, or add --forecast."
+        )
     network = load(origin) if origin else None
     task = partial(resolve_task, task_name, options.task)
     with closing(Progress()) as progress:

@@ -15,25 +15,12 @@ from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
 
 app = typer.Typer(
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    run,
-    server,
-    resume,
-    grow,
-    worker,
-    status,
-    predict,
-    score,
-    report,
-    watch,
-    export,
-):
+for command in run, server, resume, grow, worker, status, predict, score, report, watch, export:
     app.command()(command)
 
 
@@ -65,7 +52,13 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
-        app(prog_name="skerry")
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="skerry", standalone_mode=False))
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "skerry")
+        mistake = " ".join(error.format_message().split())
+        stop = "" if mistake.endswith((".", "?")) else "."
+        log.error("skerry: %s%s See %s --help.", mistake, stop, command)
+        sys.exit(2)
     except (UserError, RunError) as error:
         log.error("skerry: %s", error)
         sys.exit(2 if isinstance(error, UserError) else 1)

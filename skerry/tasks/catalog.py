@@ -1,16 +1,44 @@
-"""From what the user named to a task."""
+"""From what the user named to a task. Each kind is imported only when it is named."""
 
+import glob
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from skerry.configuring import configure, suggest
+from msgspec.structs import replace
+
+from skerry.configuring import check_names, configure, suggest
 from skerry.tasks.own import is_users_own, users_task
 from skerry_common.errors import UserError
 from skerry_common.task import Task
 
 BUILT_IN = ["tracker", "xor", "double-pole"]
 TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".dat", ".data", ".parquet", ".xlsx", ".xls", ".ods"
+
+
+def resolve_task(given: object, settings: dict[str, Any]) -> Task:
+    """`settings` are those under `task.`."""
+    if isinstance(given, Task):
+        return users_task(given, settings)
+    if "grow" in settings:
+        from skerry.growth.planning import growth_task
+        from skerry.growth.settings import GrowthSettings
+
+        return growth_task(given, configure(GrowthSettings, settings, "task."))
+    if isinstance(given, str) and (given in BUILT_IN or given.startswith("tomita:")):
+        # Known by name and settings, not by code, so that its runs resume in later releases.
+        task, variant = _built_in(given, settings)
+        task.brief = replace(task.brief, identity=f"{given} {variant}".rstrip())
+        return task
+    if is_table(given, settings):
+        return _from_rows(given, settings)
+    if is_users_own(given):
+        return users_task(given, settings)
+    files = glob.glob(f"{glob.escape(given)}.*") if isinstance(given, str) else []
+    remedy = suggest(str(given), [*BUILT_IN, "tomita:N", "gym:ID", "file.py:name", "data.csv"])
+    raise UserError(
+        f"There is no task {given!r:.80}. {f'Did you mean {min(files)}?' if files else remedy}"
+    )
 
 
 def is_table(given: object, settings: dict[str, Any]) -> bool:
@@ -28,60 +56,43 @@ def is_table(given: object, settings: dict[str, Any]) -> bool:
     return meant or os.path.isfile(name)
 
 
-def _is_series(given: Any, settings: dict[str, Any]) -> bool:
-    """Whether the rows follow each other, by the user's word or by their shape."""
-    if {"forecast", "sequence"} & {*settings}:
-        return True
-    if not (isinstance(given, tuple) and len(given) == 2):
-        return False
+def _built_in(name: str, settings: dict[str, Any]) -> tuple[Task, str]:
+    """The task, and words for whatever else its scores depend on."""
+    if name == "tracker":
+        from skerry.tasks.tracker import TrackerSettings, tracker
+        from skerry.tasks.trail import read_trail, trail_digest
+
+        ant = configure(TrackerSettings, settings, "task.")
+        food = read_trail(ant.trail)
+        return tracker(food, ant.steps), f"{ant.steps} {trail_digest(food)}"
+    if name == "double-pole":
+        from skerry.tasks.double_pole import DoublePoleSettings, double_pole
+
+        poles = configure(DoublePoleSettings, settings, "task.")
+        return double_pole(poles), poles.variant
+    check_names(settings, {}, "task.")
+    if name == "xor":
+        from skerry.tasks.xor import xor
+
+        return xor.build(), ""
+    from skerry.tasks.tomita import tomita
+
+    return tomita(name.removeprefix("tomita:")), ""
+
+
+def _from_rows(given: Any, settings: dict[str, Any]) -> Task:
+    """They are a series by the user's word or by their shape, and otherwise a table."""
     from skerry_common.columns.sequences import are_sequences
 
-    return are_sequences(given[0])
-
-
-def resolve_task(given: object, settings: dict[str, Any]) -> Task:
-    """`settings` are those under `task.`. Each kind is imported only when it is named."""
-    if isinstance(given, Task):
-        if settings:
-            raise UserError(f"{given.brief.name} has no setting task.{next(iter(settings))}.")
-        return given.afresh()
-    if "files" in settings and "forecast" not in settings:
-        raise UserError("Only a forecast takes several files. Name one task, or add --forecast.")
-    if "grow" in settings:
-        from skerry.growth.planning import growth_task
-        from skerry.growth.settings import GrowthSettings
-
-        return growth_task(given, configure(GrowthSettings, settings, "task."))
-    if isinstance(given, str) and given.startswith("tomita:"):
-        from skerry.tasks.tomita import tomita
-
-        return resolve_task(tomita(given.removeprefix("tomita:")), settings)
-    if is_table(given, settings) and _is_series(given, settings):
+    labelled = isinstance(given, tuple) and len(given) == 2 and are_sequences(given[0])
+    if labelled or "forecast" in settings or "sequence" in settings:
         from skerry.series.forecast import forecast_task
         from skerry.series.sequences import sequence_task
         from skerry.series.settings import SeriesSettings
 
         make = forecast_task if "forecast" in settings else sequence_task
         return make(given, configure(SeriesSettings, settings, "task."))
-    if is_table(given, settings):
-        from skerry.tables.settings import TableSettings
-        from skerry.tables.task import table_task
+    from skerry.tables.settings import TableSettings
+    from skerry.tables.task import table_task
 
-        return table_task(given, configure(TableSettings, settings, "task."))
-    if given == "tracker":
-        from skerry.tasks.tracker import TrackerSettings, tracker
-
-        return tracker(configure(TrackerSettings, settings, "task."))
-    if given == "double-pole":
-        from skerry.tasks.double_pole import DoublePoleSettings, double_pole
-
-        return double_pole(configure(DoublePoleSettings, settings, "task."))
-    if given == "xor":
-        from skerry.tasks.xor import xor
-
-        return resolve_task(xor, settings)
-    if is_users_own(given):
-        return users_task(given, settings)
-    raise UserError(
-        f"There is no task {given!r:.80}. {suggest(str(given), [*BUILT_IN, 'tomita:1'])}"
-    )
+    return table_task(given, configure(TableSettings, settings, "task."))

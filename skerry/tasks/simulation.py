@@ -32,7 +32,7 @@ def simulation(
     minimize: bool = False,
     memory: bool = True,
     exam: Callable[[Network], bool] | None = None,
-    name: str = "simulation",
+    name: str | None = None,
     exhibit: Callable[[Network], dict[str, Any]] | None = None,
 ) -> Simulation:
     """The score is the sum of an episode's rewards.
@@ -56,7 +56,7 @@ def simulation(
                 "with rng after that if it needs random numbers."
             )
     brief = Brief(
-        name=name,
+        name=name or _name_of_file(step),
         kind="simulation",
         identity="",
         interface=interface,
@@ -68,6 +68,11 @@ def simulation(
         patience=min(_PATIENCE_STEPS, _PATIENCE_EPISODES * steps),
     )
     return Simulation(brief, Parcel(reset, step, exam, exhibit), record, steps, discrete)
+
+
+def _name_of_file(step: Callable[..., Any]) -> str:
+    module = (step.__module__ or "__main__").rpartition(".")[2]
+    return "simulation" if module == "__main__" else module
 
 
 def _record(state: Mapping[str, Any]) -> np.dtype[Any]:

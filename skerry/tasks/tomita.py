@@ -8,7 +8,6 @@ import polars as pl
 
 from skerry.series.sequences import encode_sequences
 from skerry.tables.targets import Target
-from skerry.tables.task import identity_of
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import offsets
 from skerry_common.network.interface import Input, Interface, Output, Timeline
@@ -70,7 +69,7 @@ def tomita(language: str) -> LanguageTask:
         [Target("accepted", [True, False], rejected)],
         np.repeat([Split.TRAIN, Split.TEST], [len(training), len(tested)]),
     )
-    return LanguageTask(f"tomita-{language}", identity_of(examples), interface, examples)
+    return LanguageTask(f"tomita-{language}", "", interface, examples)
 
 
 def score_language(network: Network, language: str) -> dict[str, Any]:

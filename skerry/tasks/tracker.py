@@ -1,13 +1,12 @@
 """The Tracker ant (Jefferson and others, 1991), written on the public `simulation`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct
 
 from skerry.tasks.simulation import simulation
-from skerry.tasks.trail import JOHN_MUIR, parse_trail, read_trail
+from skerry.tasks.trail import trail_rows
 from skerry_common.arrays import Flags, Records
 from skerry_common.network.network import Network
 from skerry_worker.simulation.task import Simulation
@@ -22,10 +21,8 @@ class TrackerSettings(Struct, frozen=True, forbid_unknown_fields=True):
     steps: Annotated[int, Meta(ge=1, le=10_000_000)] = 200
 
 
-def tracker(settings: TrackerSettings) -> Simulation:
-    food = read_trail(Path(settings.trail)) if settings.trail else parse_trail(JOHN_MUIR, "")
+def tracker(food: Flags, steps: int) -> Simulation:
     after, piece_ahead = _tables(food)
-    steps = settings.steps  # Using `settings` below would make the trail's path part of the task.
 
     def look(ant: Any) -> tuple[float, float]:
         ant.piece = piece_ahead[ant.pose]
@@ -43,10 +40,9 @@ def tracker(settings: TrackerSettings) -> Simulation:
         return look(ant), is_gone - was_gone, False
 
     def describe(network: Network) -> dict[str, Any]:
-        rows = ["".join("#" if cell else "." for cell in row) for row in food]
         seen: list[tuple[int, int]] = []
         return {
-            "trail": rows,
+            "trail": trail_rows(food),
             "path": walk(network, food, steps, seen),
             "inputs_seen": seen[:2000],
             "empty_grid_path": walk(network, np.zeros_like(food), _EMPTY_STEPS),

@@ -20,7 +20,14 @@ from typing import Any
 
 import numpy as np
 
-from skerry_worker.tasks.sources import compiled, imported_by, is_own, nested_code, own_sources
+from skerry_worker.tasks.sources import (
+    compiled,
+    imported_by,
+    is_own,
+    nested_code,
+    own_overloads,
+    own_sources,
+)
 
 Parts = Iterable[Any]
 
@@ -30,6 +37,7 @@ _GENERATORS = random.Random, np.random.Generator, np.random.RandomState
 # Python fills these in, some of them only once the class has been used.
 _BOOKKEEPING = {"__module__", "__dict__", "__weakref__", "__doc__", "__firstlineno__"}
 _BOOKKEEPING |= {"__slotnames__", "__annotations__", "__dataclass_fields__", "_abc_impl"}
+_BOOKKEEPING |= {"__annotate_func__", "__annotations_cache__"}
 
 
 def fingerprint(*things: object) -> str:
@@ -50,6 +58,10 @@ class Survey:
         self.files = [os.path.abspath(scope["__file__"]) for scope in own]
         self.home = os.path.dirname(self.files[0]) if self.files else ""
         self.fingerprint = self._hash(things)
+        # Numba finds these through a registry, where no walk from the things leads.
+        self.overloads = own_overloads() if self.modules else []
+        if self.overloads:
+            self.fingerprint = self._hash((things, self.overloads))
 
     def _hash(self, first: object, glance: bool = False) -> str:
         """A glance sees only enough to put the members of a set in a lasting order."""
@@ -98,7 +110,7 @@ class Survey:
         if isinstance(thing, CodeType):
             arguments = thing.co_argcount, thing.co_posonlyargcount, thing.co_kwonlyargcount
             names = thing.co_names, thing.co_varnames, thing.co_freevars
-            return thing.co_code, thing.co_exceptiontable, thing.co_consts, names, arguments
+            return _instructions(thing), thing.co_exceptiontable, names, arguments
         if isinstance(thing, ModuleType):
             return "module", thing.__name__, self._sources([thing.__name__])
         if isinstance(thing, FunctionType):
@@ -186,6 +198,14 @@ class Survey:
             return kind, getattr(thing, "__module__", None), recipe
         bound = getattr(thing, "__func__", None)
         return bound, *(tuple(part) if isinstance(part, Iterator) else part for part in recipe)
+
+
+def _instructions(code: CodeType) -> Parts:
+    if "__firstlineno__" not in code.co_names:
+        return code.co_code, code.co_consts
+    # From Python 3.13, the body of a class begins by storing its line number.
+    steps = [(step.opname, step.argval) for step in dis.get_instructions(code)]
+    return tuple(steps[steps.index(("STORE_NAME", "__firstlineno__")) :])
 
 
 def _globals_read(code: CodeType) -> list[str]:

@@ -7,7 +7,6 @@ is set to what it was here. Installed libraries are expected to be there.
 A task that uses what cannot be pickled, such as a lock, has its own file imported there too.
 """
 
-import hashlib
 import io
 import linecache
 import marshal
@@ -24,14 +23,14 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
+from numba.extending import overload
 from numpy.typing import NDArray
 
 from skerry_common.errors import UserError
-from skerry_common.folders import cache_folder
-from skerry_common.network.file import write_whole
 from skerry_worker.tasks.fingerprint import Survey
+from skerry_worker.tasks.mirrors import mirror_of, moved
 from skerry_worker.tasks.seeding import GLOBAL_GENERATORS
-from skerry_worker.tasks.sources import is_own, is_own_path, own_sources
+from skerry_worker.tasks.sources import is_own, is_own_path, own_overloads, own_sources
 
 _Bytes = NDArray[np.uint8]
 
@@ -87,7 +86,7 @@ def _pickled(
     stream, by_value = io.BytesIO(), survey.origins - imported
     with _by_value(by_value):
         packer = _Packer(stream, files, survey.home, imported)
-        packer.dump((things, settings))
+        packer.dump((things, settings, survey.overloads))
     return stream.getvalue(), packer.arrays
 
 
@@ -183,38 +182,17 @@ class _Unpacker(pickle.Unpickler):
         self._mirror = mirror
 
     def persistent_load(self, mark: tuple[bytes, bool]) -> Path | str:
-        path = _moved(os.fsdecode(mark[0]), self._mirror)
+        path = moved(os.fsdecode(mark[0]), self._mirror)
         return path if mark[1] else str(path)
-
-
-def _moved(path: str, mirror: Path | None) -> Path:
-    return mirror.joinpath(*Path(path).parts[1:]) if mirror else Path(path)
-
-
-def _holds(path: Path, content: _Bytes) -> bool:
-    try:
-        return path.stat().st_size == len(content) and path.read_bytes() == content.tobytes()
-    except OSError:
-        return False
 
 
 def unpack(packed: Packed) -> Any:
     """Files are used where they were if they are there, and otherwise from a copy of that tree."""
-    digests = {
-        path: hashlib.sha256(content.data).digest() for path, content in packed.files.items()
-    }
-    name, mirror = hashlib.sha256(pickle.dumps(digests)).hexdigest()[:24], None
-    if not all(_holds(Path(path), content) for path, content in packed.files.items()):
-        mirror = cache_folder("tasks") / name
-        mirror.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for path, content in packed.files.items():
-            if not _holds(copy := _moved(path, mirror), content):
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                write_whole(copy, content.tobytes())
+    name, mirror = mirror_of({path: content.data for path, content in packed.files.items()})
     if packed.working_folder:
         with suppress(OSError):
-            os.chdir(_moved(packed.working_folder, mirror))
-    for folder in (str(_moved(folder, mirror)) for folder in reversed(packed.import_folders)):
+            os.chdir(moved(packed.working_folder, mirror))
+    for folder in (str(moved(folder, mirror)) for folder in reversed(packed.import_folders)):
         sys.path[:] = [folder, *(other for other in sys.path if other != folder)]
     for module in packed.modules:
         if _imported.get(module, name) != name:  # An earlier task's module of the same name.
@@ -223,9 +201,12 @@ def unpack(packed: Packed) -> Any:
             _imported[module] = name
     invalidate_caches()
     try:
-        things, settings = _Unpacker(packed, mirror).load()
+        things, settings, overloads = _Unpacker(packed, mirror).load()
         for module, member, value in settings:
             setattr(import_module(module), member, value)
+        for target, definition in overloads:
+            if (target, definition) not in own_overloads():  # Importing its module may have.
+                overload(target)(definition)
     except Exception as error:
         raise UserError(
             f"A worker cannot load the task: {type(error).__name__}: {error}. Install the task's "

@@ -11,7 +11,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _SKERRY = {"skerry", "skerry_common", "skerry_server", "skerry_worker"}
 
@@ -56,6 +56,19 @@ def is_own(module: str | None) -> bool:
     if spec.has_location:
         return str(spec.origin).endswith(".py") and is_own_path(str(spec.origin))
     return any(map(is_own_path, spec.submodule_search_locations or ()))
+
+
+def own_overloads() -> list[tuple[Any, Any]]:
+    """For each `numba.extending.overload` of the user's: what it overloads, and its definition."""
+    from numba.core.typing.templates import builtin_registry
+
+    pairs = [
+        (t.key, t._overload_func)
+        for t in builtin_registry.functions
+        if hasattr(t, "_overload_func")
+    ]
+    own = {*filter(is_own, {definition.__module__ for _, definition in pairs})}
+    return [(target, definition) for target, definition in pairs if definition.__module__ in own]
 
 
 def nested_code(code: CodeType) -> Iterator[CodeType]:
