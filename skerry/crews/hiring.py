@@ -1,6 +1,8 @@
 """Choose a run's crew. The choice never changes the result."""
 
+import sys
 from contextlib import ExitStack, closing
+from resource import RUSAGE_SELF, getrusage
 from typing import TYPE_CHECKING, NamedTuple
 
 from skerry.running.options import Options
@@ -19,6 +21,8 @@ from skerry_worker.processes.pool import Pool
 
 if TYPE_CHECKING:
     from skerry_server.peers.exchange import Exchange
+
+_SMALL_KILOBYTES = 600_000
 
 
 class Hired(NamedTuple):
@@ -57,10 +61,16 @@ def _needs_processes(task: Task, options: Options, cores: int) -> bool:
     return cores > 1 if task.brief.trained else options.recipe.task not in BUILT_IN
 
 
+def _is_forkable(task: Task) -> bool:
+    """Compiled tasks are. But a fork would keep all the memory that reading a large table took."""
+    small = sys.platform == "linux" and getrusage(RUSAGE_SELF).ru_maxrss < _SMALL_KILOBYTES
+    return task.brief.kind == "simulation" or (task.brief.trained and small)
+
+
 def _in_processes(
     task: Task, state: RunState, options: Options, count: int, stack: ExitStack
 ) -> Hired:
-    if task.brief.kind == "simulation":
+    if _is_forkable(task):
         task.prepare()
         pool = Pool(task, count, options.settings.timeout)
     else:

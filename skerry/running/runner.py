@@ -88,7 +88,8 @@ def _see_through(
 
             dashboard = stack.enter_context(closing(Dashboard(store.folder)))
             dashboard.start()
-        watchers = [store, IdleAdvice(), *filter(None, [exchange]), *watchers]
+        advice = IdleAdvice(remote=bool(exchange or options.executor or options.placement.dask))
+        watchers = [store, advice, *filter(None, [exchange]), *watchers]
         run = Run(state, options.limits, crew, watchers, outposts)
         with handled_signals(run.interrupt, lambda: _rescue(run, store), signals, may_exit=keep):
             try:
