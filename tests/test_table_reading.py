@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import date, datetime, time
 
 import numpy as np
 import pandas as pd
@@ -129,6 +129,19 @@ def test_dates_are_read_in_their_usual_spellings(read, layout):
     assert read("n;day\n" + "".join(f"1;{day:{layout}}\n" for day in days))["day"] == days
 
 
+def test_each_date_in_a_column_may_be_spelled_its_own_way(read):
+    typed_in = ["13 Apr 2025", "14/04/2025 06:00", "2025-04-15T06:00"]
+    days = read("n;day\n" + "".join(f"1;{day}\n" for day in ["2025-04-12"] * 30 + typed_in))["day"]
+    assert days[-3:] == [datetime(2025, 4, 13), datetime(2025, 4, 14, 6), datetime(2025, 4, 15, 6)]
+
+
+def test_a_workbooks_dates_and_clock_times_read_as_in_a_csv(read, tmp_path):
+    days, hours = [date(2024, 1, 31), date(2024, 2, 1)], [time(0), time(6, 30)]
+    pl.DataFrame({"day": days, "hour": hours}).write_excel(tmp_path / "log.xlsx")
+    expected = read("day,hour\n2024-01-31,00:00:00\n2024-02-01,06:30:00\n")
+    assert typed(read_table(tmp_path / "log.xlsx")) == expected
+
+
 @quick
 @given(seeds)
 def test_a_file_read_in_many_blocks_gives_what_was_written(tmp_path_factory, seed):
@@ -169,6 +182,7 @@ def test_a_workbook_is_read_from_the_sheet_with_the_wanted_columns(tmp_path):
     assert typed(read_table(path, ["KIND"])) == COLUMNS
     assert read_table(path, (), ReadOptions(sheet="trees")).rows.tolist() == [5, 6, 7, 8]
     assert typed(read_table(path, (), ReadOptions(sheet=2))) == COLUMNS
+    assert typed(read_table(path, ["knd"])) == COLUMNS
     with pytest.raises(UserError, match="one of: About, Trees"):
         read_table(path)
 

@@ -1,10 +1,14 @@
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
 from training_support import concluded
 
 import skerry
+from skerry.tables.applying import predict_table
 from skerry.tables.origin import starting_genome
+from skerry.tables.reading.sources import read_table
 from skerry.tasks.catalog import resolve_task
 from skerry_common.task import Candidate
 
@@ -39,6 +43,18 @@ def test_regression_from_arrays_answers_in_the_users_units():
     price, square = network.predict([0.5, -0.7])[0]
     assert price == pytest.approx(1e6 + 50, abs=5)
     assert square == pytest.approx(0.49, abs=0.05)
+
+
+def test_serial_numbers_from_a_spreadsheet_stand_for_their_dates():
+    serials = pl.DataFrame({"Date": np.arange(45292, 45392), "y": np.sin(np.arange(100) / 9)})
+    dates = serials.with_columns(Date=pl.date_range(date(2024, 1, 1), date(2024, 4, 9)))
+    networks = [skerry.evolve(each, target="y", **BRIEFLY).network for each in (serials, dates)]
+    tables = read_table(serials), read_table(dates)
+
+    guesses = [predict_table(network, table)["y"] for network in networks for table in tables]
+
+    assert np.ptp(guesses, axis=0).max() < 1e-3
+    assert resolve_task(serials, {"target": "y", "forecast": 1}).brief.facts["season 0"] == 7
 
 
 def noise(seed=0):

@@ -8,6 +8,7 @@ import polars as pl
 from skerry.growth.settings import GrowthSettings
 from skerry.tables.columns import choose_inputs
 from skerry.tables.encoding import locate_columns
+from skerry.tables.reading.cells import TEXT
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
 from skerry.tables.targets import MAX_CLASSES, Target, known_target, labels_of, learn_target
@@ -82,7 +83,7 @@ def _column(table: Table, name: str) -> str | None:
 
 def _stacked(parts: list[pl.Series], name: str) -> pl.Series:
     if len({part.dtype for part in parts}) > 1:
-        parts = [pl.Series([*map(spell, part)], dtype=pl.String) for part in parts]
+        parts = [pl.Series([*map(spell, part)], dtype=TEXT) for part in parts]
     return pl.concat(parts).alias(name)
 
 
@@ -128,7 +129,9 @@ def _new_inputs(
 
 
 def _extended(column: pl.Series, others: list[Table], disguise: bool) -> pl.Series:
-    kind = {pl.String: "category", pl.Float64: "number"}.get(column.dtype.base_type(), "date")
+    kind = (
+        "category" if column.dtype == TEXT else "number" if column.dtype == pl.Float64 else "date"
+    )
     parts = [column]
     for table in others:
         name = _column(table, column.name)

@@ -15,6 +15,7 @@ from skerry.series.roles import assign_roles, input_neurons, read_source
 from skerry.series.seasons import find_seasons
 from skerry.series.settings import SeriesSettings
 from skerry.tables.encoding import Arrays
+from skerry.tables.reading.cells import TEXT
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
 from skerry_common.arrays import Doubles, Indices
@@ -45,7 +46,7 @@ def forecast_task(source: object, settings: SeriesSettings) -> ForecastTask:
     spacing, dated = find_spacing(tables, roles.timeline)
     timeline = replace(roles.timeline, spacing=spacing)
     layouts = [lay_out(table, timeline) for table in tables]
-    kinds = {n: "category" if c.dtype == pl.String else "number" for n, c in roles.inputs.items()}
+    kinds = {n: "category" if c.dtype == TEXT else "number" for n, c in roles.inputs.items()}
     kinds |= dict.fromkeys(roles.targets, "number")
     lengths = np.concatenate([np.diff(layout.start) for layout in layouts])
     used = np.ceil(lengths * min(1, MAX_STEPS / lengths.sum())).astype(np.int64)
@@ -109,7 +110,9 @@ def _stacked(tables: list[Table], layouts: list[Layout], name: str, kind: str) -
         if (at := find_name(name, table.frame.columns)) is None:
             raise UserError(f"{table.name} has no column {name!r}. Add it, or --ignore it.")
         column = table.typed(table.frame.columns[at], kind).alias(name)
-        parts.append(in_steps(column.cast(pl.String) if kind == "category" else column, layout))
+        parts.append(
+            in_steps(column.cast(pl.String).cast(TEXT) if kind == "category" else column, layout)
+        )
     return pl.concat(parts, rechunk=True)
 
 

@@ -103,7 +103,7 @@ def _check(table: Table, timeline: Timeline, order: Indices, moves: Indices) -> 
             raise UserError(
                 f"{table.name}: {pair} have the same {timeline.time[0]!r}, as do many others. "
                 "If a column tells several series apart, name it with --sequence; "
-                "or set task.time=none to take the rows as they come."
+                "or add --set task.time=none to take the rows as they come."
             )
         notes.append(f"Times that repeat: {len(repeats):,}, as in {pair}. The first row counts.")
     if len(jumps := np.flatnonzero(moves > 1)):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from skerry.tables.reading.cells import SERIALS, TEXT
 from skerry.tables.reading.table import Table
 from skerry_common.arrays import Doubles
 from skerry_common.columns.encoding import as_days
@@ -58,7 +59,7 @@ def read_times(table: Table, names: Sequence[str]) -> Times:
     if (lacking := np.isnan(values)).any():
         raise UserError(
             f"{table.name}, row {table.rows[lacking.argmax()]}: column {names[0]!r} has no time. "
-            "Fill it in or remove the row, or set task.time=none to take the rows as they come."
+            "Fill it in, remove the row, or take the rows as they come with --set task.time=none."
         )
     return Times(values, dated)
 
@@ -66,9 +67,9 @@ def read_times(table: Table, names: Sequence[str]) -> Times:
 def _read(table: Table, names: Sequence[str]) -> tuple[Doubles, bool]:
     cells = table.frame[names[0]]
     if _matches(cells, _PERIOD):
-        years, unit, count = cells.str.extract_groups(_PERIOD).struct.unnest()
+        years, unit, count = cells.cast(pl.String).str.extract_groups(_PERIOD).struct.unnest()
         return _periods(_numbers(years), unit.drop_nulls()[0].upper(), _numbers(count) - 1), True
-    if table.column(names[0]).dtype != pl.Float64:
+    if table.column(names[0]).dtype != pl.Float64 or _holds_serials(table, names[0]):
         moments = as_days(names[0], table.dates(names[0]).to_numpy())
         for name in names[1:]:
             clock = table.frame[name].cast(pl.String).str.extract_groups(_CLOCK).struct.unnest()
@@ -82,6 +83,13 @@ def _read(table: Table, names: Sequence[str]) -> tuple[Doubles, bool]:
         return numbers[0], False
     year, month, day, hour, minute = np.broadcast_arrays(*numbers, *(1, 0, 0)[len(numbers) - 2 :])
     return _days(year, month, day) + (hour + minute / 60) / 24, True
+
+
+def _holds_serials(table: Table, name: str) -> bool:
+    """Whether a column of numbers has dates that lost their format in a spreadsheet."""
+    numbers = table.numbers(name).drop_nulls()
+    named = re.search("date|datum|time|day", name, re.I) and len(numbers) > 1
+    return bool(named and numbers.is_between(*SERIALS).all())
 
 
 def _periods(year: Doubles, unit: str, before: Doubles) -> Doubles:
@@ -114,4 +122,6 @@ def _numbers(cells: pl.Series) -> Doubles:
 
 
 def _matches(cells: pl.Series, pattern: str) -> bool:
-    return cells.dtype == pl.String and cells.count() > 0 and cells.str.contains(pattern).all()
+    if cells.dtype != TEXT or not cells.count():
+        return False
+    return cells.unique().cast(pl.String).str.contains(pattern).all()

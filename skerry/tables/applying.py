@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
+from skerry.tables.categories import coded
 from skerry.tables.encoding import Arrays, input_columns, locate_columns
 from skerry.tables.reading.options import ReadOptions
 from skerry.tables.reading.sources import read_table
@@ -35,6 +36,11 @@ def read_for(network: Network, source: object, options: ReadOptions) -> Table:
     table = read_table(source, [*interface.input_columns(), *interface.targets()], options)
     for note in table.notes:
         log.info("%s", note)
+    if table.empty_rows and not interface.timeline:
+        log.info(
+            "Rows with no values: %s, from row %s. A prediction there is a mere guess.",
+            *(len(table.empty_rows), table.empty_rows[0]),
+        )
     return table
 
 
@@ -116,13 +122,13 @@ def _summed_up(marks: Column, classifies: bool) -> float:
 
 def _mention_unknown(interface: Interface, columns: dict[str, pl.Series], table: Table) -> None:
     for name, categories in interface.categories().items():
-        values = columns[name].unique(maintain_order=True).to_numpy()
-        if len(unknown := values[category_codes(values, categories) == UNKNOWN_CODE]):
-            row = table.rows[(columns[name] == unknown[0]).arg_true()[0]]
+        texts, places = coded(columns[name])
+        if (unknown := (category_codes(texts, categories) == UNKNOWN_CODE)[places]).any():
+            at = int(unknown.argmax())
             log.info(
                 "Column %r has categories that the network does not know, such as %r in row %s. "
                 "It goes by the other columns there.",
-                *(name, str(unknown[0])[:60], row),
+                *(name, str(columns[name][at])[:60], table.rows[at]),
             )
 
 

@@ -5,6 +5,8 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
+from skerry.tables.reading.cells import TEXT
+from skerry_common.arrays import Indices
 from skerry_common.columns.rows import Column
 from skerry_common.columns.spelling import fold_category
 
@@ -12,7 +14,8 @@ from skerry_common.columns.spelling import fold_category
 def count_categories(cells: pl.Series) -> dict[str, int]:
     """Each category under its commonest spelling, in an order that letter case does not change."""
     spellings: dict[str, Counter[str]] = {}
-    for text, count in sorted(cells.drop_nulls().rename("").value_counts().iter_rows()):
+    texts, places = coded(cells.drop_nulls().cast(TEXT))
+    for text, count in sorted(zip(texts, np.bincount(places).tolist(), strict=True)):
         spellings.setdefault(fold_category(text), Counter())[text] = count
     counts: dict[str, int] = {}
     for key, variants in sorted(spellings.items()):
@@ -23,10 +26,17 @@ def count_categories(cells: pl.Series) -> dict[str, int]:
     return counts
 
 
+def coded(column: pl.Series) -> tuple[Column, Indices]:
+    """Values for NumPy, and each row's place among them. Text is given once for each spelling."""
+    if column.dtype != TEXT:
+        return column.to_numpy(), np.arange(len(column))
+    distinct = column.unique()
+    keys, rows = ((each.to_physical() + 1).fill_null(0).to_numpy() for each in (distinct, column))
+    place = np.empty(keys.max(initial=0) + 1, np.int64)
+    place[keys] = np.arange(len(keys))
+    return np.array(distinct.to_list(), object), place.take(rows)
+
+
 def to_array(column: pl.Series) -> Column:
-    """The column for NumPy. Rows with equal text share one string, which spares time and memory."""
-    if column.dtype != pl.String:
-        return column.to_numpy()
-    distinct = column.drop_nulls().unique()
-    codes = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1)
-    return np.array([*distinct.to_list(), None], object).take(codes.to_numpy())
+    """The column for NumPy. Rows with equal text share one string."""
+    return np.take(*coded(column)) if column.dtype == TEXT else column.to_numpy()

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection
 
+import numpy as np
 import polars as pl
 
+from skerry.tables.categories import coded
 from skerry.tables.reading.table import Table
 from skerry_common.errors import UserError
 
@@ -36,7 +38,9 @@ def choose_inputs(
     notes = [note_left_out(reason, columns) for reason, columns in left_out.items()]
     if needed and not inputs:
         remedy = (
-            "Set task.keep=COLUMN to use one anyway." if notes else "Add a column to learn from."
+            "Add --set task.keep=COLUMN to use one anyway."
+            if notes
+            else "Add a column to learn from."
         )
         raise UserError(" ".join([f"{table.name} has no input column.", *notes, remedy]))
     return inputs, notes
@@ -64,11 +68,12 @@ def _reason_by_values(column: pl.Series, alone: bool) -> str | None:
     if len(column) < _JUDGED_FROM or column.dtype == pl.Datetime:
         return None
     if column.dtype == pl.Float64:
-        counts_rows = values.min() in (0, 1) and values.max() == values.min() + len(column) - 1  # type: ignore[operator]
-        numbered = counts_rows and not _has_fractions(values) and values.n_unique() == len(column)
-        return "identifiers" if numbered and not alone else None
-    distinct, once = values.unique(), values.is_unique().sum()
-    words = distinct.str.count_matches(r"\S+").sum() / len(distinct)
+        numbers = np.sort(values.to_numpy()) if values.min() in (0, 1) else np.zeros(0)
+        counts_rows = len(numbers) == len(column) and (np.diff(numbers) == 1).all()
+        return "identifiers" if counts_rows and not alone else None
+    distinct, places = coded(values)
+    once = np.count_nonzero(np.bincount(places) == 1)
+    words = np.mean([len(text.split()) for text in distinct[np.unique(places[:10_000])]])
     if words >= 4 and 3 * once >= len(distinct):
         return "free text"
     return "identifiers" if 2 * once > len(values) or 2 * len(distinct) > len(values) > 40 else None

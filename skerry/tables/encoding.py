@@ -1,11 +1,13 @@
 """A table as examples for the trainer, through the same code that `net.predict` uses."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 
 import numpy as np
 import polars as pl
 
-from skerry.tables.categories import to_array
+from skerry.tables.categories import coded, to_array
+from skerry.tables.reading.cells import SERIALS, to_serials
 from skerry.tables.reading.table import Table
 from skerry.tables.targets import Target
 from skerry_common.arrays import Indices
@@ -43,7 +45,15 @@ def input_columns(table: Table, interface: Interface) -> dict[str, pl.Series]:
     """The columns that a network reads, each typed as it was in training."""
     found = locate_columns(table, interface)
     kinds = interface.input_columns()
-    return {name: table.typed(found[name], kind) for name, kind in kinds.items()}
+    columns = {}
+    # The training table may have had its dates as a spreadsheet's serial numbers.
+    serials = {each.name for each in interface.inputs if SERIALS[0] < each.center < SERIALS[1]}
+    for name, kind in kinds.items():
+        if kind == "number" and name in serials and table.column(found[name]).dtype == pl.Datetime:
+            columns[name] = to_serials(table.dates(found[name]))
+        else:
+            columns[name] = table.typed(found[name], kind)
+    return columns
 
 
 def heads_of(interface: Interface) -> tuple[Head, ...]:
@@ -64,9 +74,12 @@ def encode_examples(
     # Gathering rows and writing whole lanes is several times as fast as scattering.
     row_at = np.full((len(examples.inputs), WIDTH), len(places))
     row_at.ravel()[places] = np.arange(len(places))
-    for neuron, raw in enumerate(raw_inputs(interface, Arrays(inputs))):
-        held = scale_column(interface.inputs[neuron], raw)
-        examples.inputs[:, neuron] = np.append(held, np.float32(0)).take(row_at)
+    neurons = iter(examples.inputs.swapaxes(0, 1))
+    for name, of_column in groupby(interface.inputs, key=lambda each: each.name):
+        part, (values, place) = Interface(tuple(of_column), ()), coded(inputs[name])
+        value_at = np.append(place, len(values)).take(row_at)
+        for each, raw in zip(part.inputs, raw_inputs(part, {name: values}), strict=True):
+            next(neurons)[:] = np.append(scale_column(each, raw), np.float32(0)).take(value_at)
     for at, (head, target) in enumerate(zip(examples.heads, targets, strict=True)):
         output = interface.outputs[head.outputs[0]]
         examples.put_target(places, at, (target.values - output.center) / output.scale)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from skerry.tables.categories import count_categories
+from skerry.tables.reading.cells import TEXT
 from skerry_common.arrays import Doubles, Flags
 from skerry_common.columns.encoding import as_days
 from skerry_common.network.interface import Input
@@ -21,10 +22,11 @@ SQUASHES = 0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0
 
 def learn_inputs(columns: Mapping[str, pl.Series], training: Flags) -> dict[str, list[Input]]:
     """Each column's neurons; none if it is constant."""
-    wanted = np.array([each.n_unique() for each in columns.values() if each.dtype == pl.String])
+    wanted = np.array([each.n_unique() for each in columns.values() if each.dtype == TEXT])
     room = CATEGORY_VALUES // len(training)
     most = next((n for n in range(MAX_CATEGORIES, 2, -1) if np.minimum(wanted, n).sum() <= room), 2)
-    return {name: _neurons(column.filter(training), most) for name, column in columns.items()}
+    rows = pl.Series(training)
+    return {name: _neurons(column.filter(rows), most) for name, column in columns.items()}
 
 
 def _neurons(column: pl.Series, most_categories: int) -> list[Input]:
@@ -32,7 +34,7 @@ def _neurons(column: pl.Series, most_categories: int) -> list[Input]:
     # A few gaps are too few to learn from; they get the usual value, or no category.
     gaps = column.null_count() >= max(3, len(column) / 100) and len(values) > 0
     missing = [Input(name, kind="missing")] if gaps else []
-    if column.dtype == pl.String:
+    if column.dtype == TEXT:
         counts = count_categories(values)
         if len(counts) + gaps < 2:
             return []

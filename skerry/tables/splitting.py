@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from skerry.tables.categories import count_categories, to_array
+from skerry.tables.categories import coded, count_categories
+from skerry.tables.reading.cells import TEXT
 from skerry.tables.settings import TableSettings
 from skerry.tables.targets import Target
 from skerry_common.arrays import Doubles, Indices
@@ -99,8 +100,9 @@ def _equal_rows(columns: Iterable[pl.Series]) -> Indices:
 
 
 def _as_numbers(column: pl.Series) -> Doubles:
-    if column.dtype == pl.String:
-        return category_codes(to_array(column), list(count_categories(column))).astype(np.float64)
+    if column.dtype == TEXT:
+        texts, places = coded(column)
+        return category_codes(texts, list(count_categories(column))).astype(np.float64)[places]
     numbers = as_days(column.name, column.to_numpy())
     return np.where(np.isnan(numbers), np.inf, numbers + 0.0)  # One NaN and one zero.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from skerry.tables.categories import count_categories, to_array
+from skerry.tables.categories import coded, count_categories
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import TargetKind
 from skerry_common.arrays import Doubles, Flags
@@ -38,7 +38,7 @@ class Target:
             len(self.labels) > 6
         )
         numbered = not isinstance(self.labels[0], str) and len(self.labels) > 2
-        hint = " For a quantity, set task.kind=regress." if numbered else ""
+        hint = " For a quantity, add --set task.kind=regress." if numbered else ""
         return f"Classification: {self.name!r} has {len(self.labels)} classes ({shown}).{hint}"
 
 
@@ -66,15 +66,15 @@ def learn_target(table: Table, name: str, kind: TargetKind | None) -> Target:
     if len(labels) > min(MAX_CLASSES, max(100, len(column) // 2)):
         raise UserError(
             f"The target {name!r} has {len(labels):,} different values in {len(column):,} rows, "
-            "too many for classes. Check --target, or for numbers set task.kind=regress."
+            "too many for classes. Check --target, or for numbers add --set task.kind=regress."
         )
-    return Target(name, labels, label_places(to_array(column), labels))
+    return Target(name, labels, _places(column, labels))
 
 
 def known_target(table: Table, column: str, name: str, labels: list[Label]) -> Target:
     """A table's column as the target of a network that already has its labels."""
     if labels:
-        return Target(name, labels, label_places(to_array(table.frame[column]), labels))
+        return Target(name, labels, _places(table.frame[column], labels))
     return Target(name, [], table.numbers(column).to_numpy())
 
 
@@ -102,6 +102,11 @@ def labels_of(column: pl.Series) -> list[Label]:
 def label_places(column: Column, labels: Sequence[Label]) -> Doubles:
     codes = category_codes(column, [spell(label) or str(label) for label in labels])
     return np.where(codes == MISSING_CODE, np.nan, codes)
+
+
+def _places(column: pl.Series, labels: Sequence[Label]) -> Doubles:
+    values, rows = coded(column)
+    return label_places(values, labels)[rows]
 
 
 def _one_valued(table: Table, column: pl.Series, what: str) -> UserError:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from skerry.series.sequences import encode_sequences
+from skerry.tables.reading.cells import TEXT
 from skerry.tables.targets import Target
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import offsets
@@ -64,7 +65,7 @@ def tomita(language: str) -> LanguageTask:
     rejected = np.array([not accepts(language, string) for string in strings], np.float64)
     examples = encode_sequences(
         interface,
-        {"symbol": pl.Series([symbol for string in steps for symbol in string], dtype=pl.String)},
+        {"symbol": pl.Series([symbol for string in steps for symbol in string], dtype=TEXT)},
         offsets(np.array([*map(len, steps)])),
         [Target("accepted", [True, False], rejected)],
         np.repeat([Split.TRAIN, Split.TEST], [len(training), len(tested)]),

@@ -1,13 +1,17 @@
 """The spellings of numbers, dates and missing values in a column of text."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
 from skerry.tables.reading.options import DateOrder, DecimalMark
 from skerry_common.columns.rows import MISSING
+
+# How a table holds text: each spelling once, and four bytes for each cell.
+TEXT = pl.Categorical(pl.Categories("skerry"))
 
 # Among words these can be real categories: "none" is a diagnosis and "-" a charge.
 _MISSING_NUMBER = {*map(str.lower, MISSING), "-", "--", "–", "—", ".", "..", "none", "n.a.", "nil"}
@@ -19,12 +23,14 @@ _CURRENCY = r"^([-+]?)[$€£¥] ?| ?[$€£¥%]$"
 _NUMBER = re.compile(
     r"[-+−]?[$€£¥]? ?(\d{1,3}([ ,.'\xa0]\d{3})+|\d*)[.,]?\d+\.?(e[-+]?\d+)? ?[€%]?", re.I
 )
+_INFINITE = re.compile("inf(inity)?", re.I)
 _DATE = re.compile(r"\d{1,4}[-/. ](\d{1,2}|[a-z]{3,9})\b|[a-z]{3,9}[- ]\d{1,4}\b", re.I)
 
+SERIALS = 18_264, 73_051  # A spreadsheet's count of days, in 1950 and in 2100.
+_SERIAL_OF_1970 = 25_569
 _TIMES = ["", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S%.f%#z", " %H:%M%#z"]
 _PLAIN_DAYS = ["%Y-%m-%d", "%d-%B-%y", "%d-%B-%Y", "%d %B %Y", "%B %d, %Y", "%B %d %Y"]
-_DAYS: dict[DateOrder | None, list[str]] = {
-    None: _PLAIN_DAYS,
+_DAYS: dict[DateOrder, list[str]] = {
     "day-first": ["%d-%m-%y", "%d-%m-%Y"],
     "month-first": ["%m-%d-%y", "%m-%d-%Y"],
 }
@@ -43,10 +49,22 @@ def looks_missing(cell: str) -> bool:
     return cell.lower() in _MISSING_NUMBER
 
 
+def is_word(cell: str) -> bool:
+    """A quick test, which spares most columns of text the search for numbers."""
+    return cell[:1].isalpha() and not looks_missing(cell) and not _INFINITE.fullmatch(cell)
+
+
 def tidy(cells: pl.Series) -> pl.Series:
     """Trim the cells, and turn the spellings of "no value" into nulls."""
     cells = cells.str.strip_chars()
     return cells.set(cells.is_in(MISSING).fill_null(False), None)
+
+
+def finite(numbers: pl.Series) -> pl.Series:
+    """The numbers with NaN and infinity as missing values."""
+    if math.isfinite(numbers.sum()):
+        return numbers
+    return numbers.set(~numbers.is_finite().fill_null(True), None)
 
 
 def parse_numbers(cells: pl.Series, mark: DecimalMark) -> tuple[pl.Series, pl.Series]:
@@ -69,39 +87,46 @@ def parse_numbers(cells: pl.Series, mark: DecimalMark) -> tuple[pl.Series, pl.Se
     return numbers, numbers.is_null() & ~blank
 
 
-def decimal_mark(cells: pl.Series) -> DecimalMark | None:
-    """The decimal mark that most of the cells show. `1,234` and `1.234` suit either."""
-    either = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
-    telling = cells.filter(
-        cells.str.contains(r"^\PL*\d\PL*([eE].?\d+)?$") & ~cells.str.contains(either)
-    )
+def decimal_marks(cells: pl.Series, columns: int = 1) -> list[DecimalMark | None]:
+    """The decimal mark that most cells show, for each of some columns that stand end to end."""
+    either = cells.str.contains(r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$")  # As 1,234 and 1.234.
+    telling = cells.str.contains(r"^\PL*\d\PL*([eE].?\d+)?$") & ~either
     # The last mark in a number is the decimal one, unless it comes twice, as in 1,234,567.
-    points = telling.str.contains(r"^[^.]*\.[^.,]*$|^\D*\d{1,3}(,\d{3}){2,}$").sum()
-    commas = telling.str.contains(r"^[^,]*,[^.,]*$|^\D*\d{1,3}(\.\d{3}){2,}$").sum()
-    return None if points == commas else "point" if points > commas else "comma"
+    point = cells.str.contains(r"^[^.]*\.[^.,]*$|^\D*\d{1,3}(,\d{3}){2,}$")
+    comma = cells.str.contains(r"^[^,]*,[^.,]*$|^\D*\d{1,3}(\.\d{3}){2,}$")
+    votes = (point.cast(pl.Int8) - comma.cast(pl.Int8)) * telling.cast(pl.Int8)
+    leads = np.reshape(votes.fill_null(0).to_numpy(), (columns, len(cells) // columns)).sum(axis=1)
+    return ["point" if lead > 0 else "comma" if lead else None for lead in leads]
 
 
-def parse_dates(cells: pl.Series, order: DateOrder | None) -> pl.Series | None:
-    """The cells as times in UTC, null where they are not; None unless they begin with a date."""
-    first = cells.drop_nulls().head(20)
-    if not any(_DATE.match(cell) for cell in first):
-        return None
-    first = _in_one_style(first)
-    layouts = [layout for layout in _layouts(order) if _parse(first, layout).count()]
-    if not layouts:
-        return None
-    # A later cell may add or drop the time of day: exports often leave out midnight.
-    day = layouts[0].removesuffix(max((t for t in _TIMES if layouts[0].endswith(t)), key=len))
-    text = _in_one_style(cells)
-    times = _parse(text, layouts[0])
-    for layout in [*layouts[1:], *(day + time for time in _TIMES)]:
-        if times.null_count() > cells.null_count():
-            times = times.fill_null(_parse(text, layout))
+def from_serials(numbers: pl.Series) -> pl.Series:
+    """Serial numbers as times; null outside `SERIALS`."""
+    seconds = ((numbers - _SERIAL_OF_1970) * 86_400).round()
+    seconds = seconds.set(~numbers.is_between(*SERIALS).fill_null(False), None)
+    return (seconds.cast(pl.Int64) * 10**6).cast(pl.Datetime("us"))
+
+
+def to_serials(times: pl.Series) -> pl.Series:
+    return times.cast(pl.Int64) / 86_400e6 + _SERIAL_OF_1970
+
+
+def looks_dated(cells: pl.Series) -> bool:
+    return any(_DATE.match(cell) for cell in cells.drop_nulls().head(20))
+
+
+def parse_dates(cells: pl.Series, order: DateOrder) -> pl.Series:
+    """The cells as times in UTC, null where they are not. Each may have a layout of its own."""
+    text, times = (
+        _in_one_style(cells),
+        pl.Series(cells.name, dtype=pl.Datetime("us")).clear(len(cells)),
+    )
+    layouts = [day + time for day in _PLAIN_DAYS + _DAYS[order] for time in _TIMES]
+    while len(unread := text.filter(times.is_null()).drop_nulls().head(20)):
+        layout = next((each for each in layouts if _parse(unread, each).count()), None)
+        if layout is None:
+            break
+        times = times.fill_null(_parse(text, layout))
     return times
-
-
-def _layouts(order: DateOrder | None) -> Iterator[str]:
-    return (day + time for day in _DAYS[order] for time in _TIMES)
 
 
 def _in_one_style(cells: pl.Series) -> pl.Series:

@@ -3,23 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Collection
+from itertools import chain
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from skerry.tables.reading.cells import decimal_mark, parse_numbers, tidy
+from skerry.tables.reading.cells import TEXT, decimal_marks, finite, is_word, parse_numbers, tidy
 from skerry.tables.reading.layout import Row, find_layout
 from skerry.tables.reading.options import DecimalMark, ReadOptions
-from skerry.tables.reading.table import Table, distinct_names, finite
+from skerry.tables.reading.table import Table, distinct_names
 from skerry_common.errors import UserError
 
 MAX_COLUMNS = 20_000
+_VOTING_ROWS = 2_000  # They settle each column's decimal mark.
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.I)
 
 
 class Grid:
-    """Gathers a table block by block. Numbers leave text at once, since text takes more room."""
+    """Gathers a table block by block. Each is made compact at once: text takes much room."""
 
     def __init__(
         self, name: str, head: list[Row], expected: Collection[str], options: ReadOptions
@@ -38,10 +40,11 @@ class Grid:
         self.row_numbers: list[NDArray[np.int64]] = []
         self.header_row = head[self.layout.start - 1][0] if self.layout.header else None
         self.last: Row | None = None
-        self.notes = list(self.layout.notes)
+        self.footnotes: list[str] = []
         body = self._without_footnotes(head[self.layout.start :])
         cells = self._as_frame(body)
-        shown = {column.name: decimal_mark(column.head(2000)) for column in cells}
+        voters = pl.concat(cells.head(_VOTING_ROWS).get_columns(), rechunk=True)
+        shown = dict(zip(self.names, decimal_marks(voters, len(self.names)), strict=True))
         votes = Counter(filter(None, shown.values())).most_common(1)
         self.decimal = options.decimal or (votes[0][0] if votes else None)
         self.marks: dict[str, DecimalMark | None] = {
@@ -59,7 +62,7 @@ class Grid:
 
     def table(self) -> Table:
         frame = pl.DataFrame([self._joined(name) for name in self.names])
-        rows, notes = np.concatenate(self.row_numbers), self.notes
+        rows, notes = np.concatenate(self.row_numbers), [*self.layout.notes]
         if self.last and len(rows) > 2 and self.last[0] == rows[-1] and _is_total(self.last, frame):
             notes.append(f"Skipped row {rows[-1]}, which holds totals.")
             frame, rows = frame.head(-1), rows[:-1]
@@ -86,7 +89,7 @@ class Grid:
             rows,
             bool(header),
             self.options,
-            tuple(notes),
+            (*notes, *self.footnotes),
             self.decimal,
             tuple(empty),
         )
@@ -102,7 +105,7 @@ class Grid:
             end -= 1
         if self.layout.width < 3 or end in (0, len(rows)) or rows[end][0] == rows[end - 1][0] + 1:
             return rows
-        self.notes.append(f"Skipped the text from row {rows[end][0]} to row {rows[-1][0]}.")
+        self.footnotes.append(f"Skipped the text below row {rows[end - 1][0]}.")
         return rows[:end]
 
     def _as_frame(self, rows: list[Row]) -> pl.DataFrame:
@@ -116,39 +119,46 @@ class Grid:
                     "Look there for a missing or extra separator or quote."
                 )
         self.last = rows[-1] if rows else self.last
-        columns = zip(*(cells[:width] for _, cells in rows), strict=True) if rows else [()] * width
+        # As one series, since polars takes longer over a call than over a wide table's column.
+        columns = zip(*(cells[:width] for _, cells in rows), strict=True)
+        every, height = tidy(pl.Series([*chain.from_iterable(columns)], dtype=pl.String)), len(rows)
         return pl.DataFrame(
-            [
-                tidy(pl.Series(name, cells, pl.String))
-                for name, cells in zip(self.names, columns, strict=True)
-            ]
+            [every.slice(k * height, height).alias(name) for k, name in enumerate(self.names)]
         )
 
     def _compact(self, cells: pl.Series) -> pl.Series:
         if cells.dtype != pl.String:
-            return finite(cells)
-        if self.blocks and self.blocks[-1][cells.name].dtype == pl.String:
-            return cells
-        mark = self.marks[cells.name]
-        if mark is None and cells.str.contains(",").any():
-            return cells
-        if parse_numbers(cells.head(10), mark or "point")[1].any():
-            return cells
-        numbers, others = parse_numbers(cells, mark or "point")
-        # Dashes alone could be a category's name; more rows may tell.
-        return cells if others.any() or numbers.count() == 0 < cells.count() else finite(numbers)
+            return cells if cells.dtype == TEXT else finite(cells)
+        was_text = self.blocks and self.blocks[-1][cells.name].dtype == TEXT
+        numbers = None if was_text else _as_numbers(cells, self.marks[cells.name])
+        return cells.cast(TEXT) if numbers is None else finite(numbers)
 
     def _joined(self, name: str) -> pl.Series:
         parts = [block[name] for block in self.blocks]
-        if any(part.dtype == pl.String for part in parts):
-            parts = [part if part.dtype == pl.String else self._spelled(part) for part in parts]
+        if any(part.dtype == TEXT for part in parts):
+            parts = [part if part.dtype == TEXT else self._spelled(part) for part in parts]
         return pl.concat(parts, rechunk=False)
 
     def _spelled(self, numbers: pl.Series) -> pl.Series:
         text = numbers.cast(pl.String).str.strip_suffix(".0")
-        return text.str.replace(r"\.", ",") if self.marks[numbers.name] == "comma" else text
+        decimal = "," if self.marks[numbers.name] == "comma" else "."
+        return text.str.replace(".", decimal, literal=True).cast(TEXT)
+
+
+def _as_numbers(cells: pl.Series, mark: DecimalMark | None) -> pl.Series | None:
+    """None if any cell is, or may yet turn out to be, something else."""
+    plain = cells.cast(pl.Float64, strict=False)
+    if mark != "comma" and plain.null_count() == cells.null_count():
+        return plain
+    if any(is_word(cell) for cell in cells.head(10) if cell):
+        return None
+    if mark is None and cells.str.contains(",").any():
+        return None
+    numbers, others = parse_numbers(cells, mark or "point")
+    # Dashes alone could be a category's name; more rows may tell.
+    return None if others.any() or numbers.count() == 0 < cells.count() else numbers
 
 
 def _is_total(row: Row, frame: pl.DataFrame) -> bool:
     at, word = next((at, cell) for at, cell in enumerate(row[1]) if cell)
-    return bool(_TOTAL.fullmatch(word)) and (frame.to_series(at) == word).sum() == 1
+    return bool(_TOTAL.fullmatch(word)) and (frame.to_series(at).cast(pl.String) == word).sum() == 1

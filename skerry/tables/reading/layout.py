@@ -9,6 +9,7 @@ from skerry_common.columns.spelling import fold_name
 
 Row = tuple[int, list[str]]  # Its number in the file, and its trimmed cells.
 SAMPLE_ROWS = 200
+_SAMPLE_CELLS, _SAMPLE_COLUMNS = 100_000, 200  # So that a wide table is judged as quickly.
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,13 @@ def usual_width(rows: list[Row]) -> int:
 
 
 def names_found(cells: list[str], expected: Collection[str]) -> int:
-    return len({fold_name(cell) for cell in cells} & {fold_name(name) for name in expected})
+    return len({*map(fold_name, {*cells})} & {*map(fold_name, expected)}) if expected else 0
 
 
 def find_layout(rows: list[Row], expected: Collection[str], header: bool | None) -> Layout:
     """Lay out rows that are not blank. Column names in `expected` give the header away."""
-    sample = [cells for _, cells in rows[:SAMPLE_ROWS]]
+    count = min(SAMPLE_ROWS, max(20, _SAMPLE_CELLS // usual_width(rows)))
+    sample = [cells for _, cells in rows[:count]]
     filled = sorted(sum(map(bool, cells)) for cells in sample)[len(sample) // 2]
     found = [
         names_found(cells, expected) * (2 * sum(map(bool, cells)) > filled) for cells in sample
@@ -70,7 +72,7 @@ def _is_title(cells: list[str], usually_filled: int) -> bool:
 def _over_numbers(cells: list[str], below: list[list[str]]) -> list[str]:
     """Those of a row's cells that stand above a column of numbers or dates."""
     above = []
-    for at, cell in enumerate(cells):
+    for at, cell in enumerate(cells[:_SAMPLE_COLUMNS]):
         column = [row[at] for row in below[:30] if at < len(row) and not looks_missing(row[at])]
         if not looks_missing(cell) and 2 * sum(map(looks_like_data, column)) > len(column):
             above.append(cell)

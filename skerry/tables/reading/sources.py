@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from skerry.tables.reading.cells import tidy
+from skerry.tables.reading.cells import TEXT, finite, tidy
 from skerry.tables.reading.options import ReadOptions
-from skerry.tables.reading.table import Table, distinct_names, finite
+from skerry.tables.reading.table import Table, distinct_names
 from skerry.tables.reading.text import read_text
 from skerry.tables.reading.workbook import read_workbook
 from skerry_common.columns.encoding import as_numbers
@@ -107,7 +107,9 @@ def _series(name: str, values: Column) -> pl.Series:
         return pl.Series(name, as_numbers(name, values))
     if values.dtype.kind == "M":
         return pl.Series(name, values.astype("datetime64[us]"))
-    return pl.Series(name, [spell(each) for each in values], pl.String)
+    return pl.Series(
+        name, [each if type(each) is str else spell(each) for each in values], pl.String
+    )
 
 
 def _from_frame(name: str, frame: pl.DataFrame, has_header: bool, options: ReadOptions) -> Table:
@@ -123,15 +125,14 @@ def _plain(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
         # Every row gets its own value, so the column is left out like any identifier.
-        return (
-            pl.int_range(len(column), eager=True).cast(pl.String).alias(column.name) + f" {dtype}"
-        )
+        numbered = pl.int_range(len(column), eager=True).cast(pl.String).alias(column.name)
+        return (numbered + f" {dtype}").cast(TEXT)
     if dtype == pl.Boolean:
-        return column.replace_strict({False: "False", True: "True"}, return_dtype=pl.String)
+        return column.cast(pl.String).str.to_titlecase().cast(TEXT)
     if dtype in (pl.Date, pl.Datetime):
         return column.cast(pl.Datetime("us"))
     if dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
     if dtype.is_numeric():
         return finite(column.cast(pl.Float64))
-    return tidy(column.cast(pl.String))
+    return tidy(column.cast(pl.String)).cast(TEXT)

@@ -9,7 +9,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from skerry.tables.reading.cells import decimal_mark, parse_dates, parse_numbers
+from skerry.tables.reading.cells import (
+    TEXT,
+    decimal_marks,
+    finite,
+    from_serials,
+    is_word,
+    looks_dated,
+    parse_dates,
+    parse_numbers,
+)
 from skerry.tables.reading.options import DecimalMark, ReadOptions
 from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
@@ -23,7 +32,7 @@ class Table:
     """Columns are typed when asked for, so that one which nobody uses cannot stop a run."""
 
     name: str  # For messages.
-    frame: pl.DataFrame
+    frame: pl.DataFrame  # Of Float64, Datetime and `TEXT`, with null for what is missing.
     rows: NDArray[np.int64]  # Each row's number, as the user's editor shows it.
     has_header: bool = True  # Without one, the columns are named "1", "2" and so on.
     options: ReadOptions = field(default_factory=ReadOptions)
@@ -78,20 +87,14 @@ class Table:
         return self.frame[name] if kind else self.column(name)
 
     def column(self, name: str) -> pl.Series:
-        """The column as Float64, Datetime or String, whichever its cells are; missing is null."""
+        """The column as numbers, times or text, whichever its cells are."""
         cells = self.frame[name]
-        if cells.dtype != pl.String:
+        if cells.dtype != TEXT:
             return cells
-        distinct = cells.drop_nulls().unique(maintain_order=True)
-        mark = decimal_mark(distinct) or "point"
-        others = parse_numbers(distinct, mark)[1]
-        wrong = cells.is_in(distinct.filter(others).implode()).sum() / max(cells.count(), 1)
-        slips = wrong <= 1 - MOSTLY or (wrong < 0.5 and others.sum() <= 3)
-        if not others.any() or (slips and (~others).sum() > FEW_VALUES):
+        if _mostly_numbers(cells):
             return self.numbers(name)
-        times = self._times(cells)
-        if times is not None and times.count() >= MOSTLY * cells.count():
-            return self.dates(name)
+        if looks_dated(cells) and (times := self._times(cells)).count() >= MOSTLY * cells.count():
+            return self._all_read(cells, times)
         return cells
 
     def numbers(self, name: str) -> pl.Series:
@@ -100,13 +103,11 @@ class Table:
         if cells.dtype == pl.Float64:
             return cells
         cells = cells.cast(pl.String)
-        mark = self.options.decimal or decimal_mark(cells) or self.decimal
+        mark = self.options.decimal or decimal_marks(cells)[0] or self.decimal
         numbers, others = parse_numbers(cells, mark or "point")
         self._refuse(cells, others, "is not a number. Correct or empty that cell.")
         if mark is None:
-            remedy = (
-                "Set task.decimal=comma if that is a decimal comma, or else task.decimal=point."
-            )
+            remedy = "Add --set task.decimal=comma or --set task.decimal=point."
             self._refuse(cells, cells.str.contains(","), f"can be read two ways. {remedy}")
         return finite(numbers)
 
@@ -115,38 +116,42 @@ class Table:
         cells = self.frame[name]
         if cells.dtype == pl.Datetime:
             return cells
-        cells = cells.cast(pl.String)
-        times = self._times(cells)
-        if times is None:
-            times = pl.Series(name, [None] * len(cells), pl.Datetime("us"))
+        serials = cells.dtype == pl.Float64
+        return self._all_read(cells, from_serials(cells) if serials else self._times(cells))
+
+    def _all_read(self, cells: pl.Series, times: pl.Series) -> pl.Series:
         unread = times.is_null() & cells.is_not_null()
         self._refuse(cells, unread, "is not a date. Write it like 2024-01-31, or empty that cell.")
         return times
 
-    def _times(self, cells: pl.Series) -> pl.Series | None:
-        if (times := parse_dates(cells, None)) is not None:
+    def _times(self, cells: pl.Series) -> pl.Series:
+        cells = cells.cast(pl.String)
+        times = parse_dates(cells, self.options.dates or "day-first")
+        if self.options.dates or not cells.str.contains(r"^\d\d?[-/.]\d\d?[-/.]").any():
             return times
-        if self.options.dates:
-            return parse_dates(cells, self.options.dates)
-        day_first, month_first = parse_dates(cells, "day-first"), parse_dates(cells, "month-first")
-        if day_first is None or month_first is None:
-            return month_first if day_first is None else day_first
-        if day_first.count() == month_first.count() >= MOSTLY * cells.count():
-            remedy = "Set task.dates=day-first or task.dates=month-first."
-            self._refuse(cells, day_first != month_first, f"can be read two ways. {remedy}")
-        return max(day_first, month_first, key=pl.Series.count)
+        month_first = parse_dates(cells, "month-first")
+        if times.count() == month_first.count() >= MOSTLY * cells.count():
+            remedy = "Add --set task.dates=day-first or --set task.dates=month-first."
+            self._refuse(cells, times != month_first, f"can be read two ways. {remedy}")
+        return max(times, month_first, key=pl.Series.count)
 
     def _refuse(self, cells: pl.Series, faulty: pl.Series, problem: str) -> None:
         if faulty.any():
             at = faulty.arg_true()[0]
             place = f"{self.name}, row {self.rows[at]}, column {cells.name!r}"
-            raise UserError(f"{place}: {cells[at][:60]!r} {problem}")
+            raise UserError(f"{place}: {str(cells[at])[:60]!r} {problem}")
 
 
-def finite(numbers: pl.Series) -> pl.Series:
-    """The numbers with NaN and infinity as missing values."""
-    faulty = ~numbers.is_finite().fill_null(True)
-    return numbers.set(faulty, None) if faulty.any() else numbers
+def _mostly_numbers(cells: pl.Series) -> bool:
+    distinct = cells.unique().drop_nulls().cast(pl.String)
+    if len(distinct) and all(map(is_word, distinct)):
+        return False
+    others = parse_numbers(distinct, decimal_marks(distinct)[0] or "point")[1]
+    if not others.any():
+        return True
+    wrong = cells.cast(pl.String).is_in(distinct.filter(others).implode()).sum() / cells.count()
+    slips = wrong <= 1 - MOSTLY or (wrong < 0.5 and others.sum() <= 3)
+    return slips and (~others).sum() > FEW_VALUES
 
 
 def distinct_names(header: list[str]) -> list[str]:

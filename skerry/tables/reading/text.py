@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from charset_normalizer import from_bytes
 
-from skerry.tables.reading.cells import looks_numeric, tidy
+from skerry.tables.reading.cells import TEXT, looks_numeric, tidy
 from skerry.tables.reading.grid import Grid
 from skerry.tables.reading.layout import SAMPLE_ROWS, Row, names_found, usual_width
 from skerry.tables.reading.options import ReadOptions
@@ -21,7 +21,7 @@ from skerry_common.columns.rows import MISSING
 from skerry_common.errors import UserError
 
 HEAD_SIZE = 1 << 18  # Characters from which the layout is worked out.
-BLOCK_SIZE = 1 << 23
+BLOCK_SIZE = 1 << 22
 SEPARATORS = "\t;|, "  # The first wins a tie, since commas and spaces also occur inside cells.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # Almost any bytes fit the last.
 _DECORATION = re.compile(r"```\w*|sep=.")
@@ -130,13 +130,13 @@ def _read_regular(block: str, lines: int, separator: str, grid: Grid) -> pl.Data
     unquoted = pl.Series([block]).str.replace_all(r'"[^"\n]*"', "")[0] if '"' in block else block
     if f'{separator} "' in block or unquoted.count(separator) != lines * (len(grid.names) - 1):
         return None
-    numeric = {
-        name: dtype if (grid.marks[name] == "comma") == comma else pl.String()
+    typed = {
+        name: dtype if dtype == TEXT or (grid.marks[name] == "comma") == comma else pl.String()
         for name, dtype in grid.blocks[-1].schema.items()
     }
     # polars would take the 1.234 of a decimal-comma file for a fraction.
     as_text: dict[str, pl.DataType] = dict.fromkeys(grid.names, pl.String())
-    for schema in [as_text] if comma and "." in block else [numeric, as_text]:
+    for schema in [as_text] if comma and "." in block else [typed, as_text]:
         try:
             cells = pl.read_csv(
                 data,
@@ -150,5 +150,10 @@ def _read_regular(block: str, lines: int, separator: str, grid: Grid) -> pl.Data
             continue
         if len(cells) != lines or cells.select(pl.all_horizontal(pl.all().is_null()).any()).item():
             return None
-        return pl.DataFrame([tidy(each) if each.dtype == pl.String else each for each in cells])
+        return pl.DataFrame([*map(_tidied, cells)])
     return None
+
+
+def _tidied(cells: pl.Series) -> pl.Series:
+    padded = cells.dtype == TEXT and any(cell and cell != cell.strip() for cell in cells.unique())
+    return tidy(cells.cast(pl.String)) if padded or cells.dtype == pl.String else cells

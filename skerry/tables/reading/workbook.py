@@ -1,6 +1,7 @@
 """Reading one sheet of a spreadsheet."""
 
 from collections.abc import Collection
+from difflib import get_close_matches
 from pathlib import Path
 
 import fastexcel
@@ -29,29 +30,30 @@ def _choose_sheet(
     name: str, book: fastexcel.ExcelReader, expected: Collection[str], options: ReadOptions
 ) -> str:
     sheets = book.sheet_names
+    remedy = "Add --set task.sheet=NAME, with one of:"
     if options.sheet is not None:
         wanted = str(options.sheet)
         if (at := find_name(wanted, sheets)) is not None:
             return sheets[at]
         if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
             return sheets[int(wanted) - 1]
-        raise UserError(
-            f"{name} has no sheet {wanted!r}. Set task.sheet to one of: {', '.join(sheets)}."
-        )
+        raise UserError(f"{name} has no sheet {wanted!r}. {remedy} {', '.join(sheets)}.")
     if len(sheets) > 1:
-        found = {
-            sheet: max(
-                (names_found(cells, expected) for _, cells in _rows(book, sheet, SAMPLE_ROWS)),
-                default=-1,
-            )
-            for sheet in sheets
-        }
+        found = {sheet: _merit(_rows(book, sheet, SAMPLE_ROWS), expected) for sheet in sheets}
         sheets = [sheet for sheet in sheets if found[sheet] == max(found.values())]
     if len(sheets) != 1:
-        raise UserError(
-            f"{name} has several sheets. Set task.sheet to one of: {', '.join(sheets)}."
-        )
+        raise UserError(f"{name} has several sheets. {remedy} {', '.join(sheets)}.")
     return sheets[0]
+
+
+def _merit(rows: list[Row], expected: Collection[str]) -> float:
+    """How many of the names a sheet has. A near miss counts a little, so a typo gets its answer."""
+    if not rows:
+        return -1
+    if found := max(names_found(cells, expected) for _, cells in rows):
+        return found
+    words = {cell.lower() for _, cells in rows[:20] for cell in cells}
+    return any(get_close_matches(name.lower(), words, cutoff=0.75) for name in expected) / 2
 
 
 def _rows(book: fastexcel.ExcelReader, sheet: str, most: int | None = None) -> list[Row]:
@@ -66,7 +68,12 @@ def _rows(book: fastexcel.ExcelReader, sheet: str, most: int | None = None) -> l
 
 
 def _spelled(texts: pl.Series, numbers: pl.Series) -> list[str]:
-    """The cells as text. The reader's own text for a number stops at nine decimals."""
+    """The cells as a CSV would have them.
+
+    The reader's own text for a number stops at nine decimals. It gives a time of day a date, and
+    a date a time of day.
+    """
     rounded = texts.cast(pl.Float64, strict=False)
     texts = texts.zip_with((rounded == numbers).fill_null(True), numbers.cast(pl.String))
+    texts = texts.str.replace(r"^1899-12-31 ([\d:.]+)$|^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}${2}")
     return texts.str.strip_chars().fill_null("").to_list()
