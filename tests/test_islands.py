@@ -1,14 +1,15 @@
 import os
 import threading
+from types import SimpleNamespace
 
 import pytest
 
 import skerry
 from skerry_common.genome.genomes import bare
 from skerry_server.crews import inline
-from skerry_server.evolution import legs as leg_module
-from skerry_server.evolution import outposts
 from skerry_server.evolution.migration import Ferry, Migration
+from skerry_server.legs import leg, outposts
+from skerry_server.legs.payoff import Payoff
 
 # Too few steps to finish the trail, so that only a limit ends the run.
 FOUR = {"seed": 5, "islands": 4, "population": 30, "task.steps": 60, "migration.interval": 4}
@@ -29,7 +30,7 @@ def legs(monkeypatch):
         return hear(*arguments)
 
     monkeypatch.setattr(outposts.Outposts, "hear", counted)
-    monkeypatch.setattr(outposts.Outposts, "_pay", lambda *_, **__: True)  # Whatever the load.
+    monkeypatch.setattr(Payoff, "favours_legs", lambda *_: True)  # Whatever the load.
     return count
 
 
@@ -75,7 +76,7 @@ def test_a_run_cut_in_the_middle_of_legs_resumes_in_either_way(legs, tmp_path):
 
 def test_losing_an_island_process_changes_nothing(legs, monkeypatch):
     whole = skerry.evolve("tracker", workers=0, generations=60, set=FOUR)
-    decode = leg_module.decode
+    decode = leg.decode
 
     def fragile(*arguments):
         decoded = decode(*arguments)
@@ -83,7 +84,7 @@ def test_losing_an_island_process_changes_nothing(legs, monkeypatch):
             os._exit(1)
         return decoded
 
-    monkeypatch.setattr(leg_module, "decode", fragile)  # Forks inherit it.
+    monkeypatch.setattr(leg, "decode", fragile)  # Forks inherit it.
     assert course(skerry.evolve("tracker", workers=2, generations=60, set=FOUR)) == course(whole)
     assert legs[0] > 20
 
@@ -114,6 +115,36 @@ def test_a_cheap_function_runs_in_legs_and_is_called_once_for_each_evaluation(le
 
     assert course(run(1)) == course(run(0))
     assert legs[0] > 20 and (tmp_path / "1").stat().st_size == 1503
+
+
+def test_a_search_that_goes_on_after_a_refuted_solution_is_the_same_in_legs(legs, monkeypatch):
+    @skerry.task(inputs=1, outputs=1, best=0.9)
+    def fitness(net, rng):
+        return net.step([0.5]).item() + 0.1 * rng.normal()
+
+    def run(workers):
+        return skerry.evolve(fitness, seed=1, islands=2, evaluations=10**5, workers=workers)
+
+    first_time = run(0)
+    monkeypatch.setattr(
+        "skerry.running.runner.refutes", lambda _, finish, __: finish.ledger.refutations < 2
+    )
+    third_time = run(0)
+
+    assert third_time.solved and third_time.evaluations > first_time.evaluations
+    assert course(run(1)) == course(third_time) and legs[0] > 20
+
+
+@pytest.mark.parametrize(
+    ("brood_seconds", "processes", "islands", "expected"),
+    [(1e-4, 8, 1, True), (0.01, 8, 1, False), (0.01, 8, 8, True), (0.1, 8, 8, False)],
+)
+def test_legs_are_for_quick_broods_unless_they_leave_cores_idle(
+    brood_seconds, processes, islands, expected
+):
+    broods, payoff = [SimpleNamespace(evaluations=10)] * 100, Payoff(processes, engaged=False)
+
+    assert payoff.favours_legs(broods, 100 * brood_seconds, islands) == expected
 
 
 def test_a_champion_goes_round_the_ring_only_if_islands_migrate():

@@ -192,7 +192,7 @@ class Server:
         self.listener = Listener(Address("127.0.0.1", 0), self.keys)
         self.address = self.listener.address
         self.parcel = stack.enter_context(closing(pack_task(np.arange(200_000))))
-        gateway = Gateway(self.listener, self.parcel, 60, lambda: b"secret")
+        gateway = Gateway(self.listener, self.parcel, 60, lambda: b"secret", print)
         self.crew = DispatchedCrew(BRIEF, [gateway])
         stack.callback(self.crew.close, False)
 

@@ -13,8 +13,8 @@ from skerry_common.wire.parcel import pack_task
 from skerry_server.crews.crew import Crew
 from skerry_server.crews.dispatched import Channel, DispatchedCrew
 from skerry_server.crews.inline import InlineCrew
-from skerry_server.evolution.outposts import Outposts
 from skerry_server.evolution.state import RunState
+from skerry_server.legs.outposts import Outposts
 from skerry_server.settings import AN_HOUR
 from skerry_worker.processes.cores import usable_cores
 from skerry_worker.processes.pool import Pool
@@ -63,8 +63,8 @@ def _needs_processes(task: Task, options: Options, cores: int) -> bool:
 
 def _is_forkable(task: Task) -> bool:
     """Compiled tasks are. But a fork would keep all the memory that reading a large table took."""
-    small = sys.platform == "linux" and getrusage(RUSAGE_SELF).ru_maxrss < _SMALL_KILOBYTES
-    return task.brief.kind == "simulation" or (task.brief.trained and small)
+    small = task.brief.trained and getrusage(RUSAGE_SELF).ru_maxrss < _SMALL_KILOBYTES
+    return sys.platform == "linux" and (task.brief.kind == "simulation" or small)
 
 
 def _in_processes(

@@ -35,8 +35,7 @@ def open_server(
     if placement.address_file:
         _publish(public, Path(placement.address_file), stack)
     exchange = stack.enter_context(closing(Exchange(state, listener, peers)))
-    gateway = Gateway(listener, parcel, state.settings.timeout, status)
-    gateway.visited = exchange.visited
+    gateway = Gateway(listener, parcel, state.settings.timeout, status, exchange.visited)
     log.info(
         "Listening on %s. Start workers with the token in %s: skerry worker %s",
         *(listener.address, token_source(), public),

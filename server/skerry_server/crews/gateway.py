@@ -52,10 +52,15 @@ class Gateway:
     """Presents the workers of every host as one pool."""
 
     def __init__(
-        self, listener: Listener, parcel: Parcel, timeout: float, status: Callable[[], bytes]
+        self,
+        listener: Listener,
+        parcel: Parcel,
+        timeout: float,
+        status: Callable[[], bytes],
+        visited: Callable[[bytes, Visit], None],
     ) -> None:
-        self._status = status
-        self.visited: Callable[[bytes, Visit], None] = lambda *_: None  # By a peer server.
+        """`status` answers `skerry status`, and `visited` hears what a peer server says."""
+        self._status, self._visited = status, visited
         self.source = listener.socket
         self._listener, self._parcel = listener, parcel
         self._welcome = Welcome(parcel.digest, parcel.size, timeout)
@@ -77,7 +82,7 @@ class Gateway:
             elif isinstance(message, Hello):
                 self._greet(peer, message)
             elif isinstance(message, Visit):
-                self.visited(peer, message)
+                self._visited(peer, message)
             elif isinstance(message, AskStatus):
                 self._listener.send(peer, Status(self._status()))
         if monotonic() > self._pinged + _PING_SECONDS:

@@ -12,8 +12,8 @@ from skerry_server.crews.crew import Crew, WorkerStatus
 from skerry_server.evolution.failures import Failures, is_hopeless, nothing_scored
 from skerry_server.evolution.island import Island, Report
 from skerry_server.evolution.ledger import Ending, Ledger
-from skerry_server.evolution.outposts import Outposts
 from skerry_server.evolution.state import RunState
+from skerry_server.legs.outposts import Outposts
 from skerry_server.settings import Limits
 
 TURN_SECONDS = 0.1  # The longest wait between looks at the clock.

@@ -1,4 +1,4 @@
-"""Whole islands in worker processes, for trials that cost less than sending them anywhere.
+"""Sends islands out on legs, and hands their reports to the run loop one at a time.
 
 A process holds nothing between legs, so any process can run any island's next leg, and losing one
 loses only time: the crew then repeats the leg, and pins a crash or a hang on its genome.
@@ -20,14 +20,12 @@ from skerry_common.task import Task
 from skerry_common.wire.messages import Done
 from skerry_server.crews.crew import Crew, Tally, WorkerStatus
 from skerry_server.evolution.island import Island, Report
-from skerry_server.evolution.legs import Departure, Leg, run_leg
 from skerry_server.evolution.migration import NEVER
 from skerry_server.evolution.state import ASLEEP, RunState
+from skerry_server.legs.leg import Departure, Leg, run_leg
+from skerry_server.legs.payoff import Payoff
 from skerry_server.settings import Limits
 
-_SLOW_BROOD_SECONDS = 0.02  # From here on, a leg would hold up limits and checkpoints.
-_JOB_SECONDS, _TRIAL_SECONDS = 0.0005, 1e-6  # What sharing a brood out costs.
-_LOOK_SECONDS = 0.03  # Of scoring, between decisions.
 _SHORTEST_LEG, _LONGEST_LEG = 0.006, 0.12  # In seconds.
 _SETTLE_SECONDS = 0.5  # How far a checkpoint's islands may lag.
 _OVERDUE_SECONDS = 3.0  # A leg that takes this long is hanging.
@@ -61,15 +59,6 @@ class _Journey:
     stuck_at: int = -1  # A horizon within which it can get no further.
 
 
-@dataclass
-class _Sample:
-    """Recent scoring."""
-
-    broods: int = 0
-    trials: int = 0
-    seconds: float = 0.0
-
-
 class Outposts:
     def __init__(
         self, state: RunState, limits: Limits, count: int, start: Callable[[], Processes]
@@ -79,10 +68,10 @@ class Outposts:
         self._processes: Processes | None = None
         self._journeys: list[_Journey] = []
         self._tallies: dict[int, Tally] = {}
-        self._sample, self._crew_seconds = _Sample(), 0.0
-        self._rest, self._rest_until = 0.25, 0.0
+        self._payoff, self._crew_seconds = Payoff(count, engaged=False), 0.0
+        self._rest, self._rest_until = 0.25, 0.0  # After each disbanding it is twice as long.
         self._settle_at = self._heard_at = 0.0
-        self._horizon = 0
+        self._horizon = 0  # As it was when legs were last sent out.
 
     @property
     def engaged(self) -> bool:
@@ -96,10 +85,13 @@ class Outposts:
         """Called with each brood that the crew has scored. True if legs now pay better."""
         state, seconds = self._state, crew.seconds - self._crew_seconds
         self._crew_seconds = crew.seconds
-        if not self._pay([report], seconds, otherwise=False) or monotonic() < self._rest_until:
+        if crew.serial and self._awake() == 1:
+            return False  # One island is no faster elsewhere.
+        if not self._payoff.favours_legs([report], seconds, self._awake()):
             return False
-        if (crew.serial and len(state.awake) < 2) or any(map(state.lags, state.islands)):
+        if monotonic() < self._rest_until or any(map(state.lags, state.islands)):
             return False
+        self._payoff = Payoff(self._count, engaged=True)
         self._processes = self._processes or self._start()
         self._journeys = [_Journey(one.generation, Raw(encode(one))) for one in state.islands]
         self._heard_at = monotonic() - self.seconds_compiling
@@ -130,24 +122,14 @@ class Outposts:
             self._processes.cancel_calls()
         self._settle()
         self._journeys, self._tallies = [], {}
+        self._payoff = Payoff(self._count, engaged=False)
         self._rest_until, self._rest = monotonic() + self._rest, 2 * self._rest
 
     def workers(self) -> list[WorkerStatus]:
         return [tally.status() for tally in self._tallies.values()]
 
-    def _pay(self, reports: list[Report], seconds: float, otherwise: bool) -> bool:
-        """Whether legs beat sharing out each brood. `otherwise` holds until the sample is full."""
-        sample = self._sample
-        sample.broods += len(reports)
-        sample.trials += sum(report.evaluations for report in reports)
-        sample.seconds += seconds
-        sending = sample.broods * _JOB_SECONDS + sample.trials * _TRIAL_SECONDS
-        if sample.seconds + sending < _LOOK_SECONDS * (4 if self.engaged else 1):
-            return otherwise
-        self._sample, scoring = _Sample(), sample.seconds / (2 if self.engaged else 1)
-        side_by_side = min(self._count, len(self._state.awake))
-        quick = scoring < sample.broods * _SLOW_BROOD_SECONDS
-        return quick and scoring / side_by_side < scoring / self._count + sending
+    def _awake(self) -> int:
+        return len(self._state.due) - self._state.due.count(ASLEEP)
 
     def _evaluations_left(self) -> float:
         return (self._limits.evaluations or math.inf) - self._state.ledger.evaluations
@@ -185,7 +167,7 @@ class Outposts:
         ledger = self._state.ledger
         left = ledger.seconds_left(self._limits)
         round_seconds = min(ledger.seconds / 5, math.inf if left is None else left / 3)
-        seconds = round_seconds * min(self._count / len(self._state.awake), 1)
+        seconds = round_seconds * min(self._count / self._awake(), 1)
         return min(max(seconds, _SHORTEST_LEG), _LONGEST_LEG)
 
     def _take_in(self, processes: Processes, seconds: float) -> bool:
@@ -202,7 +184,7 @@ class Outposts:
                 journey.stops.append((journey.generation, leg.island))
                 journey.stuck_at = NEVER if leg.solved else -1
             self._credit(done, reports)
-            if not self._pay(reports, leg.scoring, otherwise=True):
+            if not self._payoff.favours_legs(reports, leg.scoring, self._awake()):
                 return False
         return monotonic() - self.seconds_compiling < self._heard_at + _OVERDUE_SECONDS
 
