@@ -131,7 +131,9 @@ class Ledger(Struct):
     def _note_progress(self, fitness: float) -> None:
         if self.first_fitness is None:
             self.first_fitness = fitness
-        if fitness - self.last_gain[0] > _WORTHWHILE * abs(fitness - self.first_fitness):
+        luck = self.brief.facts.get("luck", 0)  # The difference in fitness that chance explains.
+        least = max(_WORTHWHILE * abs(fitness - self.first_fitness), luck / 2)
+        if fitness - self.last_gain[0] > least:
             self.last_gain = fitness, self.work
         elif fitness < self.last_gain[0]:  # Fresh episodes showed that it was luck.
             self.last_gain = fitness, self.last_gain[1]
