@@ -58,6 +58,16 @@ def test_a_terminal_gets_a_live_panel(tmp_path):
     assert re.search(rb"best.*median.*links.*evaluations/s.*workers.*left", shown)
 
 
+def test_a_file_that_a_task_leaves_open_is_complete_after_the_run(tmp_path):
+    (tmp_path / "own.py").write_text(
+        "import skerry\n"
+        "LOG = open('log', 'w')\n"
+        "task = skerry.task(inputs=1, outputs=1)(lambda net: LOG.write('x'))\n"
+    )
+    finished("run", "own.py", "--evaluations", 3, "--workers", 0, cwd=tmp_path)
+    assert (tmp_path / "log").read_text().startswith("xxx")
+
+
 def test_help_imports_nothing_heavy():
     code = "import sys, skerry.cli.main; print({'numba', 'numpy', 'polars'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code]) == b"set()\n"
@@ -73,6 +83,7 @@ def test_help_imports_nothing_heavy():
         ("run tracker --generation 5", "--generations"),
         ("run crane", "Did you mean crane.py?"),
         ("run loan book.xlsx", "in quotes"),
+        ("status .", "skerry watch"),
         ("run traker", "Did you mean tracker?"),
         ("run tracker --set task.step=4", "Did you mean task.steps?"),
         ("run tracker --set task.steps=many", "task.steps cannot be 'many'"),

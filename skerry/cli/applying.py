@@ -1,22 +1,19 @@
 """The commands that put a finished network to use."""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from skerry.cli.evolving import TaskName
-from skerry.cli.flags import Json
-from skerry.cli.output import print_json, reserve_stdout
+from skerry.cli.flags import Json, NetworkPath, TaskName
+from skerry.cli.output import capitalised, print_json, reserve_stdout
 from skerry_common.errors import UserError
 
 if TYPE_CHECKING:
     from skerry.tables.reading.table import Table
     from skerry_common.network.network import Network
 
-NetworkPath = Annotated[
-    str, typer.Argument(metavar="NETWORK", help="A run folder or a network file.")
-]
 TaskSettings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A task setting, such as task.sheet=2."),
@@ -54,50 +51,49 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Score a network on fresh episodes or on a labelled table."""
+    if as_json:
+        reserve_stdout()
+    result, basis = _scored(_load(network), task, _task_settings(settings), seed)
+    if as_json:
+        print_json(result)
+    else:
+        print(f"{capitalised(result['unit'])} {result['score']:.5g} {basis}.")
+
+
+def _scored(
+    net: "Network", task: str, settings: dict[str, Any], seed: int | None
+) -> tuple[dict[str, Any], str]:
+    """The figures, and words for what they rest on."""
     from msgspec.structs import asdict
 
     from skerry.tasks.catalog import is_table
 
-    if as_json:
-        reserve_stdout()
-    net, given = _load(network), _task_settings(settings)
     if task.startswith("tomita:"):
         from skerry.tasks.tomita import score_language
 
         result = score_language(net, task.removeprefix("tomita:"))
-        basis = "on {rows:,} strings; balanced accuracy {balanced_accuracy:.5g}".format(**result)
-    elif is_table(task, given) and net.interface.timeline:
-        from skerry.series.applying import describe_score, score_series
-
-        result = score_series(net, _read(net, task, given))
-        basis = describe_score(result)
-    elif is_table(task, given):
-        from skerry.tables.applying import score_table
-
-        result = asdict(score_table(net, _read(net, task, given)))
-        guess = "the mean" if result["unit"] == "RMSE" else "the commonest class"
-        basis = (
-            f"on {result['rows']:,} rows. Always guessing {guess} scores {result['baseline']:.5g}"
-        )
-    else:
+        basis = "on {rows:,} strings; balanced accuracy {balanced_accuracy:.5g}"
+    elif not is_table(task, settings):
         from skerry.scoring import score_episodes
 
-        result = asdict(score_episodes(net, task, given, seed))
-        basis = "on the task's one episode"
-        if result["episodes"] > 1:
-            basis = "± {standard_error:.2g} (standard error of {episodes} episodes)".format(
-                **result
-            )
-    unit = result["unit"][0].upper() + result["unit"][1:]
-    if as_json:
-        print_json(result)
+        result = asdict(score_episodes(net, task, settings, seed))
+        several = "± {standard_error:.2g} (standard error of {episodes} episodes, seed {seed})"
+        basis = several if result["episodes"] > 1 else "on the task's one episode"
+    elif net.interface.timeline:
+        from skerry.series.applying import describe_score, score_series
+
+        result = score_series(net, _read(net, task, settings))
+        return result, describe_score(result)
     else:
-        print(f"{unit} {result['score']:.5g} {basis}.")
+        from skerry.tables.applying import score_table
+
+        result = asdict(score_table(net, _read(net, task, settings)))
+        guess = "the mean" if result["unit"] == "RMSE" else "the commonest class"
+        basis = "on {rows:,} rows. Always guessing " + guess + " scores {baseline:.5g}"
+    return result, basis.format(**result)
 
 
 def _load(path: str) -> "Network":
-    from pathlib import Path
-
     from skerry_common.network.file import read_network
     from skerry_common.network.network import Network
 

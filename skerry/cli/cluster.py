@@ -1,5 +1,6 @@
 """The commands that connect to a server."""
 
+import os
 import signal
 import sys
 from typing import Annotated
@@ -53,6 +54,8 @@ def status(address: Server, as_json: Json = False) -> None:
 
     from skerry.crews.status import ask_status
 
+    if os.path.isdir(address):
+        raise UserError(f"status asks a server, and {address} is a folder. Use skerry watch RUN.")
     run = ask_status(parse_place(address))
     if as_json:
         print(msgspec.json.encode(run).decode())

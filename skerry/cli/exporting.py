@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from skerry.cli.applying import NetworkPath
+from skerry.cli.flags import NetworkPath
 
 
 def export(

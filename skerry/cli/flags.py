@@ -1,12 +1,19 @@
-"""The options that several commands share, each declared once."""
+"""The arguments and options that several commands share, each declared once."""
 
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+_TASKS = "tracker, xor, double-pole, tomita:N, gym:ID, file.py:name, or a data file."
+TaskName = Annotated[str, typer.Argument(metavar="TASK", help=_TASKS)]
+NetworkPath = Annotated[
+    str, typer.Argument(metavar="NETWORK", help="A run folder or a network file.")
+]
+RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="The run's folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 Flags = dict[str, tuple[Any, str, str]]  # By name: type, placeholder and help.
@@ -31,13 +38,14 @@ SEARCH: Flags = {
     "population": (int, "N", "Networks in a population. Default: the algorithm's choice."),
     "islands": (int, "N", "Populations that evolve side by side and exchange migrants."),
     "max_links": (int, "N", "A hard limit on a network's links."),
-    "from_": (str, "NETWORK", "Start from a run folder or a network file."),
     "out": (str, "RUN", "The run's folder. Default: a new one in runs/."),
     "resume": (bool, "", "Continue the run in --out if there is one, as a requeued job must."),
     "config": (str, "FILE.toml", "Read settings from a file; flags win over it."),
     "set": (list[str], "KEY=VALUE", "Any setting, such as task.steps=400."),
 }
+ORIGIN: Flags = {"from_": (str, "NETWORK", "Start from a run folder or a network file.")}
 SERVING: Flags = {
+    "listen": (str, "HOST:PORT", "Where workers connect; 0.0.0.0:5577 lets in other machines."),
     "peer": (list[str], "HOST:PORT", "Another server, to exchange migrants with."),
     "address_file": (str, "FILE", "Write the address here, for `skerry worker @FILE`."),
 }

@@ -1,5 +1,6 @@
 """The commands, and what becomes of errors."""
 
+import gc
 import logging
 import os
 import sys
@@ -47,6 +48,7 @@ class _ToStderr(logging.Handler):
 def main() -> None:
     # skerry uses no BLAS, and its idle threads would slow the start and take workers' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
     log = logging.getLogger("skerry")
     log.addHandler(_ToStderr())
     log.setLevel(logging.INFO)

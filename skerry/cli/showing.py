@@ -8,13 +8,12 @@ from typing import Annotated
 
 import typer
 
+from skerry.cli.flags import RunPath
 from skerry_common.wire.addresses import parse_address
-
-Folder = Annotated[Path, typer.Argument(metavar="RUN", help="The run's folder.")]
 
 
 def report(
-    folder: Folder,
+    folder: RunPath,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Default: report.html in the run's folder.")
     ] = None,
@@ -26,7 +25,7 @@ def report(
 
 
 def watch(
-    folder: Folder,
+    folder: RunPath,
     listen: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="Where to serve it. Port 0 is any free one.")
     ] = "127.0.0.1:0",

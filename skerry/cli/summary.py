@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from skerry.cli.output import print_json
+from skerry.cli.output import capitalised, print_json
 from skerry.running.progress import duration, number
 from skerry.running.result import ENDINGS, Result
 from skerry.running.signals import INTERRUPTED
@@ -29,7 +29,7 @@ def _lines(result: Result, drawing: bool) -> list[str]:
     lines += [
         f"{ENDINGS[result.ending]} after {result.evaluations:,} evaluations "
         f"in {duration(result.seconds)} (seed {result.seed}).",
-        typer.style(f"{result.unit[0].upper()}{result.unit[1:]} {score}", bold=True)
+        typer.style(f"{capitalised(result.unit)} {score}", bold=True)
         + f", with {result.neurons:,} hidden neurons and {result.links:,} links.",
         *result.remarks,
     ]
