@@ -55,11 +55,23 @@ def skerry(*words):
 @quick
 @given(seeds)
 def test_each_row_gets_exactly_what_a_first_step_gives(seed):
-    # With many links, neighbours share their sources and are summed four at a time.
-    net = network_of(random_genome(seed, 3, 5, hidden=20, links=seed % 1500))
-    rows = np.random.default_rng(seed).normal(size=(seed % 200 + 1, 3))
+    inputs = seed % 20 + 1
+    net = network_of(random_genome(seed, inputs, 5, hidden=20, links=seed % 1500))
+    rows = np.random.default_rng(seed).normal(size=(seed % 200 + 1, inputs))
     stepped = [(net.reset(), net.step(row))[1] for row in rows]
     assert (net.predict(rows) == stepped).all()
+
+
+@pytest.mark.parametrize("layout", ["<f4", "<f8"])
+@pytest.mark.parametrize("order", "CF")
+def test_a_dense_layer_gives_the_matrix_product(layout, order):
+    # Whole numbers, so that no order of summing rounds. Seven outputs are a block and three more.
+    rng = np.random.default_rng(0)
+    weights, rows = rng.integers(-9, 9, (7, 19)), rng.integers(-9, 9, (150, 19))
+    inputs, outputs = [Input(f"x{k}") for k in range(19)], [Output(f"y{k}") for k in range(7)]
+    net = wired(tuple(inputs), tuple(outputs), weights)
+    assert (net.predict(rows.astype(layout, order)) == rows @ weights.T).all()
+    assert (net.step(rows[0]) == weights @ rows[0]).all()
 
 
 def test_rows_come_in_any_container_with_gaps_and_unknown_categories(shop):

@@ -61,6 +61,20 @@ def test_an_exception_fails_only_its_episode_and_is_shown_with_its_line():
     assert "BONUSES[place]" in outcome.error and "IndexError" in outcome.error
 
 
+@pytest.mark.parametrize(
+    ("step", "score"),
+    [
+        (lambda s, a: ([0.5], 1.0, False), 3),
+        (lambda s, a: (np.array([0.5]), 1.0, False), 3),
+        (lambda s, a: (np.zeros(2), 1.0, False), np.nan),
+    ],
+)
+def test_an_observation_may_be_a_list_or_an_array_of_the_right_length(step, score):
+    outcome = played(defined(step))
+    np.testing.assert_equal(outcome.scores[0], score)
+    assert ("one for each input" in outcome.error) == np.isnan(score)
+
+
 def reward():
     return REWARD
 

@@ -13,7 +13,7 @@ Numba keeps all this processor's features.
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 
@@ -44,7 +44,7 @@ RECURRENT = {
     "large dense": ((3, 110, 2), 1.0),
     "large sparse": ((3, 330, 2), 0.1),
 }
-SECONDS = 0.25  # For each row of the table.
+SECONDS = 0.15  # For each row of the table.
 FRAMES = 24  # Of a sequence.
 STEPS = 100  # Of an episode.
 Work = tuple[Callable[[], object], float]  # A call, and its useful operations.
@@ -133,10 +133,10 @@ def stepping(genome: Genomes) -> Work:
 def gigaflops(call: Callable[[], object], operations: float) -> float:
     """By the fastest of many calls, after one that compiles."""
     call()
-    times, end = [], perf_counter() + SECONDS
-    while (began := perf_counter()) < end:
+    times, end = [], process_time() + SECONDS
+    while (began := process_time()) < end:
         call()
-        times.append(perf_counter() - began)
+        times.append(process_time() - began)
     return float(operations / min(times) / 1e9)
 
 

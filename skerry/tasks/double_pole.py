@@ -10,8 +10,9 @@ from skerry.tasks.pole_dynamics import START, State, has_failed, pushed
 from skerry.tasks.simulation import simulation
 from skerry_common.arrays import Doubles, Floats
 from skerry_common.kernels.compiling import inline, kernel
-from skerry_common.network.forward import Wiring, forward, ring_length_for, wire
+from skerry_common.network.forward import forward
 from skerry_common.network.network import Network
+from skerry_common.network.wiring import Wiring, ring_length_for, wire
 from skerry_worker.simulation.task import Simulation
 
 ACTIONS, SHORT_ACTIONS, NEWTONS = 100_000, 1_000, 10.0
@@ -81,7 +82,7 @@ def _survivals(wiring: Wiring, tape: Floats, starts: Doubles, actions: int) -> i
             now, seen = action * wiring.neurons, _everything(s)
             for place in range(wiring.inputs):
                 tape[(now + place) & wrap] = seen[place * stride]
-            forward(wiring, tape, now, wrap, None)
+            forward(wiring, tape, now, wrap)
             s = pushed(s, NEWTONS * tape[(now + wiring.neurons - 1) & wrap])
             if has_failed(s):
                 break

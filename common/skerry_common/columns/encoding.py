@@ -7,7 +7,7 @@ import numpy as np
 
 from skerry_common.arrays import Doubles, Floats, Indices
 from skerry_common.columns.rows import Column, spell
-from skerry_common.columns.spelling import find_name, fold_category
+from skerry_common.columns.spelling import find_names, fold_category
 from skerry_common.errors import UserError
 from skerry_common.kernels.compiling import inline, kernel
 from skerry_common.network.interface import Input, Interface, scale_input
@@ -23,9 +23,7 @@ def match_columns(
     known = list(interface.columns or needed)
     # Columns that were numbered from 1 must not be matched to those that pandas numbers from 0.
     if names is not None and not ("0" in names[:1] and known[0] == "1"):
-        found = {
-            name: at for name in (*needed, *targets) if (at := find_name(name, names)) is not None
-        }
+        found = find_names([*needed, *targets], names)
         lacking = [name for name in needed if name not in found]
         if not lacking:
             return found
@@ -48,7 +46,11 @@ def match_columns(
 
 def raw_inputs(interface: Interface, columns: Mapping[str, Column]) -> Iterator[Doubles]:
     """For each input neuron in turn, its raw value in every row."""
-    inputs, categories = interface.inputs, interface.categories()
+    inputs, categories, codes = (
+        interface.inputs,
+        interface.categories(),
+        interface.category_places(),
+    )
     dates = {each.name for each in inputs if each.kind == "date"}
     name = None
     values: Column
@@ -60,7 +62,7 @@ def raw_inputs(interface: Interface, columns: Mapping[str, Column]) -> Iterator[
             else:
                 values = as_days(name, column) if name in dates else as_numbers(name, column)
         if each.kind == "category":
-            yield (values == categories[name].index(each.category)).astype(np.float64)
+            yield (values == codes[name, each.category]).astype(np.float64)
         elif each.kind == "missing":
             missing = values == MISSING_CODE if name in categories else ~np.isfinite(values)
             yield missing.astype(np.float64)

@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 
 def fold_name(name: str) -> str:
@@ -11,13 +12,20 @@ def fold_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def find_names(wanted: Iterable[str], names: Sequence[str]) -> dict[str, int]:
+    """Where each is among the names, if at all: spelled exactly so, or once in another style."""
+    exact = {name: at for at, name in reversed([*enumerate(names)])}
+    found = {name: [exact[name]] if name in exact else [] for name in wanted}
+    if not all(found.values()):
+        folded = defaultdict(list)
+        for at, name in enumerate(names):
+            folded[fold_name(name)].append(at)
+        found = {name: places or folded[fold_name(name)] for name, places in found.items()}
+    return {name: places[0] for name, places in found.items() if len(places) == 1}
+
+
 def find_name(wanted: str, names: Sequence[str]) -> int | None:
-    """Where `wanted` is among the names: spelled exactly so, or else once in another style."""
-    if wanted in names:
-        return names.index(wanted)
-    folded = fold_name(wanted)
-    matches = [at for at, name in enumerate(names) if fold_name(name) == folded]
-    return matches[0] if len(matches) == 1 else None
+    return find_names([wanted], names).get(wanted)
 
 
 def fold_category(text: str) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skerry_common.arrays import Flags, Indices, Records
-from skerry_common.genome.genomes import Function, Genomes, single
+from skerry_common.genome.genomes import Function, Genomes, offsets, single
 
 
 def stripped(genome: Genomes) -> Genomes:
@@ -34,7 +34,13 @@ def keeping(genome: Genomes, kept: Flags, links: Records) -> Genomes:
 
 
 def _reached(start: Flags, tails: Indices, heads: Indices) -> Flags:
-    reached = start.copy()
-    while (fresh := heads[reached[tails] & ~reached[heads]]).size:
-        reached[fresh] = True
-    return reached
+    by_tail = heads[np.argsort(tails, kind="stable")].tolist()
+    first = offsets(np.bincount(tails, minlength=len(start))).tolist()
+    waiting = np.flatnonzero(start).tolist()
+    reached = set(waiting)
+    while waiting and len(reached) < len(start):
+        tail = waiting.pop()
+        fresh = set(by_tail[first[tail] : first[tail + 1]]) - reached
+        reached |= fresh
+        waiting += fresh
+    return np.bincount(list(reached), minlength=len(start)) > 0

@@ -21,6 +21,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from skerry_common.folders import cache_folder
@@ -29,6 +30,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 log = logging.getLogger("skerry")
 _IMPORT = re.compile(rb"^from (skerry[\w.]*) import", re.MULTILINE)
+_FIRST_USE = "Compiling kernels for this machine. This takes some seconds, and only once."
 # Without reference counts a function cannot allocate, and passing arrays around costs nothing.
 _LEAN = {"_nrt": False}
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
@@ -59,10 +61,10 @@ def expanded(function: F) -> F:
     return cast(F, numba.njit(inline="always")(function))
 
 
-def cached(function: F, stamp: str, **options: bool) -> F:
+def cached(function: F, stamp: str, notice: str = _FIRST_USE, **options: Any) -> F:
     """Compile on first call; `stamp` must change whenever the compiled code could."""
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    dispatcher._cache = _DiskCache(function.__name__, stamp, dispatcher.compile)
+    dispatcher._cache = _DiskCache(function.__name__, stamp, notice, dispatcher.compile)
     dispatcher.compile = dispatcher._cache.compile
     return cast(F, dispatcher)
 
@@ -95,8 +97,8 @@ def _read(module: str) -> tuple[bytes, set[str]]:
 
 
 @cache
-def _announce() -> None:
-    log.info("Compiling kernels for this machine. This takes some seconds, and only once.")
+def _announce(notice: str) -> None:
+    log.info(notice)
 
 
 class _DiskCache:
@@ -105,9 +107,11 @@ class _DiskCache:
     cache_path = None
     seconds = 0.0
 
-    def __init__(self, name: str, stamp: str, compile_signature: Callable[[Any], Any]) -> None:
-        self._name, self._stamp, self._compile = name, stamp, compile_signature
-        self._held = ExitStack()
+    def __init__(
+        self, name: str, stamp: str, notice: str, compile_signature: Callable[[Any], Any]
+    ) -> None:
+        self._name, self._stamp, self._notice = name, stamp, notice
+        self._compile, self._held = compile_signature, ExitStack()
 
     def compile(self, signature: Any) -> Any:
         began, before = perf_counter(), _DiskCache.seconds
@@ -120,14 +124,15 @@ class _DiskCache:
     def load_overload(self, signature: Any, context: Any) -> Any:
         path = self._path(signature, context.codegen())
         if not path.exists():
-            _announce()
+            _announce(self._notice)
             with suppress(OSError):  # With nowhere to write, each process compiles for itself.
                 self._held.enter_context(_locked(path))
         try:
             stored = pickle.loads(path.read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
-        context.refresh()
+        # Numba's own cache also loads all that compiling needs, SciPy too: 0.3 s and 50 MB.
+        rtsys.initialize(context)
         return CompileResult._rebuild(context, *stored)
 
     def save_overload(self, signature: Any, result: Any) -> None:

@@ -8,6 +8,7 @@ reordered, so all processors give the same bits.
 One lane, or a plain number, spreads to 64 where the two meet, so a formula is written once.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -15,13 +16,17 @@ from typing import Any, Protocol
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, type_callable
 from numba.extending import register_model as register
 
 from skerry_common.arrays import Floats
 
 WIDTH = 64
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+# Code that keeps many values in registers takes the lanes in strips that span only a few.
+STRIP = WIDTH if "+avx512f" in _FEATURES else WIDTH // 4
 _CACHE_LINE = 64
 
 
@@ -40,7 +45,7 @@ class Lanes(Protocol):
 
 def lane_array(*shape: int) -> Floats:
     """Zeros of shape (*shape, WIDTH) that start on a cache line: split loads cost double."""
-    size = int(np.prod(shape)) * WIDTH
+    size = math.prod(shape) * WIDTH
     memory = np.zeros(size + _CACHE_LINE, np.float32)
     skip = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
     return memory[skip : skip + size].reshape(*shape, WIDTH)
@@ -147,34 +152,29 @@ if_above = _function(_choice(">"))  # if_above(a, b, then, otherwise)
 if_equal = _function(_choice("=="))
 
 
-def _row_kind(array: Any) -> LanesType | None:
-    if array.dtype == types.float32 and array.layout == "C" and array.ndim <= 2:
-        return LanesType(WIDTH if array.ndim == 2 else 1)
-    return None
+def _access(width: int, array: Any, *place: Any, value: Any = None) -> Any:
+    """Type and lower a load of `width` lanes at (row,) or (row, strip); with `value`, a store."""
+    kind = LanesType(width if array.ndim == 2 else 1)
 
+    def pointer(context: Any, builder: Any, values: list[Any]) -> Any:
+        data, at = context.make_array(array)(context, builder, values[0]).data, values[1]
+        if 1 < kind.width < WIDTH:
+            at = builder.add(builder.mul(at, at.type(WIDTH // width)), values[2])
+        return builder.gep(builder.bitcast(data, context.get_value_type(kind).as_pointer()), [at])
 
-def _row_pointer(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    row = context.cast(builder, values[1], signature.args[1], types.intp)
-    vector = context.get_value_type(_row_kind(signature.args[0]))
-    return builder.gep(builder.bitcast(data, vector.as_pointer()), [row])
+    def read(context: Any, builder: Any, _: object, values: list[Any]) -> Any:
+        return builder.load(pointer(context, builder, values), align=4)
 
+    def write(context: Any, builder: Any, _: object, values: list[Any]) -> None:
+        wide = _spread(context, builder, value, kind, values[-1])
+        builder.store(wide, pointer(context, builder, values), align=4)
 
-def _load(_: object, array: Any, row: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
-        return builder.load(_row_pointer(context, builder, signature, values), align=4)
-
-    kind = _row_kind(array)
-    return kind and (kind(array, row), emit)
-
-
-def _store(_: object, array: Any, row: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: list[Any]) -> None:
-        wide = _spread(context, builder, value, _row_kind(array) or value, values[2])
-        builder.store(wide, _row_pointer(context, builder, signature, values), align=4)
-
-    fits = _row_kind(array) and _widest([_row_kind(array), value]) == _row_kind(array)
-    return (types.void(array, row, value), emit) if fits else None
+    if array.dtype != types.float32 or array.layout != "C" or array.ndim > 2:
+        return None
+    address = array, *[types.intp] * len(place)
+    if value is None:
+        return kind(*address), read
+    return (types.void(*address, value), write) if _widest([kind, value]) == kind else None
 
 
 def _lane_sum(_: object, value: Any) -> Any:
@@ -190,6 +190,14 @@ def _lane_sum(_: object, value: Any) -> Any:
     return types.float32(value), emit
 
 
-load: Callable[[Floats, int], Lanes] = intrinsic(_load)
-store: Callable[[Floats, int, Lanes | float], None] = intrinsic(_store)
+load: Callable[[Floats, int], Lanes] = intrinsic(lambda _, array, row: _access(WIDTH, array, row))
+load_strip: Callable[[Floats, int, int], Lanes] = intrinsic(
+    lambda _, array, row, strip: _access(STRIP, array, row, strip)
+)
+store: Callable[[Floats, int, Lanes | float], None] = intrinsic(
+    lambda _, array, row, value: _access(WIDTH, array, row, value=value)
+)
+store_strip: Callable[[Floats, int, int, Lanes], None] = intrinsic(
+    lambda _, array, row, strip, value: _access(STRIP, array, row, strip, value=value)
+)
 lane_sum: Callable[[Lanes], float] = intrinsic(_lane_sum)  # By halves: one order everywhere.

@@ -1,14 +1,18 @@
 """The network file: self-contained JSON, described in docs/formats.md."""
 
+import codecs
 import os
+import re
+from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from skerry_common.arrays import LINK, NEURON
+from skerry_common.arrays import LINK, NEURON, Records
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import MalformedError, check_genomes, require
 from skerry_common.genome.genomes import (
@@ -64,18 +68,30 @@ class _File(_Header, forbid_unknown_fields=True):
 
 
 def to_json(genome: Genomes, interface: Interface) -> bytes:
-    names = list(_FUNCTIONS)
-    neurons = [_Neuron(*row) for row in genome.neurons.tolist()]
-    for neuron in neurons:
-        neuron.function = names[int(neuron.function)]
-    links = [_Link(*row) for row in genome.links.tolist()]
-    content = _File("skerry-network", VERSION, interface, neurons, links)
-    return msgspec.json.format(msgspec.json.encode(content), indent=1) + b"\n"
+    """With a line for each neuron and each link."""
+    neurons = {field: genome.neurons[field].tolist() for field in _Neuron.__struct_fields__}
+    neurons["function"] = np.array([*_FUNCTIONS])[neurons["function"]].tolist()
+    links = [genome.links[field].tolist() for field in _Link.__struct_fields__]
+    content = {
+        "format": "skerry-network",
+        "version": VERSION,
+        "interface": interface,
+        "neurons": _in_lines([*map(_Neuron, *neurons.values())]),
+        "links": _in_lines([*map(_Link, *links)]),
+    }
+    fields = [b'"%b": %b' % (key.encode(), msgspec.json.encode(content[key])) for key in content]
+    return b"{\n%b\n}\n" % b",\n".join(fields)
+
+
+def _in_lines(records: Sequence[Struct]) -> msgspec.Raw:
+    return msgspec.Raw(msgspec.json.encode(records).replace(b"{", b"\n {"))
 
 
 def from_json(data: bytes) -> tuple[Genomes, Interface]:
     """Raises MalformedError."""
     require(len(data) <= MAX_BYTES, f"it is larger than {MAX_BYTES >> 20} MB")
+    data = data.removeprefix(codecs.BOM_UTF8)
+    require(re.match(rb"\s*\{", data), "it is another kind of file")
     try:
         version = msgspec.json.decode(data, type=_Header).version
         require(version <= VERSION, f"it has format version {version}, which needs a newer skerry")
@@ -88,8 +104,9 @@ def from_json(data: bytes) -> tuple[Genomes, Interface]:
 
 def _check_interface(interface: Interface) -> None:
     require(interface.inputs and interface.outputs, "it needs an input and an output")
-    for name, places in interface.targets().items():
-        require(len(interface.labels(name)) in (0, len(places)), "a class has no label")
+    targets = interface.targets()
+    for name, labels in interface.classes().items():
+        require(len(labels) == len(targets[name]), "a class has no label")
     action = (interface.action,) if interface.action else ()
     for spaces, ends in (interface.observation, interface.inputs), (action, interface.outputs):
         require(not spaces or sum(map(neurons_for, spaces)) == len(ends), "a space does not fit")
@@ -100,14 +117,9 @@ def _check_interface(interface: Interface) -> None:
 
 def _genome(content: _File) -> Genomes:
     require(all(n.function in _FUNCTIONS for n in content.neurons), "a function is unknown")
-    neurons = np.array(
-        [
-            (n.x, n.y, n.bias, n.rate, n.bias_rate, n.momentum, _FUNCTIONS[n.function], n.age)
-            for n in content.neurons
-        ],
-        NEURON,
-    )
-    links = np.array([msgspec.structs.astuple(link) for link in content.links], LINK)
+    for neuron in content.neurons:
+        neuron.function = _FUNCTIONS[neuron.function].value  # type: ignore[assignment]
+    neurons, links = _records(content.neurons, NEURON), _records(content.links, LINK)
     ends = np.maximum(links["source"], links["target"])
     require((ends < len(neurons)).all(), "a link names a neuron that is not there")
     require(len(neurons) * int(links["delay"].max(initial=0)) <= MAX_MEMORY, "too much memory")
@@ -117,10 +129,17 @@ def _genome(content: _File) -> Genomes:
     return genome
 
 
+def _records(structs: Sequence[Struct], dtype: np.dtype[Any]) -> Records:
+    records = np.empty(len(structs), dtype)
+    for field in dtype.names or ():
+        records[field] = np.fromiter(map(attrgetter(field), structs), dtype[field], len(structs))
+    return records
+
+
 def read_network(path: Path) -> tuple[Genomes, Interface]:
     """From a network file, or from the run folder that holds one."""
     file = path / "best.json" if path.is_dir() else path
-    remedy = "Give a run folder or the best.json in one."
+    remedy = "NETWORK is a run folder, or the best.json in one."
     try:
         with file.open("rb") as stream:
             return from_json(stream.read(MAX_BYTES + 1))

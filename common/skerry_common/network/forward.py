@@ -8,88 +8,118 @@
 
 Values lie on a tape, a frame of all neurons for each step, so a delayed link is only a longer
 look back. With `wrap` one less than a power of two the tape is a ring; with -1 it is straight.
+
+All of a level's sums come before its threshold functions. Each waits on a long chain of its own
+results, and the processor can only work on several such chains if they stand side by side.
 """
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from skerry_common.arrays import Floats, Ints
-from skerry_common.genome.genomes import Function, Genomes
 from skerry_common.kernels.compiling import inline, routine
-from skerry_common.kernels.lanes import Lanes, fma, if_equal, load, store
+from skerry_common.kernels.lanes import (
+    STRIP,
+    WIDTH,
+    Lanes,
+    fma,
+    if_equal,
+    load,
+    load_strip,
+    store,
+    store_strip,
+)
 from skerry_common.network.functions import activate
-
-
-class Wiring(NamedTuple):
-    """A genome, or a pack of them, laid out to be run."""
-
-    inputs: int
-    neurons: int
-    start: Ints  # Neuron n sums links start[n] to start[n + 1] - 1, in that order.
-    reach: Ints  # A link's source, counted from the start of this step's frame.
-    weight: Floats
-    bias: Floats
-    function: Floats
-    functions_used: Ints  # A bit for each function that some lane gives the neuron.
-
-
-def wire(genome: Genomes) -> Wiring:
-    """Lay out one genome. The weights and biases are copies."""
-    neurons, links = genome.neurons, genome.links
-    return Wiring(
-        genome.inputs,
-        len(neurons),
-        links["target"].searchsorted(np.arange(len(neurons) + 1)).astype(np.int32),
-        links["source"] - links["delay"].astype(np.int32) * len(neurons),
-        links["weight"].copy(),
-        neurons["bias"].copy(),
-        neurons["function"].astype(np.float32),
-        1 << neurons["function"].astype(np.int32),
-    )
-
-
-def ring_length(neurons: int, longest_delay: int) -> int:
-    """Rows for a ring that holds this step and enough before it; a memory neuron needs one."""
-    return 1 << ((max(longest_delay, 1) + 1) * neurons - 1).bit_length()
-
-
-def ring_length_for(genome: Genomes) -> int:
-    return ring_length(len(genome.neurons), int(genome.links["delay"].max(initial=0)))
+from skerry_common.network.wiring import BLOCK, Wiring
 
 
 @inline
-def forward(wiring: Wiring, tape: Floats, now: int, wrap: int, sums: Floats | None) -> None:
-    """Complete the frame that starts at row `now`, whose inputs are in place.
+def forward(wiring: Wiring, tape: Floats, now: int, wrap: int) -> None:
+    """Complete the frame that starts at row `now`, whose inputs are in place."""
+    first = wiring.inputs
+    while first < wiring.neurons:
+        end = sum_level(wiring, None, first, tape, now, wrap, tape)
+        for neuron in range(first, end):
+            row, used = (now + neuron) & wrap, wiring.functions_used[np.uint32(neuron)]
+            total, before = load(tape, row), (row - wiring.neurons) & wrap
+            if used & (used - 1):
+                store(tape, row, _mixed(wiring.function, neuron, used, total, tape, before))
+            else:
+                store(tape, row, activate(trailing_zeros(used), total, tape, before))
+        first = end
 
-    `sums`, if given, is a tape too, and gets each neuron's sum for backpropagation.
+
+@inline
+def sum_level(
+    wiring: Wiring, slots: Ints | None, first: int, tape: Floats, now: int, wrap: int, sums: Floats
+) -> int:
+    """Put the sums of the level that starts at `first` on the tape `sums`, and return its end.
+
+    `slots`, if given, holds each link's place among the weights.
     """
-    for neuron in range(wiring.inputs, wiring.neurons):
-        total, place = load(wiring.bias, neuron), np.uint32(neuron)
-        # Unsigned, or Numba would check each index for being negative.
+    neuron, end = first, wiring.level_end[np.uint32(first)]
+    while neuron < end:
+        place = np.uint32(neuron)  # Unsigned, or Numba would check each index for being negative.
+        if wiring.opens_block[place]:
+            for strip in range(WIDTH // STRIP if tape.ndim == 2 else 1):
+                _sum_block(wiring, slots, neuron, strip, tape, now, wrap, sums)
+            neuron += BLOCK
+            continue
+        total = load(wiring.bias, neuron)
         for link in range(np.uint32(wiring.start[place]), np.uint32(wiring.start[place + 1])):
             source = load(tape, (now + wiring.reach[link]) & wrap)
-            total = fma(load(wiring.weight, link), source, total)
-        if sums is not None:
-            store(sums, (now + neuron) & wrap, total)
-        used, previous = wiring.functions_used[place], total
-        if used >> Function.MEMORY.value & 1:
-            previous = load(tape, (now + neuron - wiring.neurons) & wrap)
-        value = activate(trailing_zeros(used), total, previous)
-        if used & (used - 1):
-            value = _mix(wiring.function, neuron, used & (used - 1), total, previous, value)
-        store(tape, (now + neuron) & wrap, value)
+            total = fma(load(wiring.weight, _slot(slots, link)), source, total)
+        store(sums, (now + neuron) & wrap, total)
+        neuron += 1
+    return neuron
+
+
+@inline
+def _sum_block(
+    wiring: Wiring,
+    slots: Ints | None,
+    neuron: int,
+    strip: int,
+    tape: Floats,
+    now: int,
+    wrap: int,
+    sums: Floats,
+) -> None:
+    """One read of a source serves four sums, which stay in registers."""
+    first, end = np.uint32(wiring.start[neuron]), np.uint32(wiring.start[neuron + 1])
+    bias, weight, count = wiring.bias, wiring.weight, end - first
+    a, b = load_strip(bias, neuron, strip), load_strip(bias, neuron + 1, strip)
+    c, d = load_strip(bias, neuron + 2, strip), load_strip(bias, neuron + 3, strip)
+    for link in range(first, end):
+        source = load_strip(tape, (now + wiring.reach[link]) & wrap, strip)
+        a = fma(load_strip(weight, _slot(slots, link), strip), source, a)
+        b = fma(load_strip(weight, _slot(slots, link + count), strip), source, b)
+        c = fma(load_strip(weight, _slot(slots, link + 2 * count), strip), source, c)
+        d = fma(load_strip(weight, _slot(slots, link + 3 * count), strip), source, d)
+    store_strip(sums, (now + neuron) & wrap, strip, a)
+    store_strip(sums, (now + neuron + 1) & wrap, strip, b)
+    store_strip(sums, (now + neuron + 2) & wrap, strip, c)
+    store_strip(sums, (now + neuron + 3) & wrap, strip, d)
+
+
+@inline
+def _slot(slots: Ints | None, link: Any) -> Any:
+    if slots is None:
+        return link
+    return slots[np.uint64(link)]
 
 
 @routine
-def _mix(
-    functions: Floats, neuron: int, others: int, total: Lanes, previous: Lanes, value: Lanes
+def _mixed(
+    functions: Floats, neuron: int, used: int, total: Lanes, tape: Floats, before: int
 ) -> Lanes:
-    """For the lanes of a pack that give this neuron another function than the first."""
-    while others:
-        function = trailing_zeros(others)
-        result = activate(function, total, previous)
+    """For a pack whose lanes give this neuron different functions."""
+    value = total
+    while used:
+        function = trailing_zeros(used)
+        result = activate(function, total, tape, before)
         value = if_equal(load(functions, neuron), function, result, value)
-        others &= others - 1
+        used &= used - 1
     return value

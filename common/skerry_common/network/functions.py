@@ -1,8 +1,9 @@
 """The threshold functions, from exactly rounded arithmetic alone. Every result is finite."""
 
+from skerry_common.arrays import Floats
 from skerry_common.genome.genomes import Function
 from skerry_common.kernels.compiling import inline
-from skerry_common.kernels.lanes import Lanes, absolute, fma, maximum, minimum
+from skerry_common.kernels.lanes import Lanes, absolute, fma, load, maximum, minimum
 
 MAX_VALUE = 1e9  # No input or activation is larger.
 TANH_REACH = 4.96  # The approximant passes 1 a little beyond this.
@@ -23,8 +24,8 @@ def tanh(x: Lanes) -> Lanes:
 
 
 @inline
-def activate(function: int, total: Lanes, previous: Lanes) -> Lanes:
-    """A neuron's value, from the sum of its inputs and its own value one step ago."""
+def activate(function: int, total: Lanes, tape: Floats, before: int) -> Lanes:
+    """A neuron's value, from the sum of its inputs and its own last value in row `before`."""
     if function == Function.TANH:
         return tanh(total)
     if function == Function.RELU:
@@ -32,7 +33,7 @@ def activate(function: int, total: Lanes, previous: Lanes) -> Lanes:
     if function == Function.MEMORY:
         # The input is its own gate: near 0 the neuron holds its value, near ±1 it is overwritten.
         written = tanh(total)
-        return fma(1.0 - absolute(written), previous, written)
+        return fma(1.0 - absolute(written), load(tape, before), written)
     total = clip(total, MAX_VALUE)
     if function == Function.IDENTITY:
         return total

@@ -108,6 +108,11 @@ class Interface(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
                 known.setdefault(each.name, []).append(each.category)
         return known
 
+    def category_places(self) -> dict[tuple[str, str], int]:
+        """By column and category, its place in `categories`."""
+        known = self.categories().items()
+        return {(name, each): at for name, listed in known for at, each in enumerate(listed)}
+
     def targets(self) -> dict[str, list[int]]:
         """Each target's places among the outputs, which need not be adjacent."""
         places: dict[str, list[int]] = {}
@@ -115,9 +120,16 @@ class Interface(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
             places.setdefault(output.name, []).append(place)
         return places
 
+    def classes(self) -> dict[str, list[Label]]:
+        """The labels of each target that is no number."""
+        labels: dict[str, list[Label]] = {}
+        for output in self.outputs:
+            if output.label is not None:
+                labels.setdefault(output.name, []).append(output.label)
+        return labels
+
     def labels(self, target: str) -> list[Label]:
-        """The target's classes; none if it is a number."""
-        return [o.label for o in self.outputs if o.name == target and o.label is not None]
+        return self.classes().get(target, [])
 
 
 @inline

@@ -14,11 +14,11 @@ from skerry_common.columns.rows import Column
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
 from skerry_common.network.file import write_network
-from skerry_common.network.forward import ring_length_for
 from skerry_common.network.interface import Interface, Label
 from skerry_common.network.predict import Predictor, SeriesPredictor, side_by_side
 from skerry_common.network.spaces import flatten, to_action
 from skerry_common.network.stepping import VALUE, new_ends, steppers
+from skerry_common.network.wiring import ring_length_for
 
 
 class InputCountError(UserError):
@@ -109,7 +109,7 @@ class Network:
     @property
     def labels(self) -> list[Label] | list[list[Label]]:
         """The classes, in the order of `probabilities`; a list of them for several targets."""
-        labels = [*filter(None, map(self.interface.labels, self.interface.targets()))]
+        labels = list(self.interface.classes().values())
         return labels[0] if len(labels) == 1 else labels
 
     def predict(self, rows: Any) -> Column:

@@ -1,6 +1,7 @@
 """Rows through a network: raw values in, labels or numbers out."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, Literal
 
@@ -14,9 +15,10 @@ from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.lanes import WIDTH
-from skerry_common.network.batch import plan_for, run_rows
+from skerry_common.network.batch import run_rows
 from skerry_common.network.interface import Interface, Timeline
 from skerry_common.network.stepping import stream
+from skerry_common.network.wiring import Wiring, wire
 
 CHUNK_VALUES = 1 << 20  # Raw values prepared at once.
 
@@ -25,9 +27,9 @@ class Predictor:
     """A network laid out for rows. It keeps no state, so threads may share one."""
 
     def __init__(self, genome: Genomes, interface: Interface) -> None:
-        self._plan = plan_for(genome)
-        self._interface, self._scaling = interface, interface.scaling()
-        self._targets = interface.targets()
+        self._genome, self._interface = genome, interface
+        self._scaling, self._targets = interface.scaling(), interface.targets()
+        self._classes = {name: np.array(labels) for name, labels in interface.classes().items()}
         self._plain = all(each.kind == "number" for each in interface.inputs)
 
     def winners(self, rows: Any) -> Floats:
@@ -36,47 +38,43 @@ class Predictor:
 
     def predict(self, rows: Any) -> dict[str, Column]:
         """Each target's labels or numbers."""
-        results = self.winners(rows)
         predictions = {}
-        for (name, places), values in zip(self._targets.items(), results, strict=True):
-            first = self._interface.outputs[places[0]]
-            if first.label is None:
-                predictions[name] = numbers = np.multiply(values, first.scale, dtype=np.float64)
-                numbers += first.center
+        for (name, places), values in zip(self._targets.items(), self.winners(rows), strict=True):
+            if name in self._classes:
+                predictions[name] = self._classes[name].take(values.astype(np.intp), mode="clip")
             else:
-                labels = np.array(self._interface.labels(name))
-                predictions[name] = labels.take(values.astype(np.intp), mode="clip")
+                output = self._interface.outputs[places[0]]
+                predictions[name] = np.multiply(values, output.scale, dtype=np.float64)
+                predictions[name] += output.center
         return predictions
 
     def probabilities(self, rows: Any) -> dict[str, Doubles]:
         """For each target that has classes, a row for each row and a column for each class."""
-        classified = {
-            name: self._targets[name] for name in self._targets if self._interface.labels(name)
-        }
-        if not classified:
+        if not self._classes:
             raise UserError("This network predicts numbers, so it has no probabilities to give.")
-        places = [[place] for group in classified.values() for place in group]
-        ends = np.cumsum([len(group) for group in classified.values()])[:-1]
-        shares = {}
-        for name, sums in zip(classified, np.split(self._results(rows, places), ends), strict=True):
+        places = [[place] for name in self._classes for place in self._targets[name]]
+        ends = np.cumsum([*map(len, self._classes.values())])[:-1]
+        parts, shares = np.split(self._results(rows, places), ends), {}
+        for name, sums in zip(self._classes, parts, strict=True):
             odds = np.exp(sums - sums.max(axis=0)).astype(np.float64)
             odds /= odds.sum(axis=0)
             shares[name] = odds.T
         return shares
 
+    @cached_property
+    def _wiring(self) -> Wiring:
+        """Without delayed links: a row has no past."""
+        links = self._genome.links
+        return wire(self._genome._replace(links=links[links["delay"] == 0]))
+
     def _results(self, rows: Any, groups: Sequence[Sequence[int]]) -> Floats:
-        first_output = self._plan.wiring.neurons - len(self._interface.outputs)
+        """For each group of outputs and each row: the one's value, or the winner's place."""
+        first_output = len(self._genome.neurons) - self._genome.outputs
         neurons = np.array([first_output + place for group in groups for place in group])
         start = np.array([0, *accumulate(map(len, groups))])
-        parts = [
-            run_rows(self._plan, self._scaling, raw, neurons, start)
-            for raw in self._raw_chunks(rows)
-        ]
-        return (
-            parts[0]
-            if len(parts) == 1
-            else np.hstack([np.zeros((len(groups), 0), np.float32), *parts])
-        )
+        chunks = self._raw_chunks(rows)
+        parts = [run_rows(self._wiring, self._scaling, raw, neurons, start) for raw in chunks]
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
 
     def _raw_chunks(self, rows: Any) -> Iterator[Column]:
         inputs = self._interface.inputs
@@ -89,11 +87,11 @@ class Predictor:
         ):
             order: Literal["C", "F"] = "F" if np.isfortran(rows) else "C"
             dtype = np.float32 if rows.dtype == np.float32 else np.float64
-            for first in range(0, len(rows), size):
+            for first in range(0, len(rows) or 1, size):
                 yield np.require(rows[first : first + size], dtype, [order, "W", "A"])
             return
         columns = self._columns(rows)
-        for first in range(0, len(columns[inputs[0].name]), size):
+        for first in range(0, len(columns[inputs[0].name]) or 1, size):
             part = {name: column[first : first + size] for name, column in columns.items()}
             yield np.array(list(raw_inputs(self._interface, part))).T
 
@@ -115,9 +113,9 @@ class SeriesPredictor(Predictor):
     one class to each of a list of sequences.
     """
 
-    def __init__(self, genome: Genomes, interface: Interface) -> None:
-        super().__init__(genome, interface)
-        self._genome, self._timeline = genome, interface.timeline or Timeline()
+    @property
+    def _timeline(self) -> Timeline:
+        return self._interface.timeline or Timeline()
 
     def _results(self, rows: Any, groups: Sequence[Sequence[int]]) -> Floats:
         if hasattr(rows, "iloc") and rows.ndim == 1 and hasattr(rows.index, "year"):

@@ -14,8 +14,9 @@ from skerry_common.arrays import LINK, NEURON, Doubles, Floats, Indices, Ints, R
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import allocating, entry_point, inline, kernel
 from skerry_common.kernels.memory import rows
-from skerry_common.network.forward import Wiring, forward
+from skerry_common.network.forward import forward
 from skerry_common.network.interface import Interface, scale_input, scale_output
+from skerry_common.network.wiring import Wiring, compiled_ring_length, fill_wiring
 
 _INPUTS, _NEURONS, _LINKS, _CLOCK, _BRIDGES, _STARTED, _HEADER = range(7)
 VALUE, _CENTER, _SCALE, _SQUASH = range(4)
@@ -29,57 +30,40 @@ def new_ends(interface: Interface) -> Doubles:
 
 @inline
 def _wiring_end(neurons: int, links: int) -> int:
-    return _HEADER + 4 * neurons + 1 + 2 * links
+    return _HEADER + 6 * neurons + 1 + 2 * links
 
 
 @inline
 def _parts(block: Ints) -> tuple[Wiring, Floats]:
-    inputs, neurons, links = int(block[_INPUTS]), int(block[_NEURONS]), int(block[_LINKS])
-    floats = block.view(np.float32)
+    inputs, neurons, links = block[_INPUTS] + 0, block[_NEURONS] + 0, block[_LINKS] + 0
+    floats, end = block.view(np.float32), _wiring_end(neurons, links)
     reach = _HEADER + neurons + 1
-    weight = reach + links
-    bias = weight + links
-    function = bias + neurons
-    used = function + neurons
+    table = reach + links  # Five arrays with a word for each neuron.
     wiring = Wiring(
-        inputs + 0,
-        neurons + 0,
+        inputs,
+        neurons,
         rows(block, _HEADER, reach),
-        rows(block, reach, weight),
-        rows(floats, weight, bias),
-        rows(floats, bias, function),
-        rows(floats, function, used),
-        rows(block, used, used + neurons),
+        rows(block, reach, table),
+        rows(block, table, table + neurons),
+        rows(block, table + neurons, table + 2 * neurons),
+        rows(block, table + 2 * neurons, table + 3 * neurons),
+        rows(floats, table + 3 * neurons, table + 4 * neurons),
+        rows(floats, table + 4 * neurons, end - links),
+        rows(floats, end - links, end),
     )
-    return wiring, rows(floats, _wiring_end(neurons, links), len(block))
-
-
-@inline
-def _fill(block: Ints, neurons: Records, links: Records) -> None:
-    wiring = _parts(block)[0]
-    for k in range(len(links)):
-        link = links[k]
-        wiring.start[link.target + 1] += 1
-        wiring.reach[k] = link.source - link.delay * len(neurons)
-        wiring.weight[k] = link.weight
-    for k in range(len(neurons)):
-        neuron = neurons[k]
-        wiring.start[k + 1] += wiring.start[k]
-        wiring.bias[k], wiring.function[k] = neuron.bias, neuron.function
-        wiring.functions_used[k] = 1 << neuron.function
+    return wiring, rows(floats, end, len(block))
 
 
 @allocating
 def _lay_out(inputs: int, neurons: Records, links: Records, bridges: int) -> Ints:
-    frames, tape = 2, 1
+    longest_delay = 0
     for k in range(len(links)):
-        frames = max(frames, links[k].delay + 1)
-    while tape < frames * len(neurons):
-        tape *= 2
+        longest_delay = max(longest_delay, links[k].delay)
+    tape = compiled_ring_length(len(neurons), longest_delay)
     block = np.zeros(_wiring_end(len(neurons), len(links)) + tape, np.int32)
     block[_INPUTS], block[_NEURONS], block[_LINKS] = inputs, len(neurons), len(links)
     block[_BRIDGES] = bridges
-    _fill(block, neurons, links)
+    fill_wiring(_parts(block)[0], neurons, links)
     return block
 
 
@@ -106,7 +90,7 @@ def _step(block: Ints, ends: Doubles) -> None:
         tape[(now + k) & wrap] = scale_input(raw, center, ends[_SCALE, k], ends[_SQUASH, k])
     if block[_BRIDGES]:
         _bridge(block, ends, tape, now)
-    forward(wiring, tape, now, wrap, None)
+    forward(wiring, tape, now, wrap)
     for k in range(wiring.inputs, ends.shape[1]):
         value = tape[(now + wiring.neurons - ends.shape[1] + k) & wrap]
         ends[VALUE, k] = scale_output(value, ends[_CENTER, k], ends[_SCALE, k])

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+import numba.cpython.hashing  # noqa: F401  Cached code with a dict links to its symbols.
 import numpy as np
 from numba import carray, types
-from numba.core import cgutils
+from numba.core import cgutils, imputils
 from numba.core.errors import TypingError
 from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import intrinsic
@@ -35,12 +36,13 @@ class Binding:
         interface: Interface,
         discrete: bool,
         identity: str,
+        name: str,
     ) -> None:
         self._compiled, compiled = [], Compiler(identity).compiled
         for loop in _loops(compiled(reset), compiled(step), state, interface, discrete):
             # Numba links by name, and one process may hold several simulations.
             loop.__qualname__ += identity
-            dispatcher: Any = cached(loop, identity + source_stamp(__name__))
+            dispatcher: Any = cached(loop, identity + source_stamp(__name__), f"Compiling {name}.")
             self._compiled.append(dispatcher.get_compile_result(LOOP))
 
     @property
@@ -61,10 +63,13 @@ def _loops(
     inputs, outputs, scaling = len(interface.inputs), len(interface.outputs), interface.scaling()
     do_reset, do_step = _with_rng(reset, 1), _with_rng(step, 2)
     action_of, as_floats = _action_reader(outputs, discrete, scaling[inputs:]), _as_floats(inputs)
+    action_type = np.uint32 if discrete else np.float32
 
-    @inline
+    @compile_checked  # type: ignore[untyped-decorator]
     def observe(observations: Doubles, lane: int, values: Any) -> None:
         numbers = as_floats(values)
+        if len(numbers) != inputs:
+            raise ValueError
         for k in range(inputs):
             observations[k, lane] = numbers[k]
 
@@ -84,7 +89,7 @@ def _loops(
     def advance(own: Any, seen: Any, acts: Any, sums: Any, streams: Any, lanes: LaneSet) -> LaneSet:
         states, observations = carray(own, WIDTH, state), carray(seen, (inputs, WIDTH), np.float64)
         scores, rngs = carray(sums, WIDTH, np.float64), carray(streams, WIDTH, np.uint64)
-        actions, ended = carray(acts, (outputs, WIDTH), np.float32), LaneSet(0)
+        actions, ended = carray(acts, (outputs, WIDTH), action_type), LaneSet(0)
         while lanes:
             lane, lanes = take_lowest(lanes)
             try:
@@ -131,7 +136,7 @@ _check: Callable[[Any], None] = intrinsic(_check_result)
 def _action_reader(outputs: int, discrete: bool, scaling: Doubles) -> Callable[..., Any]:
     """The place of the greatest output, or all the outputs as a tuple."""
     if discrete:
-        return inline(lambda actions, lane: np.uint32(actions[0, lane]) + 0)
+        return inline(lambda actions, lane: actions[0, lane] + 0)
     blank = (0.0,) * outputs
 
     @inline
@@ -154,10 +159,16 @@ def _as_floats(inputs: int) -> Callable[..., Any]:
             floats = [context.cast(builder, item, kind, types.float64) for item, kind in items]
             return cgutils.pack_array(builder, floats)
 
+        def keep(context: Any, builder: Any, _: object, arguments: list[Any]) -> Any:
+            return imputils.impl_ret_borrowed(context, builder, values, arguments[0])
+
+        flat = isinstance(values, types.List | types.Array) and getattr(values, "ndim", 1) == 1
+        if flat and isinstance(values.dtype, _NUMBERS):
+            return values(values), keep
         fits = isinstance(values, types.BaseTuple) and len(values) == inputs
         if not (fits and all(isinstance(kind, _NUMBERS) for kind in values)):
             raise TypingError(
-                f"{OUR_COMPLAINT}an observation must be a tuple with a number for each of the "
+                f"{OUR_COMPLAINT}an observation must hold a number for each of the "
                 f"{inputs} inputs, but it is {described(values)}"
             )
         return types.UniTuple(types.float64, inputs)(values), emit

@@ -49,7 +49,9 @@ def described(kind: Any) -> str:
         return f"({', '.join(map(described, kind))}{',' * (len(kind) == 1)})"
     if isinstance(kind, types.Number | types.Boolean):
         return "number"
-    return "array" if isinstance(kind, types.Array) else str(kind).replace("none", "None")
+    if isinstance(kind, types.Array | types.List):
+        return "list" if isinstance(kind, types.List) else f"{kind.ndim}-D array"
+    return str(kind).replace("none", "None")
 
 
 def readable(error: Exception) -> str:

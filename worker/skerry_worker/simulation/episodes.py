@@ -15,8 +15,9 @@ from skerry_common.kernels.compiling import inline, kernel
 from skerry_common.kernels.lanes import WIDTH, if_above, lane, load, maximum, store
 from skerry_common.kernels.memory import rows
 from skerry_common.kernels.random import reseed
-from skerry_common.network.forward import Wiring, forward
+from skerry_common.network.forward import forward
 from skerry_common.network.interface import scale_input
+from skerry_common.network.wiring import Wiring
 from skerry_worker.simulation.pack import Pack, gather, seat
 from skerry_worker.simulation.stage import (
     LaneSet,
@@ -126,7 +127,7 @@ def _think(wiring: Wiring, tape: Floats, now: int, stage: Stage, rules: Rules) -
         row, center, scale = np.uint64((now + k) & wrap), rules.scaling[k, 0], rules.scaling[k, 1]
         for column in range(WIDTH):
             tape[row, column] = scale_input(stage.observations[k, column], center, scale)
-    forward(wiring, tape, now, wrap, None)
+    forward(wiring, tape, now, wrap)
     first_output = now + wiring.neurons - outputs
     if rules.discrete:
         greatest, choice = lane(-np.inf), lane(0.0)
@@ -134,6 +135,9 @@ def _think(wiring: Wiring, tape: Floats, now: int, stage: Stage, rules: Rules) -
             value = load(tape, (first_output + k) & wrap)
             choice, greatest = if_above(value, greatest, k, choice), maximum(value, greatest)
         store(stage.actions, 0, choice)
+        choices = stage.actions.view(np.uint32)
+        for column in range(WIDTH):
+            choices[0, column] = np.int32(stage.actions[0, column])
     else:
         for k in range(outputs):
             store(stage.actions, k, load(tape, (first_output + k) & wrap))

@@ -13,11 +13,11 @@ from skerry_common.arrays import Ints
 from skerry_common.genome.editing import links_of, neurons_of
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import inline, kernel, routine
-from skerry_common.kernels.lanes import WIDTH, lane_array
-from skerry_common.network.forward import Wiring
+from skerry_common.kernels.lanes import WIDTH
+from skerry_common.network.wiring import Wiring, blank_wiring, find_levels
 
 MAX_CELLS = 2**24  # Of possible links. A genome with more has a pack to itself.
-MAX_UNION = 2**15  # Links at which a pack takes no more genomes, even with lanes to spare.
+MAX_UNION = 2**15  # Links at which a pack takes no other wiring, even with lanes to spare.
 # Scans read a link as two words, which vectorises: its ends, and then its delay among the rest.
 _DELAY_BITS = 0xFFFF << 32
 
@@ -53,16 +53,7 @@ def new_pack(inputs: int, extent: Extent) -> Pack:
     if cells > MAX_CELLS:
         cells = 0
     rows = min(cells, MAX_UNION) + extent.links
-    wiring = Wiring(
-        inputs,
-        neurons,
-        np.zeros(neurons + 1, np.int32),
-        np.zeros(rows, np.int32),
-        lane_array(rows),
-        lane_array(neurons),
-        lane_array(neurons),
-        np.zeros(neurons, np.int32),
-    )
+    wiring = blank_wiring(inputs, neurons, rows, lanes=True)
     return Pack(wiring, extent.delays, np.zeros(cells, np.int32))
 
 
@@ -76,11 +67,11 @@ def gather(pack: Pack, genomes: Genomes, first: int) -> int:
     row_of[:] = 0
     wiring.functions_used[:] = 0
     rows, last = 0, first
-    while last < len(genomes.ancestry) and rows < MAX_UNION:
+    while last < len(genomes.ancestry):
         neurons, links = neurons_of(genomes, last), links_of(genomes, last)
         shift, first_output = wiring.neurons - len(neurons), len(neurons) - genomes.outputs
         if last == first or not _wired_alike(genomes, last - 1, last):
-            if last > first and (last - first >= WIDTH or not len(row_of)):
+            if last > first and (last - first >= WIDTH or rows >= MAX_UNION or not len(row_of)):
                 break
             for k in range(len(links) if len(row_of) else 0):
                 cell = _cell(pack, links[k], first_output, shift)
@@ -93,6 +84,7 @@ def gather(pack: Pack, genomes: Genomes, first: int) -> int:
         _wire_union(pack)
     else:
         _wire_one(wiring, genomes, first)
+    find_levels(wiring)
     return last
 
 

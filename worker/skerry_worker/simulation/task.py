@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
 from skerry_common.kernels.lanes import lane_array
-from skerry_common.network.forward import ring_length
 from skerry_common.network.network import Network
+from skerry_common.network.wiring import ring_length
 from skerry_common.task import Brief, Candidate, Task, Verdict
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_worker.simulation.binding import Binding
@@ -49,7 +49,7 @@ class Simulation(Task):
         reset, step, *_ = self._parcel.open()
         code = reset, step, self.state, self.brief.interface, self.discrete
         try:
-            binding = Binding(*code, fingerprint(reset, step, self._form))
+            binding = Binding(*code, fingerprint(reset, step, self._form), self.brief.name)
         except UserError:
             raise
         except Exception as error:  # Numba's have no common base.

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skerry_common.arrays import Flags, Floats, Indices, Ints
+from skerry_common.arrays import Floats, Indices, Ints
 from skerry_common.genome.checking import has_memory
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.lanes import WIDTH, lane_array
-from skerry_common.network.forward import wire
+from skerry_common.network.wiring import Wiring, wire
 from skerry_worker.training.dots import GROUP
 
 
@@ -23,9 +23,7 @@ class Layout(NamedTuple):
     margin: int  # Rows of zeros on a tape, before the first frame and after the last.
     first_bias: int  # The parameter of the first neuron that is no input.
     function: Ints
-    paired: Flags  # Whether the next neuron's sum can be taken alongside this one's.
-    start: Ints  # These two are the `Wiring`'s.
-    reach: Ints
+    wiring: Wiring  # Its weights and biases are those from before training.
     slot: Ints  # Each link's parameter.
     fan_out: Ints  # How many links leave each neuron.
     ahead: Ints  # By parameter: the link's target, counted from the start of the source's frame.
@@ -44,8 +42,6 @@ def lay_out(genome: Genomes) -> Layout:
     order = np.argsort(_narrow(wiring.neurons - links["source"], wiring.neurons), kind="stable")
     slot = np.empty(len(links), np.int32)
     slot[order] = np.arange(len(links))
-    paired = np.arange(wiring.neurons) < wiring.neurons - 1
-    paired[wiring.reach[wiring.reach + 1 == links["target"]].clip(0)] = False
     return Layout(
         genome.inputs,
         genome.outputs,
@@ -53,9 +49,7 @@ def lay_out(genome: Genomes) -> Layout:
         margin_of(genome),
         -(-len(links) // WIDTH) * WIDTH,
         genome.neurons["function"].astype(np.int32),
-        paired,
-        wiring.start,
-        wiring.reach,
+        wiring,
         slot,
         np.bincount(links["source"], minlength=wiring.neurons).astype(np.int32),
         (links["target"] + links["delay"].astype(np.int32) * wiring.neurons)[order],

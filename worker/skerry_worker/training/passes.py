@@ -6,7 +6,10 @@ from skerry_common.arrays import Floats
 from skerry_common.genome.genomes import Function
 from skerry_common.kernels.compiling import inline
 from skerry_common.kernels.lanes import Lanes, absolute, fma, if_above, lane, load, store
+from skerry_common.kernels.memory import rows
+from skerry_common.network.forward import sum_level
 from skerry_common.network.functions import activate, clip, tanh
+from skerry_common.network.wiring import with_numbers
 from skerry_worker.training.dots import GROUP, begin_dot, finish_dots
 from skerry_worker.training.layout import Layout, Tapes
 from skerry_worker.training.noise import Noise, shaken
@@ -15,46 +18,18 @@ MAX_DELTA = 1e4  # With activations bounded too, every gradient is finite.
 
 
 @inline
-def _add_link(
-    layout: Layout, weights: Floats, values: Floats, now: int, link: int, total: Lanes
-) -> Lanes:
-    at = np.uint64(link)  # Unsigned, it needs no check for counting from the end.
-    return fma(load(weights, layout.slot[at]), load(values, now + layout.reach[at]), total)
-
-
-@inline
 def forward_frame(layout: Layout, weights: Floats, tapes: Tapes, now: int, noise: Noise) -> None:
-    """`forward` from the trainer's parameters: without noise, the same to the bit.
-
-    One sum waits on its own last addition half of the time, so two are taken side by side.
-    """
-    values, start = tapes.values, layout.start
-    biases = layout.first_bias - layout.inputs
-    neuron = layout.inputs
-    while neuron < layout.neurons:
-        last, shared = neuron + layout.paired[neuron], 0
-        total = load(weights, biases + neuron)
-        if last > neuron:
-            one, two = start[neuron], start[last]
-            shared = min(two - one, start[last + 1] - two)
-            other = load(weights, biases + last)
-            for k in range(shared):
-                total = _add_link(layout, weights, values, now, one + k, total)
-                other = _add_link(layout, weights, values, now, two + k, other)
-            store(tapes.deltas, now + last, other)
-        while True:
-            for link in range(start[neuron] + shared, start[neuron + 1]):
-                total = _add_link(layout, weights, values, now, link, total)
-            total = shaken(noise, neuron, total)
-            function, previous = layout.function[neuron], total
-            if function == Function.MEMORY:
-                previous = load(values, now + neuron - layout.neurons)
-            store(tapes.deltas, now + neuron, total)
-            store(values, now + neuron, activate(function, total, previous))
-            neuron += 1
-            if neuron > last:
-                break
-            total = load(tapes.deltas, now + neuron)
+    """`forward` from the trainer's parameters: without noise, the same to the bit."""
+    biases = rows(weights, layout.first_bias - layout.inputs, len(weights))
+    wiring, first = with_numbers(layout.wiring, biases, weights), layout.inputs
+    while first < layout.neurons:
+        end = sum_level(wiring, layout.slot, first, tapes.values, now, -1, tapes.deltas)
+        for neuron in range(first, end):
+            row, function = now + neuron, layout.function[np.uint32(neuron)]
+            total = shaken(noise, neuron, load(tapes.deltas, row))
+            store(tapes.deltas, row, total)
+            store(tapes.values, row, activate(function, total, tapes.values, row - layout.neurons))
+        first = end
 
 
 @inline

@@ -9,8 +9,9 @@ from skerry_common.arrays import Doubles, Floats, Indices
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.lanes import lane_array, lane_sum, load, store
-from skerry_common.network.forward import Wiring, forward, ring_length_for, wire
+from skerry_common.network.forward import forward
 from skerry_common.network.interface import Interface
+from skerry_common.network.wiring import Wiring, ring_length_for, wire
 from skerry_worker.training.examples import Examples
 from skerry_worker.training.losses import Data, compare, data_of
 
@@ -29,7 +30,7 @@ def _run(
         for frame in range(data.start[tile], data.start[tile + 1]):
             for k in range(wiring.inputs):
                 store(tape, (now + k) & wrap, load(data.inputs, frame * wiring.inputs + k))
-            forward(wiring, tape, now, wrap, None)
+            forward(wiring, tape, now, wrap)
             for k in range(len(errors)):
                 store(tape, length + k, load(tape, (now + first_output + k) & wrap))
             for head in range(len(data.classifies)):

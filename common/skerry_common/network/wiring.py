@@ -1,0 +1,99 @@
+"""A genome laid out for the forward pass.
+
+A *level* is a run of neurons of which none reads another within a step. A *block* is BLOCK
+neighbours in a level that read the very same sources, as in a dense layer.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skerry_common.arrays import Floats, Ints, Records
+from skerry_common.genome.genomes import Genomes
+from skerry_common.kernels.compiling import inline, kernel, routine
+from skerry_common.kernels.lanes import lane_array
+
+BLOCK = 4
+
+
+class Wiring(NamedTuple):
+    """Of one genome, with a number for each weight, or of a pack, with lanes."""
+
+    inputs: int
+    neurons: int
+    start: Ints  # Neuron n sums links start[n] to start[n + 1] - 1, in that order.
+    reach: Ints  # A link's source, counted from the start of this step's frame.
+    level_end: Ints  # By the first neuron of a level: the first of the next.
+    opens_block: Ints
+    functions_used: Ints  # A bit for each function that some lane gives the neuron.
+    function: Floats
+    bias: Floats
+    weight: Floats
+
+
+def blank_wiring(inputs: int, neurons: int, links: int, lanes: bool = False) -> Wiring:
+    ints = [np.zeros(n, np.int32) for n in (neurons + 1, links, neurons, neurons, neurons)]
+    floats = [
+        lane_array(n) if lanes else np.zeros(n, np.float32) for n in (neurons, neurons, links)
+    ]
+    return Wiring(inputs, neurons, *ints, *floats)  # type: ignore[arg-type]
+
+
+def wire(genome: Genomes) -> Wiring:
+    wiring = blank_wiring(genome.inputs, len(genome.neurons), len(genome.links))
+    fill_wiring(wiring, genome.neurons, genome.links)
+    return wiring
+
+
+@kernel
+def fill_wiring(blank: Wiring, neurons: Records, links: Records) -> None:
+    for k in range(len(links)):
+        link = links[k]
+        blank.start[np.uint32(link.target + 1)] = k + 1
+        blank.reach[k], blank.weight[k] = link.source - link.delay * len(neurons), link.weight
+    for k in range(len(neurons)):
+        neuron = neurons[k]
+        blank.start[k + 1] = max(blank.start[k + 1], blank.start[k])
+        blank.bias[k], blank.function[k] = neuron.bias, neuron.function
+        blank.functions_used[k] = 1 << neuron.function
+    find_levels(blank)
+
+
+@routine
+def find_levels(wiring: Wiring) -> None:
+    """Mark the levels and blocks, given `start` and `reach`."""
+    start, reach, first, alike = wiring.start, wiring.reach, wiring.inputs, 0
+    for neuron in range(wiring.inputs, wiring.neurons):
+        count = start[neuron + 1] - start[neuron]
+        same, latest = count == start[neuron] - start[neuron - 1], 0
+        for link in range(np.uint32(start[neuron]), np.uint32(start[neuron + 1])):
+            latest = max(latest, reach[link])
+            same = same and reach[link] == reach[link - count]
+        first = neuron if latest >= first else first
+        alike = alike % BLOCK + 1 if same and neuron > first else 1
+        wiring.level_end[first], wiring.opens_block[neuron] = neuron + 1, False
+        wiring.opens_block[neuron + 1 - alike] = alike == BLOCK
+
+
+@inline
+def with_numbers(wiring: Wiring, bias: Floats, weight: Floats) -> Wiring:
+    """Compiled code has no `_replace`."""
+    inputs, neurons, start, reach, level_end, opens_block, used, function, _, _ = wiring
+    return Wiring(
+        inputs, neurons, start, reach, level_end, opens_block, used, function, bias, weight
+    )
+
+
+def ring_length(neurons: int, longest_delay: int) -> int:
+    """Rows for a ring that holds this step and enough before it; a memory neuron needs one."""
+    length = 1
+    while length < (max(longest_delay, 1) + 1) * neurons:
+        length *= 2
+    return length
+
+
+compiled_ring_length = inline(ring_length)
+
+
+def ring_length_for(genome: Genomes) -> int:
+    return ring_length(len(genome.neurons), int(genome.links["delay"].max(initial=0)))
