@@ -53,7 +53,7 @@ def _from_array(value: object) -> object:
 
 
 def _to_array(_: object, value: object) -> NDArray[Any]:
-    name, shape, raw = msgspec.convert(value, tuple[str, list[int], bytes])
+    name, shape, raw = msgspec.convert(value, tuple[str, list[int], memoryview])
     if name not in _DTYPES:
         raise ValueError("unknown array type")
     # A copy is aligned and writable; Numba would compile again for any other kind.

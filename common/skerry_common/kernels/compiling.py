@@ -32,7 +32,7 @@ log = logging.getLogger("skerry")
 _IMPORT = re.compile(rb"^from (skerry[\w.]*) import", re.MULTILINE)
 _FIRST_USE = "Compiling kernels for this machine. This takes some seconds, and only once."
 # Without reference counts a function cannot allocate, and passing arrays around costs nothing.
-_LEAN = {"_nrt": False}
+_LEAN: dict[str, Any] = {"_nrt": False}
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 
