@@ -53,7 +53,7 @@ class Progress(Watcher):
 
     def _fields(self, run: Run) -> dict[str, str]:
         ledger, workers = run.state.ledger, run.workers()
-        if not ledger.evaluations and ledger.seconds < 1:
+        if not self._latest and not (workers and ledger.seconds >= 1):
             return (
                 {"starting": "the search"} if workers else {"waiting": "for a worker to be ready"}
             )

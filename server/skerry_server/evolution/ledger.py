@@ -1,6 +1,7 @@
 """The totals of a run, from its islands' reports in (generation, island) order."""
 
 import math
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -58,23 +59,19 @@ class Ledger(Struct):
         before, self.latest[report.island] = self.latest.get(report.island), report
         if before and before.champion is report.champion and _claim(before) == _claim(report):
             return
-        exact = self.brief.noisy is False
-        standings = [
-            (r.passed, self._solves(r), 0 if exact else r.assured, r.champion.rank, -r.island)
-            for r in self.latest.values()
-            if r.champion
-        ]
-        if standings:
-            *_, (fitness, _, _), island = max(standings)
-            self.leader = -island
-            self._note_progress(fitness)
+        if self.leader is None or self.leader == report.island:
+            self._elect(self.latest)
+        else:
+            self._elect([self.leader, report.island])
 
     def refute(self) -> int:
         """Strike out what the champion was assured of. Returns its island."""
-        assert self.leader is not None
-        self.latest[self.leader] = replace(self.latest[self.leader], assured=-math.inf)
+        island = self.leader
+        assert island is not None
+        self.latest[island] = replace(self.latest[island], assured=-math.inf)
         self.refutations += 1
-        return self.leader
+        self._elect(self.latest)
+        return island
 
     def goal(self, limits: Limits) -> float:
         """The easier of the task's best score and the user's target, times `brief.sign`."""
@@ -122,6 +119,18 @@ class Ledger(Struct):
         if self.leader is None or limits.target_score is None:
             return False
         return self.latest[self.leader].assured >= self.brief.sign * limits.target_score
+
+    def _elect(self, islands: Iterable[int]) -> None:
+        exact = self.brief.noisy is False
+        standings = [
+            (r.passed, self._solves(r), 0 if exact else r.assured, r.champion.rank, -r.island)
+            for r in map(self.latest.__getitem__, islands)
+            if r.champion
+        ]
+        if standings:
+            *_, (fitness, _, _), island = max(standings)
+            self.leader = -island
+            self._note_progress(fitness)
 
     def _solves(self, report: Report) -> bool:
         if self.brief.examined:

@@ -133,10 +133,11 @@ class Run:
         state, ferry = self.state, self.state.ferry
         horizon = ferry.horizon(min(state.due))
         while ready := [one for one in islands if one.has_room(ferry) and one.next_brood < horizon]:
-            island = min(ready, key=lambda island: island.next_brood)
-            with self._changing():
-                brood = island.ask(self._goal, ferry)
-            self.crew.submit(brood, state.allowance(island, brood, self.limits))
+            generation = min(island.next_brood for island in ready)
+            for island in [one for one in ready if one.next_brood == generation]:
+                with self._changing():
+                    brood = island.ask(self._goal, ferry)
+                self.crew.submit(brood, state.allowance(island, brood, self.limits))
 
     def _submit_all(self) -> None:
         broods = [(island, brood) for island in self.state.islands for brood in island.broods]

@@ -134,10 +134,15 @@ class Outposts:
     def _evaluations_left(self) -> float:
         return (self._limits.evaluations or math.inf) - self._state.ledger.evaluations
 
+    def _likely_end(self) -> int:
+        """The generation after the one in which the evaluations run out, at the present size."""
+        each = sum(report.evaluations for report in self._state.ledger.latest.values())
+        return min(self._state.due) + 1 + int(min(self._evaluations_left() / each, NEVER))
+
     def _send_out(self, processes: Processes) -> None:
         state, limits = self._state, self._limits
         self._horizon = horizon = state.ferry.horizon(min(state.due))
-        until = min(horizon, limits.generations or horizon)
+        until = min(horizon, limits.generations or horizon, self._likely_end())
         for journey, island in zip(self._journeys, state.islands, strict=True):
             if journey.generation == ASLEEP != island.generation:
                 journey.generation, journey.island = island.generation, Raw(encode(island))
