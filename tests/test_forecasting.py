@@ -16,7 +16,7 @@ from skerry_common.filters import Bank, repeating
 from skerry_common.genome.checking import check_genomes
 from skerry_common.network.network import Network
 from skerry_common.trials import alike
-from skerry_server.search.school.planning import Graduate
+from skerry_server.search.school.courses import Budget, Graduate
 from skerry_server.search.series.committees import committee
 from skerry_server.search.series.designs import is_linear, with_taps
 from skerry_server.search.series.planning import ForecastPlanner
@@ -196,7 +196,7 @@ def test_unrolling_and_folding_give_the_same_genome(seed):
 
 def test_every_plan_is_legal_and_a_committee_forecasts_the_mean(task):
     rng, brief = np.random.default_rng(0), task.brief
-    planner, known = ForecastPlanner(rng, brief, 120, 2e6), []
+    planner, known = ForecastPlanner(rng, Budget(brief, 120, 2e6)), []
     for k in range(60):
         parent = known[rng.integers(k)] if k else None
         course = planner.offspring(parent, known[0]) if k % 4 else planner.linear(parent)
@@ -219,7 +219,7 @@ def test_most_grafts_keep_the_linear_model_and_some_only_the_last_value(task):
     bank = Bank(task.brief.interface, task.brief.facts)
     lags = with_taps(bank.opened(repeating(task.brief)), 0, [(0, delay) for delay in range(30)])
     stock = Graduate(bank.closed(lags), 0.0, 1)
-    planner = ForecastPlanner(np.random.default_rng(0), task.brief, 500, 2e6)
+    planner = ForecastPlanner(np.random.default_rng(0), Budget(task.brief, 500, 2e6))
 
     sizes = [is_linear(bank.opened(planner.graft(stock).genome)).sum() for _ in range(60)]
 

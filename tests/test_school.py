@@ -9,7 +9,8 @@ from skerry_common.arrays import decode, encode
 from skerry_common.genome.checking import check_genomes
 from skerry_common.genome.genomes import Function, Operator
 from skerry_common.trials import alike, failed
-from skerry_server.search.school.planning import Graduate, Planner
+from skerry_server.search.school.courses import Budget, Graduate
+from skerry_server.search.school.planning import Planner
 from skerry_server.search.school.reshaping import merged, with_more_links, with_more_neurons
 from skerry_server.search.school.school import School
 
@@ -59,7 +60,7 @@ def test_a_merged_child_gives_the_mean_of_its_parents(seed):
 def test_every_course_is_legal_and_keeps_aged_links_for_the_trainer_to_judge(seed):
     memory, max_links = bool(seed % 2), seed % 50 + 1
     brief = msgspec.structs.replace(TASK.brief, memory=memory)
-    planner = Planner(np.random.default_rng(seed), brief, max_links, 1e7)
+    planner = Planner(np.random.default_rng(seed), Budget(brief, max_links, 1e7))
     young, old = (Graduate(linear_outputs(seed + k, memory), 0.0, 100) for k in range(2))
     old.genome.links["age"] = 1
 

@@ -13,6 +13,7 @@ from skerry.growth.rehearsal import rehearsed
 from skerry.growth.settings import GrowthSettings
 from skerry.growth.stock import widened
 from skerry.growth.summary import FEWEST_ROWS, FILE, Summary
+from skerry.tables.columns import some_names
 from skerry.tables.encoding import encode_examples
 from skerry.tables.inputs import learn_inputs
 from skerry.tables.splitting import split_rows
@@ -33,12 +34,13 @@ _MOST_REHEARSED, _MOST_VALUES = 100_000, 20_000_000
 
 @dataclass(frozen=True)
 class Lessons:
+    old: Interface
+    summary: Summary | None  # Of the old rows.
     interface: Interface
     examples: Examples
     real: Flags  # By frame and lane: the rows that the user gave.
     before: Genomes  # The old network, with unconnected neurons for the new inputs and outputs.
     has_old_rows: bool
-    rehearsed: int
     notes: list[str]
 
 
@@ -74,7 +76,7 @@ def plan_lessons(
     _label_as_before(examples, before, unlabelled)
     real = np.zeros((len(examples.inputs), WIDTH), np.bool_)
     real.ravel()[places[:given]] = True
-    return Lessons(interface, examples, real, before, not lacking, count, notes)
+    return Lessons(old, summary, interface, examples, real, before, not lacking, notes)
 
 
 def _main_target(rows: Rows) -> Target:
@@ -115,13 +117,7 @@ def _news(old: Interface, grown: Interface) -> str:
         "targets": [output.name for output in outputs if output.name not in known],
         "input columns": [each.name for each in grown.inputs[len(old.inputs) :]],
     }
-    return " ".join(f"New {kind}: {_some(names)}." for kind, names in kinds.items() if names)
-
-
-def _some(names: Sequence[object]) -> str:
-    names = list(dict.fromkeys(names))
-    more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
-    return ", ".join(map(repr, names[:8])) + more
+    return " ".join(f"New {kind}: {some_names(names)}." for kind, names in kinds.items() if names)
 
 
 def _counts(target: Target) -> Indices:
@@ -160,10 +156,13 @@ def _rehearsal_size(
     """How many rows to make up, or a refusal where the old classes cannot be protected."""
     if len(grown.inputs) == len(old.inputs) and not rows.has_new_classes:
         return 0  # Only targets are new, and they do not compete with the old ones.
-    risk = f"There are no rows, or too few, of {_some(lacking)}, which the network would forget."
+    risk = (
+        f"There are no rows, or too few, of {some_names(lacking)}, which the network would forget."
+    )
     if summary is None:
         raise UserError(
-            f"{risk} Give the old rows with --old, or grow the run folder that holds its {FILE}."
+            f"{risk} Give the old rows with --old, or grow a finished run's folder, which "
+            f"holds a {FILE}; skerry resume finishes one that was cut short."
         )
     remembered = sum(cluster.rows for cluster in summary.clusters)
     small = f"classes of fewer than {FEWEST_ROWS} distinct rows"

@@ -14,7 +14,6 @@ from skerry.tables.settings import listed
 from skerry.tables.targets import MAX_CLASSES, Target, known_target, labels_of, learn_target
 from skerry_common.arrays import Flags
 from skerry_common.columns.rows import spell
-from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
 from skerry_common.network.interface import Interface, Label
 
@@ -77,8 +76,7 @@ def borrowed(column: pl.Series, count: int) -> pl.Series:
 
 
 def _column(table: Table, name: str) -> str | None:
-    at = find_name(name, table.frame.columns) if table.has_header else None
-    return None if at is None else table.frame.columns[at]
+    return table.named(name) if table.has_header else None
 
 
 def _stacked(parts: list[pl.Series], name: str) -> pl.Series:

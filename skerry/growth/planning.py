@@ -1,7 +1,6 @@
 """From a network and its new data to the task of growing it."""
 
 import logging
-from os import PathLike
 from pathlib import Path
 
 from skerry.growth.lessons import plan_lessons
@@ -9,7 +8,7 @@ from skerry.growth.novelty import gather
 from skerry.growth.settings import GrowthSettings
 from skerry.growth.summary import read_summary
 from skerry.growth.task import GrowthTask
-from skerry.tables.reading.sources import read_labelled, read_table
+from skerry.tables.reading.sources import read_labelled, read_table, source_name
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
 from skerry_common.errors import UserError
@@ -20,8 +19,6 @@ from skerry_common.network.interface import Interface
 from skerry_common.network.network import Network
 
 log = logging.getLogger("skerry")
-# By whether there are old rows to hold the old links to account.
-AGEING = {True: 2.0, False: 10.0}
 
 
 def growth_task(data: object, settings: GrowthSettings) -> GrowthTask:
@@ -41,9 +38,7 @@ def growth_task(data: object, settings: GrowthSettings) -> GrowthTask:
     lessons = plan_lessons(rows, released(genome), interface, summary, settings)
     for note in lessons.notes:
         log.info("%s", note)
-    ageing = AGEING[lessons.has_old_rows] if settings.ageing is None else settings.ageing
-    name = Path(data).stem if isinstance(data, str | PathLike) else "table"
-    return GrowthTask(name, lessons, interface, summary, ageing)
+    return GrowthTask(source_name(data, "table"), lessons, settings)
 
 
 def _read(source: object, interface: Interface, settings: GrowthSettings) -> Table:

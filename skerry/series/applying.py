@@ -11,11 +11,11 @@ from skerry.series.forecast import in_steps
 from skerry.series.layout import Layout, lay_out, with_gaps
 from skerry.series.sequences import last_labels
 from skerry.tables.applying import predict_rows, score_predictions
-from skerry.tables.encoding import Arrays, input_columns, locate_columns
+from skerry.tables.categories import to_array
+from skerry.tables.encoding import as_arrays, input_columns, locate_columns
 from skerry.tables.reading.table import Table
 from skerry_common.columns.encoding import raw_inputs
 from skerry_common.columns.rows import Column
-from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
 from skerry_common.filters import settling_rows
 from skerry_common.network.interface import Timeline
@@ -27,13 +27,13 @@ log = logging.getLogger("skerry")
 
 def predict_series(network: Network, table: Table, probabilities: bool) -> dict[str, Column]:
     """For each row, the forecast made there or the class of its sequence; and last its id."""
-    timeline, names = network.interface.timeline or Timeline(), table.frame.columns
+    timeline = network.interface.timeline or Timeline()
     lines, table = table.with_empty_rows().rows, with_gaps(table, timeline)
     rows = (table.rows.searchsorted(lines, "right") - 1).clip(0)  # An empty one repeats the last.
     layout, results = _predictions(network, table, probabilities)
     results = {name: column[layout.step[rows]] for name, column in results.items()}
-    if timeline.id and (at := find_name(timeline.id, names)) is not None:
-        results[timeline.id] = table.frame[names[at]].to_numpy()[rows]
+    if timeline.id and (name := table.named(timeline.id)):
+        results[timeline.id] = to_array(table.frame[name])[rows]
     return results
 
 
@@ -49,7 +49,7 @@ def score_series(network: Network, table: Table) -> dict[str, Any]:
         last = {name: column[layout.start[1:] - 1] for name, column in results.items()}
         return asdict(score_predictions(network.interface, labels, named, last))
     layout, columns = _steps(network, with_gaps(table, network.interface.timeline or Timeline()))
-    raw = np.column_stack([*raw_inputs(network.interface, Arrays(columns))])
+    raw = np.column_stack([*raw_inputs(network.interface, as_arrays(columns))])
     series = Series(network.interface, raw, layout.start)
     rows = np.flatnonzero(~np.isnan(series.truth).all(axis=0))
     if not len(rows):
@@ -86,7 +86,7 @@ def _predictions(
     network: Network, table: Table, probabilities: bool
 ) -> tuple[Layout, dict[str, Column]]:
     layout, columns = _steps(network, table)
-    rows, timeline = dict(Arrays(columns)), network.interface.timeline
+    rows, timeline = as_arrays(columns), network.interface.timeline
     if timeline and timeline.id:
         rows[timeline.id] = np.repeat(np.arange(len(layout.start) - 1), np.diff(layout.start))
     return layout, predict_rows(network, rows, probabilities)

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Mapping
 from hashlib import sha256
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,13 +13,13 @@ from skerry.series.layout import Layout, find_spacing, lay_out, step_times, with
 from skerry.series.roles import assign_roles, input_neurons, read_source
 from skerry.series.seasons import find_seasons
 from skerry.series.settings import SeriesSettings
-from skerry.tables.encoding import Arrays
+from skerry.tables.encoding import as_arrays
 from skerry.tables.reading.cells import TEXT
+from skerry.tables.reading.sources import source_name
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.columns.encoding import raw_inputs
-from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
 from skerry_common.filters import Bank
 from skerry_common.genome.genomes import Function, bare, offsets
@@ -59,7 +58,7 @@ def forecast_task(source: object, settings: SeriesSettings) -> ForecastTask:
     }
     splits = _split(left[recent], np.repeat(used, used), settings)
     interface = _interface(columns, roles.targets, splits, tables[0], timeline)
-    raw = np.column_stack([*raw_inputs(interface, Arrays(columns))])
+    raw = np.column_stack([*raw_inputs(interface, as_arrays(columns))])
     series = Series(interface, raw, offsets(used))
     counts = _count_forecasts(series, splits, tables[0].name)
     series, facts = _with_seasons(series, splits, settings.season, spacing * dated)
@@ -82,9 +81,11 @@ def forecast_task(source: object, settings: SeriesSettings) -> ForecastTask:
     digest = sha256(repr((timeline.forecast, facts, series.interface.outputs)).encode())
     for array in raw, series.start, splits:
         digest.update(array.tobytes())
-    name = Path(sources[0]).stem if isinstance(sources[0], str | PathLike) else "series"
+    name = source_name(sources[0], "series")
     days = np.concatenate(dates)[recent] if len(dates) == len(layouts) else None
-    return ForecastTask(name, digest.hexdigest(), series, splits, days, facts)
+    return ForecastTask(
+        name, digest.hexdigest(), series, splits, days, facts, settings.size_penalty
+    )
 
 
 def in_steps(column: pl.Series, layout: Layout) -> pl.Series:
@@ -107,9 +108,9 @@ def _several(source: object) -> bool:
 def _stacked(tables: list[Table], layouts: list[Layout], name: str, kind: str) -> pl.Series:
     parts = []
     for table, layout in zip(tables, layouts, strict=True):
-        if (at := find_name(name, table.frame.columns)) is None:
+        if not (own := table.named(name)):
             raise UserError(f"{table.name} has no column {name!r}. Add it, or --ignore it.")
-        column = table.typed(table.frame.columns[at], kind).alias(name)
+        column = table.typed(own, kind).alias(name)
         parts.append(
             in_steps(column.cast(pl.String).cast(TEXT) if kind == "category" else column, layout)
         )

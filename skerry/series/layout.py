@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from skerry.series.times import Times, read_times
+from skerry.tables.categories import to_array
 from skerry.tables.reading.table import Table
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.columns.sequences import grouped
-from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import MAX_DELAY, offsets
 from skerry_common.network.interface import Timeline
@@ -72,20 +72,20 @@ def find_spacing(tables: list[Table], timeline: Timeline) -> tuple[float, bool]:
 
 
 def _ordered(table: Table, timeline: Timeline) -> tuple[Indices, Indices, Times | None]:
-    names, count = table.frame.columns, len(table.frame)
+    count = len(table.frame)
     order, start = np.arange(count), offsets(np.array([count]))
-    if timeline.id and (at := find_name(timeline.id, names)) is not None:
-        ids = table.frame[names[at]]
+    if timeline.id and (name := table.named(timeline.id)):
+        ids = table.frame[name]
         if ids.null_count():
             raise UserError(
                 f"{table.name}, row {table.rows[ids.is_null().arg_true()[0]]}: column "
                 f"{ids.name!r} is empty. Say which sequence each row belongs to."
             )
-        order, start = grouped(ids.to_numpy())
-    places = [find_name(name, names) for name in timeline.time]
-    if not places or None in places:
+        order, start = grouped(to_array(ids))
+    names = [own for each in timeline.time if (own := table.named(each))]
+    if not names or len(names) < len(timeline.time):
         return order, start, None
-    times = read_times(table, [names[at] for at in places if at is not None])
+    times = read_times(table, names)
     owner = np.repeat(np.arange(len(start) - 1), np.diff(start))
     return order[np.lexsort((times.values[order], owner))], start, times
 

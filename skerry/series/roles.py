@@ -30,9 +30,7 @@ class Roles:
 def read_source(source: Any, settings: SeriesSettings) -> Table:
     if hasattr(source, "iloc") and hasattr(source.index, "year"):  # pandas, indexed by time.
         source = source.reset_index()
-    named = settings.target, settings.ignore, settings.sequence, settings.keep
-    expected = [name for names in named for name in listed(names)]
-    return read_table(source, expected, settings)
+    return read_table(source, settings.named_columns() + listed(settings.sequence), settings)
 
 
 def assign_roles(table: Table, settings: SeriesSettings) -> Roles:

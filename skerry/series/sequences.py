@@ -1,8 +1,7 @@
 """From labelled sequences to the task of classifying them."""
 
 import logging
-from os import PathLike
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -10,8 +9,8 @@ import polars as pl
 from skerry.series.layout import lay_out
 from skerry.series.roles import assign_roles, input_neurons, read_source
 from skerry.series.settings import SeriesSettings
-from skerry.tables.encoding import Arrays, heads_of
-from skerry.tables.reading.sources import read_table
+from skerry.tables.encoding import as_arrays, heads_of, put_targets
+from skerry.tables.reading.sources import read_table, source_name
 from skerry.tables.reading.table import Table
 from skerry.tables.splitting import split_rows
 from skerry.tables.targets import Target, learn_target
@@ -42,11 +41,8 @@ def sequence_task(source: object, settings: SeriesSettings) -> SequenceTask:
         layout = lay_out(table, roles.timeline)
         columns = {name: column.gather(layout.row) for name, column in roles.inputs.items()}
         labels, start = last_labels(table, roles.targets, layout.row, layout.start), layout.start
-        timeline, names, notes = (
-            roles.timeline,
-            tuple(table.frame.columns),
-            roles.notes + layout.notes,
-        )
+        timeline, names = roles.timeline, tuple(table.frame.columns)
+        notes = roles.notes + layout.notes
     lengths = np.diff(start)
     if lengths.max() > MAX_LENGTH:
         raise UserError(
@@ -65,17 +61,15 @@ def sequence_task(source: object, settings: SeriesSettings) -> SequenceTask:
     for note in size, *notes, *map(Target.describe, targets), division.replace("rows", "sequences"):
         log.info("%s", note)
     examples = encode_sequences(interface, columns, start, targets, splits)
-    name = Path(source).stem if isinstance(source, str | PathLike) else "sequences"
-    return SequenceTask(name, identity_of(examples), interface, examples)
+    name = source_name(source, "sequences")
+    return SequenceTask(name, identity_of(examples), interface, examples, settings.size_penalty)
 
 
 def last_labels(table: Table, names: list[str], row: Indices, start: Indices) -> Table:
     """A row for each sequence, with the last value that it has in each of those columns."""
     owner = pl.Series(np.repeat(np.arange(len(start) - 1), np.diff(start)))
     frame = table.frame[names][row].select(pl.all().forward_fill().over(owner))[start[1:] - 1]
-    return Table(
-        table.name, frame, table.rows[row[start[1:] - 1]], True, table.options, (), table.decimal
-    )
+    return replace(table, frame=frame, rows=table.rows[row[start[1:] - 1]], empty_rows=())
 
 
 def encode_sequences(
@@ -100,13 +94,9 @@ def encode_sequences(
     places = np.repeat(firsts - start[:-1] * WIDTH, lengths) + np.arange(start[-1]) * WIDTH
     arrays = (lane_array(frames[-1], n) for n in (len(interface.inputs), len(heads), len(heads)))
     examples = Examples(heads, *arrays, frames, splits[[tile[0] for tile in tiles]])  # type: ignore[call-arg, arg-type]
-    for neuron, raw in enumerate(raw_inputs(interface, Arrays(columns))):
+    for neuron, raw in enumerate(raw_inputs(interface, as_arrays(columns))):
         examples.put_input(places, neuron, scale_column(interface.inputs[neuron], raw))
-    for at, (head, target) in enumerate(zip(heads, targets, strict=True)):
-        output = interface.outputs[head.outputs[0]]
-        examples.put_target(
-            places[start[1:] - 1], at, (target.values - output.center) / output.scale
-        )
+    put_targets(examples, places[start[1:] - 1], interface, targets)
     return examples
 
 

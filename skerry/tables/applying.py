@@ -9,7 +9,7 @@ import polars as pl
 from msgspec import Struct
 
 from skerry.tables.categories import coded
-from skerry.tables.encoding import Arrays, input_columns, locate_columns
+from skerry.tables.encoding import as_arrays, input_columns, locate_columns
 from skerry.tables.reading.options import ReadOptions
 from skerry.tables.reading.sources import read_table
 from skerry.tables.reading.table import Table, distinct_names
@@ -38,7 +38,7 @@ def read_for(network: Network, source: object, options: ReadOptions) -> Table:
         log.info("%s", note)
     if table.empty_rows and not interface.timeline:
         log.info(
-            "Rows with no values: %s, from row %s. A prediction there is a mere guess.",
+            "Rows with no values: %s, from row %s. skerry predict can only guess there.",
             *(len(table.empty_rows), table.empty_rows[0]),
         )
     return table
@@ -48,7 +48,7 @@ def predict_table(network: Network, table: Table, probabilities: bool = False) -
     """A column for each target, and then on request one for each class."""
     columns = input_columns(table, network.interface)
     _mention_unknown(network.interface, columns, table)
-    return predict_rows(network, dict(Arrays(columns)), probabilities)
+    return predict_rows(network, as_arrays(columns), probabilities)
 
 
 def predict_rows(

@@ -1,7 +1,7 @@
 """Which columns are inputs: all but the targets and those that could only be learned by heart."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import polars as pl
@@ -47,8 +47,13 @@ def choose_inputs(
 
 
 def note_left_out(reason: str, names: list[str]) -> str:
-    more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
-    return f"Left out as {reason}: {', '.join(map(repr, names[:8]))}{more}."
+    return f"Left out as {reason}: {some_names(names)}."
+
+
+def some_names(names: Iterable[object]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - 8:,} more" if len(distinct) > 8 else ""
+    return ", ".join(map(repr, distinct[:8])) + more
 
 
 def _reason_by_name(cells: pl.Series) -> str | None:

@@ -1,6 +1,6 @@
 """A table as examples for the trainer, through the same code that `net.predict` uses."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -18,20 +18,8 @@ from skerry_common.network.interface import Interface
 from skerry_worker.training.examples import Examples, Head, blank_table
 
 
-class Arrays(Mapping[str, Column]):
-    """Columns as NumPy arrays, each made only when it is needed."""
-
-    def __init__(self, columns: Mapping[str, pl.Series]) -> None:
-        self._columns = columns
-
-    def __getitem__(self, name: str) -> Column:
-        return to_array(self._columns[name])
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._columns)
-
-    def __len__(self) -> int:
-        return len(self._columns)
+def as_arrays(columns: Mapping[str, pl.Series]) -> dict[str, Column]:
+    return {name: to_array(column) for name, column in columns.items()}
 
 
 def locate_columns(table: Table, interface: Interface) -> dict[str, str]:
@@ -69,7 +57,6 @@ def encode_examples(
     targets: Sequence[Target],
     splits: Indices,
 ) -> Examples:
-    """`targets` are in the order of the interface's."""
     examples, places = blank_table(splits, len(interface.inputs), heads_of(interface))
     # Gathering rows and writing whole lanes is several times as fast as scattering.
     row_at = np.full((len(examples.inputs), WIDTH), len(places))
@@ -80,7 +67,14 @@ def encode_examples(
         value_at = np.append(place, len(values)).take(row_at)
         for each, raw in zip(part.inputs, raw_inputs(part, {name: values}), strict=True):
             next(neurons)[:] = np.append(scale_column(each, raw), np.float32(0)).take(value_at)
+    put_targets(examples, places, interface, targets)
+    return examples
+
+
+def put_targets(
+    examples: Examples, places: Indices, interface: Interface, targets: Sequence[Target]
+) -> None:
+    """`targets` are in the order of the interface's."""
     for at, (head, target) in enumerate(zip(examples.heads, targets, strict=True)):
         output = interface.outputs[head.outputs[0]]
         examples.put_target(places, at, (target.values - output.center) / output.scale)
-    return examples

@@ -31,7 +31,7 @@ def starting_genome(task: Task, origin: Network, path: str | None) -> Genomes:
 
 
 def _before_refit(origin: Network, path: Path, brief: Brief) -> Genomes | None:
-    """The champion of the run that gave `origin`, if that run held out the very same rows."""
+    """`origin` as its run's front has it, if that run held out the very same rows."""
     try:
         run = RunFolder(path if path.is_dir() else path.parent)
         facts, front = run.facts(), run.front()
@@ -41,7 +41,8 @@ def _before_refit(origin: Network, path: Path, brief: Brief) -> Genomes | None:
     same_rows = facts["brief"]["identity"].split()[0] == brief.identity.split()[0]
     if not (front and same_rows) or "seen" in facts["brief"]["facts"]:
         return None
-    champion = stripped(from_json(front[-1].network)[0])
-    champion.ancestry[0, Operator.TRAIN] = 1  # So it is refitted again, should nothing beat it.
-    delivered = facts.get("result", {}).get("digest"), champion.digest()
-    return champion if origin.digest in delivered else None
+    member = min(front, key=lambda each: abs(each.links - origin.links))
+    genome = stripped(from_json(member.network)[0])
+    genome.ancestry[0, Operator.TRAIN] = 1  # So it is refitted again, should nothing beat it.
+    delivered = facts.get("result", {}).get("digest"), genome.digest()
+    return genome if origin.digest in delivered else None

@@ -23,6 +23,11 @@ class TableSettings(ReadOptions, frozen=True, kw_only=True, forbid_unknown_field
     size_penalty: Annotated[float, Meta(ge=0, le=1000)] = 1.0
     split_seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
 
+    def named_columns(self) -> list[str]:
+        """They help to find a file's header."""
+        named = self.target, self.ignore, self.group, self.keep
+        return [name for names in named for name in listed(names)]
+
 
 def listed(names: Names) -> list[str]:
     if names is None:

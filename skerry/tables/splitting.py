@@ -32,10 +32,8 @@ def split_rows(
         alone = np.arange(len(group))
         units = _linked(units, np.where(group.is_null().to_numpy(), alone, _equal_rows([group])))
     firsts, unit_of_row, sizes = np.unique(units, return_inverse=True, return_counts=True)
-    distinct, usual = (
-        int((twins == np.arange(len(twins))).sum()),
-        min(SHARE, ENOUGH_HELD_OUT / len(units)),
-    )
+    distinct = np.count_nonzero(twins == np.arange(len(twins)))
+    usual = min(SHARE, ENOUGH_HELD_OUT / len(units))
     test, validation = (usual if s is None else s for s in (settings.test, settings.validation))
     everything = np.full(len(units), Split.TRAIN, np.int64)
     if len(firsts) < FEWEST_GROUPS <= distinct:
@@ -49,11 +47,7 @@ def split_rows(
     counts = np.bincount(splits, minlength=len(Split))
     note = "{:,} rows train, {:,} select networks and {:,} are kept for the score.".format(*counts)
     if len(firsts) < len(units):
-        note += (
-            " Groups and repeated rows stay together."
-            if groups
-            else " Repeated rows stay together."
-        )
+        note += f" {'Groups and repeated' if groups else 'Repeated'} rows stay together."
     return splits, note
 
 
@@ -71,10 +65,9 @@ def _divide(
     shares = np.array([sizes[tested].sum(), sizes[validated].sum()]) / sizes.sum()
     if (shares < np.array([test, validation]) / 3).any() or (tested | validated).all():
         # The strata or groups are too small or too few to give up their share.
-        tested = shuffle < min(np.ceil(test * len(order)), (len(order) - 1) // 2)
-        validated = shuffle >= len(order) - min(
-            np.ceil(validation * len(order)), (len(order) - 1) // 2
-        )
+        units, most = len(order), (len(order) - 1) // 2
+        tested = shuffle < min(np.ceil(test * units), most)
+        validated = shuffle >= units - min(np.ceil(validation * units), most)
     return np.select([tested, validated], [Split.TEST, Split.VALIDATION], Split.TRAIN)
 
 

@@ -34,9 +34,7 @@ class Target:
     def describe(self) -> str:
         if not self.labels:
             return f"Regression: predicting {self.name!r} as a number."
-        shown = ", ".join(repr(label) for label in self.labels[:6]) + ", ..." * (
-            len(self.labels) > 6
-        )
+        shown = ", ".join(map(repr, self.labels[:6])) + ", ..." * (len(self.labels) > 6)
         numbered = not isinstance(self.labels[0], str) and len(self.labels) > 2
         hint = " For a quantity, add --set task.kind=regress." if numbered else ""
         return f"Classification: {self.name!r} has {len(self.labels)} classes ({shown}).{hint}"

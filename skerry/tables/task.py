@@ -3,8 +3,6 @@
 import logging
 from dataclasses import dataclass
 from hashlib import sha256
-from os import PathLike
-from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -13,7 +11,7 @@ from skerry.tables.categories import count_categories
 from skerry.tables.columns import choose_inputs, note_left_out
 from skerry.tables.encoding import encode_examples
 from skerry.tables.inputs import learn_inputs
-from skerry.tables.reading.sources import read_labelled, read_table
+from skerry.tables.reading.sources import read_labelled, read_table, source_name
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import TableSettings, listed
 from skerry.tables.splitting import split_rows
@@ -26,7 +24,6 @@ from skerry_worker.training.examples import Examples, Split
 from skerry_worker.training.task import TrainedTask
 
 log = logging.getLogger("skerry")
-LARGE_FILE = 50 * 2**20
 
 
 @dataclass(frozen=True)
@@ -38,28 +35,21 @@ class Prepared:
 
 def table_task(source: object, settings: TableSettings) -> TrainedTask:
     """`source` is a path, a table in memory, or a pair of inputs and targets."""
-    path = Path(source) if isinstance(source, str | PathLike) else None
-    if path and path.is_file() and path.stat().st_size > LARGE_FILE:
-        log.info("Reading %s (%s MB).", path.name, f"{path.stat().st_size >> 20:,}")
     if isinstance(source, tuple) and len(source) == 2:
         table, targets = read_labelled(source[0], source[1], listed(settings.target), settings)
         settings = msgspec.structs.replace(settings, target=[*targets])
     else:
-        named = settings.target, settings.ignore, settings.group, settings.keep
-        table = read_table(source, [name for names in named for name in listed(names)], settings)
+        table = read_table(source, settings.named_columns(), settings)
     prepared = prepare(table, settings)
     for note in prepared.notes:
         log.info("%s", note)
-    name = path.stem if path else "table"
-    ageing = AGEING if settings.ageing is None else settings.ageing
-    identity = identity_of(prepared.examples)
     return TrainedTask(
-        name,
-        identity,
+        source_name(source, "table"),
+        identity_of(prepared.examples),
         prepared.interface,
         prepared.examples,
-        ageing=ageing,
-        size_penalty=settings.size_penalty,
+        AGEING if settings.ageing is None else settings.ageing,
+        settings.size_penalty,
     )
 
 
@@ -93,7 +83,8 @@ def prepare(table: Table, settings: TableSettings) -> Prepared:
         constant=tuple(name for name in constant if columns[name].dtype.is_numeric()),
     )
     for name, categories in interface.categories().items():
-        if len(count_categories(columns[name].filter(training))) > len(categories):
+        column = columns[name]
+        if column.n_unique() > len(categories) < len(count_categories(column.filter(training))):
             left_out.append(f"Only the {len(categories)} commonest categories of {name!r} count.")
     if not interface.inputs:
         raise UserError(f"No input column of {table.name} varies. Add a column to learn from.")

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.random import Generator
 
-from skerry_common.arrays import Indices, Records
+from skerry_common.arrays import Indices
 from skerry_common.genome.ageing import plasticity
-from skerry_common.genome.genomes import Function, Genomes, Operator, all_links, layer, single
+from skerry_common.genome.genomes import Function, Genomes, Operator, all_links, layer
+from skerry_server.search.school.reshaping import credited, rebuilt
 
 _HIDDEN_SOURCES = 32  # The hidden neurons that each new one reads, beside all the inputs.
 _SET = 0.01  # A neuron with less plasticity than this takes no new links.
@@ -21,7 +22,7 @@ def grafted(rng: Generator, stock: Genomes, hidden: int, ageing: float, max_link
     features = np.unique(source[neurons["x"][target] == 1])
     first_layer = _open(stock, np.unique(target[source < stock.inputs]), ageing)
     silent = np.concatenate([all_links(features, outputs), all_links(inputs, first_layer)])
-    grown = _adding(stock, neurons, silent)
+    grown = rebuilt(stock, neurons, stock.links, silent)
     room = (max_links - len(grown.links)) // (stock.inputs + _HIDDEN_SOURCES + stock.outputs)
     if room > 0 or not len(silent):
         grown = with_young_neurons(rng, grown, max(1, min(hidden, room)), ageing, deeper=False)
@@ -39,28 +40,14 @@ def with_young_neurons(
     last = x[(x < 1) & ((neurons["age"] > 0) | deeper)].max()
     added = layer(count, min(last + (1 - last) / 8, _LAST_X), Function.SWISH)
     new, earlier = len(x) + np.arange(count), np.flatnonzero((x > 0) & (x < added["x"][0]))
-    incoming = np.concatenate(
-        [
-            all_links(np.arange(genome.inputs), new),
-            *(
-                all_links(rng.permutation(earlier)[:_HIDDEN_SOURCES], [each])
-                for each in new.tolist()
-            ),
-        ]
-    )
+    hidden = [all_links(rng.permutation(earlier)[:_HIDDEN_SOURCES], [k]) for k in new.tolist()]
+    incoming = np.concatenate([all_links(np.arange(genome.inputs), new), *hidden])
     incoming["weight"] = rng.uniform(-1, 1, len(incoming)) * np.sqrt(3 * count / len(incoming))
-    links = np.concatenate([incoming, all_links(new, _open(genome, outputs, ageing))])
-    grown = _adding(genome, np.concatenate([neurons, added]), links)
-    grown.ancestry[0, Operator.GROW] += 1
-    return grown
+    links = genome.links, incoming, all_links(new, _open(genome, outputs, ageing))
+    return credited(rebuilt(genome, np.concatenate([neurons, added]), *links), Operator.GROW)
 
 
 def _open(genome: Genomes, places: Indices, ageing: float) -> Indices:
     """Those that may take new links. With only new inputs to learn from, old ones have to."""
     ages = genome.neurons["age"]
     return places if ages[-1] else places[plasticity(ages[places].clip(0, 1), ageing) >= _SET]
-
-
-def _adding(genome: Genomes, neurons: Records, links: Records) -> Genomes:
-    grown = single(genome.inputs, genome.outputs, neurons, np.concatenate([genome.links, links]))
-    return grown._replace(ancestry=genome.ancestry.copy())

@@ -1,5 +1,6 @@
 """Reading a table from wherever the user has it."""
 
+import logging
 from collections.abc import Collection
 from dataclasses import replace
 from os import PathLike
@@ -17,6 +18,8 @@ from skerry_common.columns.encoding import as_numbers
 from skerry_common.columns.rows import Column, columns_of, spell
 from skerry_common.errors import UserError
 
+log = logging.getLogger("skerry")
+LARGE_FILE = 50 * 2**20
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 COMPRESSED_STARTS = (b"\x1f\x8b", b"\xfd7zX", b"\x28\xb5\x2f\xfd")
 
@@ -36,6 +39,11 @@ def read_table(
         return _read_file(path, names, options or ReadOptions())
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
+
+
+def source_name(source: object, otherwise: str) -> str:
+    """What to call the task."""
+    return Path(source).stem if isinstance(source, str | PathLike) else otherwise
 
 
 def read_labelled(
@@ -73,6 +81,8 @@ def _read_file(path: Path, expected: Collection[str], options: ReadOptions) -> T
         raise UserError(f"{path} is a pipe or a device. Save the table to a file first.")
     with path.open("rb") as file:
         start = file.read(4)
+    if (size := path.stat().st_size) > LARGE_FILE:
+        log.info("Reading %s (%s MB).", path.name, f"{size >> 20:,}")
     if start in WORKBOOK_STARTS:
         return read_workbook(path, expected, options)
     if start.startswith(COMPRESSED_STARTS):

@@ -40,25 +40,28 @@ class Table:
     decimal: DecimalMark | None = "point"  # What most columns use; None if none shows it.
     empty_rows: tuple[int, ...] = ()  # Those among the data that have cells, but no value.
 
+    def named(self, wanted: str) -> str | None:
+        """The column with this name in any letter case, if there is one."""
+        at = find_name(wanted, self.frame.columns)
+        return None if at is None else self.frame.columns[at]
+
     def find(self, wanted: str, option: str) -> str:
         """The column with this name, in any letter case, or at this position from 1."""
         names = self.frame.columns
-        if (at := find_name(wanted, names)) is not None:
-            return names[at]
+        if name := self.named(wanted):
+            return name
         if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
             return names[int(wanted) - 1]
         remedy = self.choices(option)
         if close := difflib.get_close_matches(wanted, names * self.has_header, n=1):
-            joint = " " if option.startswith("--") else "="
-            remedy = f"Did you mean {option}{joint}{shlex.quote(close[0])}?"
+            flag = f"{option} " if option.startswith("--") else f"--set {option}="
+            remedy = f"Did you mean {flag}{shlex.quote(close[0])}?"
         lack = "has" if self.has_header else "has no header, and so"
         raise UserError(f"{self.name} {lack} no column named {wanted!r}. {remedy}")
 
     def find_all(self, wanted: list[str], option: str) -> list[str]:
         """Likewise for several, where "a,b" means two columns unless one has that name."""
-        whole = [
-            [w] if find_name(w, self.frame.columns) is not None else w.split(",") for w in wanted
-        ]
+        whole = [[each] if self.named(each) else each.split(",") for each in wanted]
         return [self.find(name.strip(), option) for names in whole for name in names]
 
     def choices(self, option: str) -> str:

@@ -26,8 +26,17 @@ class SequenceTask(TrainedTask):
 
     row_name = "sequences"
 
-    def __init__(self, name: str, identity: str, interface: Interface, examples: Examples) -> None:
-        super().__init__(name, identity, interface, examples, kind="sequence")
+    def __init__(
+        self,
+        name: str,
+        identity: str,
+        interface: Interface,
+        examples: Examples,
+        size_penalty: float = 1.0,
+    ) -> None:
+        super().__init__(
+            name, identity, interface, examples, size_penalty=size_penalty, kind="sequence"
+        )
         symbolic = [*interface.input_columns().values()] == ["category"]
         if symbolic and len(examples.heads) == 1 and len(interface.inputs) <= _MOST_SYMBOLS:
             self.brief = replace(self.brief, facts=self.brief.facts | {"symbols": 1})

@@ -1,21 +1,21 @@
 """Train a forecaster: solve for its linear part, and leave the rest to the trainer."""
 
 import numpy as np
-from msgspec.structs import replace
 
 from skerry_common.arrays import Doubles, Flags, Floats, Indices
 from skerry_common.filters import forecast_inputs, front_of, settling_rows
+from skerry_common.genome.ageing import AGEING
 from skerry_common.genome.genomes import MAX_WEIGHT, Function, Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.network.stepping import stream
 from skerry_common.task import Brief
-from skerry_common.training import slice_steps
-from skerry_common.trials import Trials, alike, scored_genomes
+from skerry_common.training import slice_steps, step_work
 from skerry_worker.series.ridge import best_ridge, moments_of
 from skerry_worker.series.series import Series
 from skerry_worker.series.taps import Taps
 from skerry_worker.series.unrolling import Unrolled
-from skerry_worker.training.task import TrainedTask
+from skerry_worker.training.examples import Split
+from skerry_worker.training.teacher import Orders, Taught, Teacher
 
 _MOST_TAPS = 1_000  # Of one output, for which a solution is quick.
 _MOST_CELLS = 2**24
@@ -32,25 +32,24 @@ class Fitter:
         self._brief, self._series, self._rows, self._choice = brief, series, rows, choice
         center, scale = brief.interface.scaling()[brief.inputs :, :2].T[..., None]
         self._targets: Doubles = (series.truth - center) / scale
-        self.measures = dict.fromkeys(("work", "training_loss", "learning_speed", "epochs"), 0.0)
+        self.work = 0.0
 
-    def fit(self, trial: Trials) -> Genomes:
-        genome = trial.genomes
-        linear = _linear_links(genome) & (not trial.order("plain")[0])
-        if linear.any() and (trial.order("solve")[0] or not trial.order("begin")[0]):
+    def fit(self, genome: Genomes, seed: int, orders: Orders) -> Taught:
+        linear = _linear_links(genome) & (not orders.plain)
+        if linear.any() and (orders.solve or not orders.begin):
             genome = self._solved(genome, linear)
         if (~linear & (genome.links["target"] >= front_of(genome))).any():
-            return self._trained(genome, linear, trial)
+            return self._trained(genome, linear, seed, orders)
         ancestry = genome.ancestry.copy()
         ancestry[0, Operator.TRAIN] += 1
-        return genome._replace(ancestry=ancestry)
+        return Taught(genome._replace(ancestry=ancestry))
 
     def _watch(self, genome: Genomes, links: Flags) -> tuple[Floats, Floats]:
         """With only those links: the values of the inputs and filters, and of the outputs."""
         front, series = front_of(genome), self._series
         watched = np.r_[:front, len(genome.neurons) - genome.outputs : len(genome.neurons)]
         part = genome._replace(links=genome.links[links])
-        self.measures["work"] += len(series.raw) * (len(part.links) / 2 + 2 * len(genome.neurons))
+        self.work += len(series.raw) * (len(part.links) / 2 + 2 * len(genome.neurons))
         values = stream(part, series.interface, series.raw, series.start, watched)
         return values[:front], values[front:]
 
@@ -80,11 +79,11 @@ class Fitter:
             bias = neurons["bias"][output] + weights[-1]
             neurons["bias"][output] = np.clip(bias, -MAX_WEIGHT, MAX_WEIGHT)
             count = len(last)
-            self.measures["work"] += sum(map(len, sets)) * count * (1 + count / 100) + count**3
+            self.work += sum(map(len, sets)) * count * (1 + count / 100) + count**3
         return genome._replace(neurons=neurons, links=links)
 
-    def _trained(self, genome: Genomes, linear: Flags, trial: Trials) -> Genomes:
-        rows, seed = self._settled(genome, self._rows), int(trial.seeds[0])
+    def _trained(self, genome: Genomes, linear: Flags, seed: int, orders: Orders) -> Taught:
+        rows = self._settled(genome, self._rows)
         values, plain = self._watch(genome, linear | (genome.links["target"] < front_of(genome)))
         targets, unit = self._targets, 1.0
         if linear.any():
@@ -93,22 +92,16 @@ class Fitter:
         unrolled = Unrolled(genome, linear, unit)
         rng = np.random.default_rng(seed)
         examples = unrolled.examples(rng, values, targets, rows, self._series.first)
-        interface = replace(self._brief.interface, timeline=None)
-        table = TrainedTask(self._brief.name, "", interface, examples, kind="sequence")
-        frames = trial.order("train")[0] * slice_steps(self._brief, genome)
-        orders = {name: float(column[0]) for name, column in trial.orders.items()} | {
-            "train": frames / examples.start[1] / slice_steps(table.brief, unrolled.genome),
-            "refit": 0,
-        }
-        if orders.get("keep"):
-            orders["keep"] = max(1, orders["keep"] - len(unrolled.fixed_links))
-        inner = alike(unrolled.genome, seed, **orders)
-        outcome = table.evaluate(inner)
-        for name in self.measures:
-            self.measures[name] += float(outcome.measures[name][0])
-        self.measures["work"] += examples.inputs.size
-        trained = unrolled.folded(scored_genomes(inner, outcome))
-        return stripped(trained) if len(trained.links) < len(genome.links) else trained
+        if orders.keep:
+            orders = orders._replace(keep=max(1, orders.keep - len(unrolled.fixed_links)))
+        window, frames = int(examples.start[1]), orders.train * slice_steps(self._brief, genome)
+        teacher = Teacher(examples, examples.tiles(Split.TRAIN), AGEING)
+        taught = teacher.teach(unrolled.genome, seed, frames / window, orders)
+        self.work += taught.steps * window * step_work(self._brief, unrolled.genome)
+        self.work += examples.inputs.size
+        whole = unrolled.folded(taught.genome)
+        pruned = len(whole.links) < len(genome.links)
+        return taught._replace(genome=stripped(whole) if pruned else whole)
 
 
 def _linear_links(genome: Genomes) -> Flags:

@@ -8,7 +8,7 @@ import numpy as np
 
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.filters import repeating
-from skerry_common.genome.genomes import Genomes, Operator, join
+from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.kernels.lanes import WIDTH
 from skerry_common.task import Brief, Candidate, Task, Verdict
@@ -17,9 +17,10 @@ from skerry_common.trials import Outcome, Trials, alike
 from skerry_worker.series.fitting import Fitter
 from skerry_worker.series.series import Series, describe_baselines
 from skerry_worker.training.examples import Split
+from skerry_worker.training.teacher import Measured, Orders, Taught, one_by_one
 from skerry_worker.training.verdict import basis_of
 
-_SIZE_PENALTY = 0.005  # Ten times the links must lower the squared error by 1.2%.
+_SIZE_PRICE = 0.005  # Ten times the links must lower the squared error by 1.2%.
 _PERFECT = 1e-9
 _TRIAL_WORK = 2e6
 _SHOWN_FORECASTS, _SHOWN_INPUTS = 5_000, 2_000
@@ -38,32 +39,29 @@ class ForecastTask(Task):
         splits: Indices,
         times: Doubles | None,
         facts: dict[str, float],
+        size_penalty: float,
     ) -> None:
         """`splits` has each row's `Split`, and `times` its date in days if there are dates."""
         self.series, self._splits, self._times = series, splits, times
+        self._size_price = size_penalty * _SIZE_PRICE
         self._known = np.flatnonzero(~np.isnan(series.truth).all(axis=0))
         self.rows = [forecasts_within(series, splits, split) for split in Split]
         tiles = math.ceil(len(self.rows[Split.TRAIN]) / WIDTH)
+        # About how much of a difference in fitness chance explains. Near forecasts err alike.
+        luck = min(math.sqrt(series.interface.forecast / len(self.rows[Split.VALIDATION])), 0.1)
         self.brief = Brief(
             name=name,
             kind="sequence",
-            identity=identity,
+            identity=f"{identity} {size_penalty}",
             interface=series.interface,
             minimize=True,
             patience=SLICE_WORK * min(max(tiles / 2, 10), 100),
             unit="RMSE",
-            facts={"tiles": tiles, "frames": tiles, "validation": len(self.rows[1]), **facts},
+            facts={"tiles": tiles, "frames": tiles, "luck": luck, **facts},
         )
 
     def evaluate(self, trials: Trials) -> Outcome:
-        genomes, results = zip(
-            *(self._trial(trials.part(k, k + 1)) for k in range(len(trials))), strict=True
-        )
-        measures = {name: np.array([result[name] for result in results]) for name in results[0]}
-        fitness, scores = measures.pop("fitness"), measures.pop("score")
-        return Outcome(
-            fitness, scores, measures, join(genomes) if trials.order("train").any() else None
-        )
+        return one_by_one(trials, self._trial)
 
     def conclude(
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
@@ -91,32 +89,37 @@ class ForecastTask(Task):
             better = after.genomes and after.fitness[0] > before.fitness[0] - 0.02
             if after.genomes and better and self._beats_last_value(after.genomes):
                 verdict.genome = stripped(after.genomes)
-                remarks.append("After that, the network was refitted on all rows.")
+                remarks.append("It was then refitted on all rows.")
         return verdict
 
-    def _trial(self, trial: Trials) -> tuple[Genomes, dict[str, float]]:
-        genome, refit = trial.genomes, trial.order("refit")[0]
-        training, validation = self.rows[:2]
-        learned, scored = (self._known,) * 2 if refit else (training, validation)
+    def _trial(self, genome: Genomes, seed: int, orders: Orders) -> Measured:
+        training, validation = learned, scored = self.rows[:2]
+        if orders.refit:  # The opening rows would drown out a precise network's other errors.
+            learned, scored = self._known, np.concatenate(self.rows[1:])
         fitter = Fitter(self.brief, self.series, learned, (training, validation))
-        if trial.order("train")[0] > 0:
-            genome = fitter.fit(trial)
-        if refit:  # The opening rows would drown out a precise network's other errors.
-            scored = np.concatenate(self.rows[1:])
-        forecasts = self.series.forecasts(genome, scored.max() + 1)
-        misses, links = self.series.misses(forecasts, scored), len(genome.links)
-        units = np.array([[each.scale] for each in self.brief.interface.outputs])
-        loss = float(np.nanmean(misses / (units * units)))
-        cost = math.log(loss + _PERFECT) + _SIZE_PENALTY * math.log(links + 10)
-        work = forecasts.shape[1] * (links / 2 + 2 * len(genome.neurons)) + _TRIAL_WORK
+        taught = fitter.fit(genome, seed, orders) if orders.train > 0 else Taught(genome)
+        (loss, score), learning_speed = self._errors(taught.genome, scored), 0.0
+        if taught.steps and orders.plain:
+            learning_speed = math.log(self._errors(genome, scored)[0] / loss) / taught.epochs
+        links, neurons = len(taught.genome.links), len(taught.genome.neurons)
+        cost = math.log(loss) + self._size_price * math.log(links + 10)
         # Rounding to single precision hides the last bit, where maths libraries differ.
-        return genome, fitter.measures | {
-            "fitness": float(np.float32(trial.order("bonus")[0] - cost)),
-            "score": math.sqrt(np.nanmean(misses)),
-            "given_up": float(0 < trial.order("ceiling")[0] < links),
+        return taught.genome, {
+            "fitness": float(np.float32(orders.bonus - cost)),
+            "score": score,
             "loss": loss,
-            "work": fitter.measures["work"] + work,
+            "training_loss": taught.loss,
+            "learning_speed": float(np.float32(learning_speed)),
+            "epochs": taught.epochs,
+            "work": fitter.work + int(scored.max()) * (links / 2 + 2 * neurons) + _TRIAL_WORK,
         }
+
+    def _errors(self, genome: Genomes, rows: Indices) -> tuple[float, float]:
+        """The squared error of the scaled targets, which is never quite 0, and the RMSE."""
+        misses = self.series.misses(self.series.forecasts(genome, int(rows.max()) + 1), rows)
+        units = np.array([[each.scale] for each in self.brief.interface.outputs])
+        loss = float(np.nanmean(misses / (units * units))) + _PERFECT
+        return loss, math.sqrt(np.nanmean(misses))
 
     def _beats_last_value(self, genome: Genomes) -> bool:
         series, rows = self.series, self.rows[Split.VALIDATION]

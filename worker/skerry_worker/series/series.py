@@ -40,10 +40,8 @@ class Series:
     def forecasts(self, genome: Genomes, rows: int | None = None) -> Doubles:
         """Those of a network, from the first `rows` rows."""
         rows = rows or len(self.raw)
-        start, outputs = (
-            self.start.clip(max=rows),
-            np.arange(len(genome.neurons))[-genome.outputs :],
-        )
+        start = self.start.clip(max=rows)
+        outputs = np.arange(len(genome.neurons))[-genome.outputs :]
         values = stream(genome, self.interface, self.raw[:rows], start, outputs)
         center, scale = self.interface.scaling()[genome.inputs :, :2].T[..., None]
         forecasts: Doubles = center + scale * values

@@ -56,10 +56,8 @@ class Unrolled:
         tap = links["source"][tapped]
         links["source"] -= self._shift
         links["target"] -= self._shift
-        links["source"][tapped], links["delay"][tapped] = (
-            self.taps.sources[tap],
-            self.taps.delays[tap],
-        )
+        links["source"][tapped] = self.taps.sources[tap]
+        links["delay"][tapped] = self.taps.delays[tap]
         neurons = np.concatenate([genome.neurons[: self._front], trained.neurons[trained.inputs :]])
         bias = neurons["bias"][-outputs:] * self._unit
         bias += genome.neurons["bias"][-outputs:] * self._apart
@@ -81,16 +79,14 @@ class Unrolled:
         most = _MOST_CELLS // (WIDTH * length * len(self.taps.sources))
         wanted = len(rows) * (1 if length == 1 else 4 / _COUNTED) / WIDTH
         tiles = max(1, min(int(np.ceil(wanted)), most))
-        ends = np.resize(rng.permutation(rows), (tiles, WIDTH))
-        ends = np.vstack([ends, ends[:1]])[:, None]  # The trainer wants a tile to validate on.
+        ends = np.resize(rng.permutation(rows), (tiles, 1, WIDTH))
         begins = np.maximum(ends - length + 1, first[ends])
         steps = np.arange(length)[:, None]
         at = np.where(begins + steps <= ends, begins + steps, -1)
         counts = np.zeros(len(first) + 1, np.bool_)
         counts[rows] = True
-        counted = (counts[at] & ((steps >= warm_up) | (begins == first[ends]))).reshape(
-            -1, 1, WIDTH
-        )
+        warm = (steps >= warm_up) | (begins == first[ends])
+        counted = (counts[at] & warm).reshape(-1, 1, WIDTH)
         at = at.reshape(-1, WIDTH)
         wanted_values = (targets / self._unit)[:, at].swapaxes(0, 1)
         counted = counted & ~np.isnan(wanted_values)
@@ -101,6 +97,6 @@ class Unrolled:
             gather(values, self.taps, at, first),
             goals,
             weights,
-            offsets(np.full(tiles + 1, length)),
-            np.array([Split.TRAIN] * tiles + [Split.VALIDATION], np.int64),
+            offsets(np.full(tiles, length)),
+            np.full(tiles, Split.TRAIN, np.int64),
         )

@@ -10,6 +10,7 @@ from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import inline, kernel
 from skerry_common.kernels.lanes import Lanes, fma, lane_array, load
 from skerry_common.kernels.random import Rng, bits, new_rng, normal
+from skerry_common.training import recipe_of
 
 _ROWS = 128
 
@@ -21,10 +22,10 @@ class Noise(NamedTuple):
 
 
 def noise_for(genome: Genomes, seed: int, silent: bool) -> Noise:
-    """As the genome's `Recipe` has it."""
-    spread = 1 - genome.neurons["momentum"]
-    spread[: genome.inputs] = genome.neurons["rate"][: genome.inputs]
-    spread[0 if silent else -genome.outputs :] = 0
+    recipe, spread = recipe_of(genome), np.zeros(len(genome.neurons), np.float32)
+    if not silent:
+        spread[: genome.inputs] = recipe.noise
+        spread[genome.inputs : -genome.outputs] = recipe.jitter
     return Noise(spread, _draws(), np.array([seed], np.uint64))
 
 

@@ -9,24 +9,23 @@ import numpy as np
 
 from skerry_common.arrays import Indices
 from skerry_common.genome.ageing import AGEING
-from skerry_common.genome.genomes import Genomes, Operator, join
+from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.network.interface import Interface
 from skerry_common.task import Brief, Candidate, Kind, Task, Verdict
-from skerry_common.training import PRUNED_BY, SLICE_WORK, slice_steps, step_work
+from skerry_common.training import SLICE_WORK, slice_steps, step_work
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_worker.training.examples import Examples, Split
 from skerry_worker.training.scoring import Sample
-from skerry_worker.training.trainer import Trainer
+from skerry_worker.training.teacher import Measured, Orders, Taught, Teacher, one_by_one
 from skerry_worker.training.verdict import verdict_on
 
 _SIZE_PRICE = 0.008  # Ten times the links must lower the loss by 2%.
-_WARINESS = 4.0  # Over the root of the validation rows: how much the training gap counts.
 _BULKY = 40_000  # Towards this many links, their price rises steeply.
-_MOST_VALIDATION_TILES = 512
+_DOUBT = 0.6  # Times the luck: the further price of links when the result is chosen.
+_WARINESS = 4.0  # Over the root of the validation rows: how much the training gap counts.
+_MOST_SCORED_TILES = 512
 _TRIAL_WORK = 3e5  # Of laying a genome out, and of the run's bookkeeping.
-_PRUNING_ROUNDS = 24  # In a whole course.
-_ORDERS = "train", "plain", "stop_error", "begin", "end", "keep", "ceiling", "refit"
 _MOST_REFIT_SLICES = 40
 
 
@@ -41,17 +40,15 @@ class TrainedTask(Task):
         identity: str,
         interface: Interface,
         examples: Examples,
-        *,
-        kind: Kind = "table",
         ageing: float = AGEING,
         size_penalty: float = 1.0,
+        kind: Kind = "table",
     ) -> None:
         """`identity` is one word, which hashes the examples and their split."""
         self.examples, self.ageing, self.size_penalty = examples, ageing, size_penalty
-        self._training = tiles = examples.tiles(Split.TRAIN)
-        frames = examples.frames(tiles)
-        targets = float(examples.weights.sum(axis=(1, 2))[frames].sum(dtype=np.float64))
-        self._scale = len(tiles) / max(targets, 1e-9)
+        self._teacher = Teacher(examples, examples.tiles(Split.TRAIN), ageing)
+        frames = len(examples.frames(self._teacher.tiles))
+        selecting = examples.weights[examples.frames(examples.tiles(Split.VALIDATION))].sum()
         self.brief = Brief(
             name=name,
             kind=kind,
@@ -59,13 +56,15 @@ class TrainedTask(Task):
             interface=interface,
             memory=kind == "sequence",
             minimize=not examples.classifies,
-            patience=SLICE_WORK * min(max(len(frames) / 2, 5), 100),
+            patience=SLICE_WORK * min(max(frames / 2, 10 if selecting else 5), 100),
             unit="accuracy" if examples.classifies else "RMSE",
             facts={
-                "tiles": len(tiles),
-                "frames": len(frames),
-                "targets": targets,
+                "tiles": len(self._teacher.tiles),
+                "frames": frames,
+                "targets": self._teacher.targets,
                 "ageing": ageing,
+                # About how much of a difference in fitness chance explains.
+                "luck": 1 / math.sqrt(selecting) if selecting else 0.0,
             },
         )
 
@@ -76,43 +75,50 @@ class TrainedTask(Task):
     @cached_property
     def _validation(self) -> Sample:
         tiles = self.examples.tiles(Split.VALIDATION)
-        tiles = tiles if len(tiles) else self._training
-        return Sample(self.examples, tiles[:: -(-len(tiles) // _MOST_VALIDATION_TILES)])
+        return self._sample(tiles if len(tiles) else self._teacher.tiles)
 
     @cached_property
     def _learned(self) -> Sample:
         """About as many training rows as there are validation rows."""
-        stride = max(1, len(self._training) // max(len(self._validation.tiles), 8))
-        return Sample(self.examples, self._training[::stride])
+        tiles = self._teacher.tiles
+        return self._sample(tiles[:: max(1, len(tiles) // max(len(self._validation.tiles), 8))])
+
+    def _sample(self, tiles: Indices) -> Sample:
+        return Sample(self.examples, tiles[:: -(-len(tiles) // _MOST_SCORED_TILES)])
 
     def prepare(self) -> None:
         """One step of training loads the kernels, before the run's clock starts."""
         self.evaluate(alike(self.brief.bare_genome(), 0, train=1e-12))
 
     def evaluate(self, trials: Trials) -> Outcome:
-        columns = {name: trials.order(name) for name in _ORDERS}
-        genomes, results = [], []
-        for k, seed in enumerate(trials.seeds.tolist()):
-            orders = {name: float(column[k]) for name, column in columns.items()}
-            genome, result = self._trial(trials.genomes.part(k, k + 1), seed, orders)
-            genomes.append(genome)
-            results.append(result)
-        measures = {name: np.array([result[name] for result in results]) for name in results[0]}
-        fitness, scores = measures.pop("fitness"), measures.pop("score")
-        return Outcome(fitness, scores, measures, join(genomes) if columns["train"].any() else None)
+        return one_by_one(trials, self._trial)
+
+    def choose(self, champion: Candidate, front: list[Candidate]) -> Candidate:
+        """The smallest network that the validation rows cannot tell from the fittest.
+
+        The search itself does better at the lower price, which keeps large parents alive.
+        """
+        price = self.size_penalty * _DOUBT * self.brief.facts["luck"]
+        return max([champion, *front], key=lambda c: c.fitness - price * math.log(c.links + 10))
 
     def conclude(
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
     ) -> Generator[Trials, Outcome, Verdict]:
-        """Score the champion on rows that steered nothing; only then let it learn from them."""
-        genome = stripped(champion.genome)
+        """Score the result on rows that steered nothing; only then let it learn from them."""
+        chosen = self.choose(champion, front)
+        genome = stripped(chosen.genome)
         verdict = verdict_on(self.brief, self.examples, genome, self.row_name)
         verdict.front = front
+        if chosen.links < champion.links:
+            verdict.remarks.append(
+                f"It was chosen over one of {champion.links:,} links, which validated no better "
+                "than chance explains."
+            )
         if self.examples.last_split != Split.TRAIN and genome.ancestry[0, Operator.TRAIN]:
-            steps = champion.course or slice_steps(self.brief, genome)
+            steps = chosen.course or slice_steps(self.brief, genome)
             verdict.genome = yield from self._refit(genome, steps, seed)
             if verdict.genome is not genome:
-                verdict.remarks.append("After that, the network was refitted on all rows.")
+                verdict.remarks.append(f"It was then refitted on all {self.row_name}.")
         return verdict
 
     def _refit(
@@ -125,40 +131,37 @@ class TrainedTask(Task):
             slices = min(math.ceil(share * steps / in_a_slice), _MOST_REFIT_SLICES)
             amount = min(share * steps / slices, in_a_slice) / slice_steps(self.brief, genome)
             refitted = genome
-            for k, (low, high) in enumerate(pairwise(np.linspace(begin, 1, slices + 1))):
+            for k, (low, high) in enumerate(pairwise(np.linspace(begin, 1, slices + 1).tolist())):
                 after = yield alike(refitted, seed + k, train=amount, refit=1, begin=low, end=high)
                 refitted = after.genomes or refitted
             if after.fitness[0] > before.fitness[0] - 0.02:
                 return refitted
         return genome
 
-    def _trial(
-        self, genome: Genomes, seed: int, orders: dict[str, float]
-    ) -> tuple[Genomes, dict[str, float]]:
-        sample, tiles = self._validation, self._training
-        if orders["refit"]:
-            tiles = self.examples.tiles(*Split)
-            sample = Sample(self.examples, tiles[:: -(-len(tiles) // _MOST_VALIDATION_TILES)])
-        steps, training_loss, learning_speed = 0, 0.0, 0.0
-        work, untrained = step_work(self.brief, genome), genome
-        if orders["train"] > 0:
-            genome, steps, training_loss = self._train(genome, seed, tiles, orders)
-        loss, guesses = sample.mark(genome)
-        if steps and orders["plain"]:
-            fall = self._fitness(loss, 0) - self._fitness(sample.mark(untrained).loss, 0)
-            learning_speed = fall * len(tiles) / steps
-        return genome, {
-            "fitness": self._fitness(
-                loss if orders["refit"] else self._wary(genome, loss), len(genome.links)
-            ),
+    def _trial(self, genome: Genomes, seed: int, orders: Orders) -> Measured:
+        teacher, sample, taught = self._teacher, self._validation, Taught(genome)
+        if orders.refit:
+            teacher = Teacher(self.examples, self.examples.tiles(*Split), self.ageing)
+            sample = self._sample(teacher.tiles)
+        if orders.train > 0:
+            amount = orders.train * slice_steps(self.brief, genome)
+            taught = teacher.teach(genome, seed, amount, orders)
+        loss, guesses = sample.mark(taught.genome)
+        learning_speed = 0.0
+        if taught.steps and orders.plain:
+            fall = self._fitness(loss, 0) - self._fitness(sample.mark(genome).loss, 0)
+            learning_speed = fall / taught.epochs
+        counted = loss if orders.refit else self._wary(taught.genome, loss)
+        steps = taught.steps + len(sample.tiles)
+        return taught.genome, {
+            "fitness": self._fitness(counted, len(taught.genome.links)),
             "score": sample.score(self.brief.interface, guesses),
-            "given_up": float(0 < orders["ceiling"] < len(genome.links)),
             "loss": loss,
-            "training_loss": training_loss,
+            "training_loss": taught.loss,
             "learning_speed": learning_speed,
-            "course": steps / ((orders["end"] or 1) - orders["begin"]),
-            "epochs": steps / len(tiles),
-            "work": work * (steps + len(sample.tiles)) + _TRIAL_WORK,
+            "course": taught.steps / ((orders.end or 1) - orders.begin),
+            "epochs": taught.epochs,
+            "work": step_work(self.brief, genome) * steps + _TRIAL_WORK,
         }
 
     def _wary(self, genome: Genomes, loss: float) -> float:
@@ -182,30 +185,3 @@ class TrainedTask(Task):
         price = self.size_penalty * (_SIZE_PRICE * math.log(links + 10) + bulk * bulk)
         # Rounding to single precision hides the last bit, where maths libraries differ.
         return float(np.float32(-math.log(max(loss, perfect)) - price))
-
-    def _train(
-        self, genome: Genomes, seed: int, tiles: Indices, orders: dict[str, float]
-    ) -> tuple[Genomes, int, float]:
-        """The trained genome, the steps taken, and the loss during the last of them."""
-        steps = max(1, round(orders["train"] * slice_steps(self.brief, genome)))
-        passes = np.tile(tiles, (-(-steps // len(tiles)), 1))
-        order = np.random.default_rng(seed).permuted(passes, axis=1).ravel()[:steps]
-        plain = bool(orders["plain"])
-        trainer = Trainer(genome, self._validation.data, self._scale, seed, self.ageing, plain)
-        begin, end, keep = orders["begin"], orders["end"] or 1.0, int(orders["keep"])
-        excess = len(genome.links) - keep if keep else 0
-        stride = len(tiles) if orders["stop_error"] else steps
-        if excess > 0:
-            stride = min(stride, math.ceil(steps / math.ceil(_PRUNING_ROUNDS * (end - begin))))
-        for first in range(0, steps, stride):
-            done = min(first + stride, steps)
-            then, now = (begin + (end - begin) * step / steps for step in (first, done))
-            loss = trainer.train(order[first:done], 1 - then, 1 - now)
-            if excess > 0:
-                left = max(PRUNED_BY - now, 0) / max(PRUNED_BY - begin, 1e-9)
-                trainer.prune(keep + int(excess * left * left * left))
-            if loss < orders["stop_error"]:
-                break
-        genome = trainer.genome()
-        genome.ancestry[0, Operator.TRAIN] += 1
-        return stripped(genome) if excess > 0 else genome, done, loss

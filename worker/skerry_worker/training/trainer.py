@@ -44,16 +44,16 @@ def _backpropagate(
     first, steps = data.start[tile], data.start[tile + 1] - data.start[tile]
     now, loss = layout.margin, lane(0.0)
     for step in range(steps):
+        frame = first + step
         for k in range(layout.inputs):
-            clean = load(data.inputs, (first + step) * layout.inputs + k)
+            clean = load(data.inputs, frame * layout.inputs + k)
             store(tapes.values, now + k, shaken(noise, k, clean))
         forward_frame(layout, weights, tapes, now, noise)
         now += layout.neurons
         outputs, errors = now - layout.outputs, step * layout.outputs
         for head in range(len(data.classifies)):
-            loss += compare(data, first + step, head, tapes.values, outputs, tapes.errors, errors)[
-                0
-            ]
+            losses, _ = compare(data, frame, head, tapes.values, outputs, tapes.errors, errors)
+            loss += losses
     for row in range(layout.margin):
         store(tapes.deltas, now + row, 0.0)
     for row in range(min(layout.margin, layout.neurons)):

@@ -3,12 +3,11 @@
 import math
 
 import numpy as np
-from msgspec import Struct
 from numpy.random import Generator
 
 from skerry_common.genome.genomes import MAX_LINKS, MAX_NEURONS, Function, Genomes, Operator
-from skerry_common.task import Brief
-from skerry_common.training import Recipe, recipe_of, step_work, with_recipe
+from skerry_common.training import Recipe, recipe_of, with_recipe
+from skerry_server.search.school.courses import Budget, Course, Graduate, between, varied
 from skerry_server.search.school.reshaping import (
     credited,
     layered,
@@ -18,7 +17,6 @@ from skerry_server.search.school.reshaping import (
 )
 
 _FUNCTIONS = Function.SWISH, Function.SWISH, Function.RELU, Function.RELU, Function.TANH
-_LOWEST, _HIGHEST = Recipe(3e-3, 1e-3, 1e-3, 0, 1e-3), Recipe(0.05, 1, 3, 1, 1)
 # Depth, width, function and recipe: for tables with little noise, with much, with idle columns.
 OPENINGS = (
     (2, 80, Function.SWISH, Recipe(0.01, 0.12, 0.05, 0, 0.25)),
@@ -30,36 +28,14 @@ OPENINGS = (
     (1, 64, Function.SWISH, Recipe(0.01, 0.35, 0.2, 0, 0.3)),
     (2, 24, Function.TANH, Recipe(0.015, 0.05, 0.15, 1, 0.05)),
 )
-_FEWEST_STEPS, _MOST_EPOCHS = 200, 3000
-
-
-class Course(Struct):
-    """A child's whole training. It is given in slices, so that no trial takes long."""
-
-    genome: Genomes
-    steps: int
-    keep: int  # Links at the end.
-    done: int = 0
-    family: int = 0  # Networks that descend from one set of random weights share it.
-
-
-class Graduate(Struct):
-    genome: Genomes
-    fitness: float
-    steps: int  # Of its last course.
-    family: int = 0
-
-    @property
-    def links(self) -> int:
-        return len(self.genome.links)
+_MOVES = {"restart": 3, "retrain": 1, "prune": 2, "rewire": 1, "grow": 2, "merge": 1}
 
 
 class Planner:
-    """Plans one course, of no more work than `allowance`."""
+    """Plans one course."""
 
-    def __init__(self, rng: Generator, brief: Brief, max_links: int, allowance: float) -> None:
-        self._rng, self._brief = rng, brief
-        self._max_links, self._allowance = max_links, allowance
+    def __init__(self, rng: Generator, budget: Budget) -> None:
+        self._rng, self._budget = rng, budget
 
     def opening(self, number: int) -> Course:
         depth, width, function, recipe = OPENINGS[number]
@@ -70,17 +46,18 @@ class Planner:
         rng = self._rng
         depth, width, function, recipe = OPENINGS[rng.integers(len(OPENINGS))]
         depth = max(1, depth + int(rng.integers(-1, 2)))
-        width = round(width * self._between(0.4, 1.6))
-        return self._fresh(self._layers(depth, width, function, self._varied(recipe)))
+        width = round(width * between(rng, 0.4, 1.6))
+        return self._fresh(self._layers(depth, width, function, varied(rng, recipe)))
 
     def _fresh(self, genome: Genomes) -> Course:
-        return self._course(genome, self._most_steps(genome) * self._between(0.3, 1))
+        steps = self._budget.most_steps(genome) * between(self._rng, 0.3, 1)
+        return self._budget.course(genome, steps)
 
     def child(self, parent: Graduate, mate: Graduate) -> Course:
         rng, genome, links = self._rng, parent.genome, parent.links
         hidden = genome.neurons[genome.inputs : -genome.outputs]
-        function = Function(rng.choice(hidden["function"] if len(hidden) else _FUNCTIONS))
-        recipe = self._varied(recipe_of(genome))
+        function = Function(int(rng.choice(hidden["function"] if len(hidden) else _FUNCTIONS)))
+        recipe = varied(rng, recipe_of(genome))
         # What an earlier release has learned is built upon, never replaced or diluted.
         aged = genome.links["age"].any() or mate.genome.links["age"].any()
         move = rng.choice(list(_MOVES), p=_shares(bool(aged)))
@@ -88,27 +65,28 @@ class Planner:
         if move == "restart":
             widths = np.unique(hidden["x"], return_counts=True)[1]
             depth = int((4 * widths > widths.max(initial=0)).sum())
-            width = len(hidden) / max(depth, 1) * self._between(0.7, 2)
+            width = len(hidden) / max(depth, 1) * between(rng, 0.7, 2)
             depth = int(np.clip(depth + rng.choice([-1, 0, 0, 1]), 1, 5))
             if rng.random() < 0.3:
-                function = Function(rng.choice(_FUNCTIONS))
-            keep = int(links * self._between(0.7, 3))
+                function = _FUNCTIONS[rng.integers(len(_FUNCTIONS))]
+            keep = int(links * between(rng, 0.7, 3))
             genome = self._layers(depth, max(width, 4), function, recipe, 3 * keep + 500)
         elif move == "prune":
-            keep = int(links * self._between(0.35, 0.85))
+            keep = int(links * between(rng, 0.35, 0.85))
         elif move == "rewire":
-            genome = with_more_links(rng, genome, links // 2 + 4, self._brief.memory)
+            genome = with_more_links(rng, genome, links // 2 + 4, self._budget.brief.memory)
         elif move == "grow":
-            count = math.ceil((len(hidden) + 2) * self._between(0.1, 0.6))
+            count = math.ceil((len(hidden) + 2) * between(rng, 0.1, 0.6))
             genome = with_more_neurons(rng, genome, count, function)
-            keep = int(links * self._between(1, 1.6)) + 4
+            keep = int(links * between(rng, 1, 1.6)) + 4
         elif move == "merge":
             genome = merged(genome, mate.genome)
-            keep = int(links * self._between(0.8, 1.6))
+            keep = int(links * between(rng, 0.8, 1.6))
         if len(genome.links) > MAX_LINKS or len(genome.neurons) > MAX_NEURONS:
             genome = parent.genome
         genome = credited(with_recipe(genome, recipe), Operator.TUNE)
-        course = self._course(genome, self._most_steps(genome) * self._between(0.2, 1), keep)
+        steps = self._budget.most_steps(genome) * between(rng, 0.2, 1)
+        course = self._budget.course(genome, steps, keep)
         course.family = 0 if move == "restart" else parent.family
         return course
 
@@ -116,41 +94,15 @@ class Planner:
         self, depth: int, width: float, function: Function, recipe: Recipe, most: float = MAX_LINKS
     ) -> Genomes:
         """As wide as asked, if the allowance can train that."""
-        brief = self._brief
+        brief = self._budget.brief
         steps = min(max(40 * brief.facts["tiles"], 1000), 6000)
-        affordable = self._allowance / steps * brief.facts["tiles"] / brief.facts["frames"]
-        most = min(most, affordable, 3 * self._max_links + 500)
+        affordable = self._budget.work / steps * brief.facts["tiles"] / brief.facts["frames"]
+        most = min(most, affordable, 3 * self._budget.links + 500)
         while width > 2 and width * (brief.inputs + brief.outputs + (depth - 1) * width) > most:
             width *= 0.9
         if brief.inputs * brief.outputs > MAX_LINKS:
             depth = max(depth, 1)
         return with_recipe(layered(self._rng, brief, [int(width)] * depth, function), recipe)
-
-    def _course(self, genome: Genomes, steps: float, keep: int = MAX_LINKS) -> Course:
-        keep = max(1, min(keep, self._max_links, len(genome.links)))
-        if keep < len(genome.links):
-            genome = credited(genome, Operator.PRUNE)
-        steps = min(max(steps, _FEWEST_STEPS), self._most_steps(genome))
-        return Course(genome, math.ceil(steps), keep)
-
-    def _most_steps(self, genome: Genomes) -> float:
-        affordable = self._allowance / step_work(self._brief, genome)
-        return min(affordable, _MOST_EPOCHS * self._brief.facts["tiles"])
-
-    def _varied(self, recipe: Recipe) -> Recipe:
-        rng = self._rng
-        values = np.array(recipe)
-        for k in np.flatnonzero(rng.random(len(values)) < 0.5):
-            values[k] *= self._between(1 / 2.5, 2.5)
-        sparsity = rng.choice([0, 0.5, 1]) if rng.random() < 0.2 else recipe.sparsity
-        return Recipe(*values.clip(_LOWEST, _HIGHEST))._replace(sparsity=sparsity)
-
-    def _between(self, low: float, high: float) -> float:
-        """Log-uniform. Rounding to single precision hides the last bit, where libraries differ."""
-        return float(np.float32(low * (high / low) ** self._rng.random()))
-
-
-_MOVES = {"restart": 3, "retrain": 1, "prune": 2, "rewire": 1, "grow": 2, "merge": 1}
 
 
 def _shares(aged: bool) -> list[float]:

@@ -49,7 +49,7 @@ def with_more_links(rng: Generator, genome: Genomes, count: int, memory: bool) -
     if memory:
         links["delay"] = rng.choice(_DELAYS, count) * rng.integers(2, size=count)
     links["source"] = rng.integers(np.where(links["delay"], len(neurons), earlier))
-    return _child(genome, neurons, links, Operator.ADD_LINK)
+    return credited(rebuilt(genome, neurons, genome.links, links), Operator.ADD_LINK)
 
 
 def with_more_neurons(rng: Generator, genome: Genomes, count: int, function: Function) -> Genomes:
@@ -64,8 +64,8 @@ def with_more_neurons(rng: Generator, genome: Genomes, count: int, function: Fun
     incoming = _some_links(rng, np.flatnonzero(x < at), places, fan)
     outgoing = _some_links(rng, np.flatnonzero(x > at), places, fan)
     outgoing["source"], outgoing["target"] = outgoing["target"].copy(), outgoing["source"].copy()
-    links = np.concatenate([_weighted(rng, incoming, gain=0.7), outgoing])
-    return _child(genome, np.concatenate([old, new]), links, Operator.ADD_NEURON)
+    links = genome.links, _weighted(rng, incoming, gain=0.7), outgoing
+    return credited(rebuilt(genome, np.concatenate([old, new]), *links), Operator.ADD_NEURON)
 
 
 def merged(first: Genomes, second: Genomes) -> Genomes:
@@ -84,8 +84,16 @@ def merged(first: Genomes, second: Genomes) -> Genomes:
     _, kept, twin = np.unique(link_keys(links), return_index=True, return_inverse=True)
     distinct = links[kept]
     distinct["weight"] = np.bincount(twin, links["weight"], len(kept))
-    child = single(inputs, outputs, np.concatenate([ours, theirs[inputs:-outputs]]), distinct)
-    return credited(child._replace(ancestry=first.ancestry), Operator.CROSSOVER)
+    child = rebuilt(first, np.concatenate([ours, theirs[inputs:-outputs]]), distinct)
+    return credited(child, Operator.CROSSOVER)
+
+
+def rebuilt(parent: Genomes, neurons: Records, *links: Records) -> Genomes:
+    """A child with just these neurons and links. Of two twin links, the first stays."""
+    every = np.concatenate(links)
+    first_of_each = np.unique(link_keys(every), return_index=True)[1]
+    child = single(parent.inputs, parent.outputs, neurons, every[first_of_each])
+    return child._replace(ancestry=parent.ancestry)
 
 
 def credited(genome: Genomes, operator: Operator) -> Genomes:
@@ -106,10 +114,3 @@ def _weighted(rng: Generator, links: Records, gain: float = 1.0) -> Records:
     fan_in = np.bincount(links["target"])[links["target"]]
     links["weight"] = rng.uniform(-gain, gain, len(links)) * np.sqrt(3 / fan_in)
     return links
-
-
-def _child(parent: Genomes, neurons: Records, added: Records, operator: Operator) -> Genomes:
-    links = np.concatenate([parent.links, added])
-    first_of_each = np.unique(link_keys(links), return_index=True)[1]
-    child = single(parent.inputs, parent.outputs, neurons, links[first_of_each])
-    return credited(child._replace(ancestry=parent.ancestry), operator)

@@ -1,7 +1,6 @@
 """Evolution in which every child takes a course of training, and keeps what it learns."""
 
 import math
-from functools import partial
 
 import numpy as np
 from msgspec import field
@@ -11,8 +10,9 @@ from skerry_common.genome.genomes import Genomes, join
 from skerry_common.training import SLICE_WORK, slice_steps, step_work
 from skerry_common.trials import Outcome, Trials, scored_genomes
 from skerry_server.search.base import Event, Search
+from skerry_server.search.school.courses import Budget, Course, Graduate
 from skerry_server.search.school.grafter import Grafter
-from skerry_server.search.school.planning import OPENINGS, Course, Graduate, Planner
+from skerry_server.search.school.planning import OPENINGS, Planner
 
 _IN_FLIGHT = 4  # More courses at once would each be shorter, which costs accuracy on few cores.
 _BROOD = 2
@@ -71,15 +71,15 @@ class School(Search):
             steps = self.graduates[0].steps if self.graduates else slice_steps(self.brief, genome)
             self._admit(Graduate(genome, float(outcome.fitness[k]), int(steps)))
 
-    @property
-    def _allowance(self) -> float:
+    def _budget(self) -> Budget:
         """Courses lengthen as the run does, so a run of any length ends with most of them done."""
-        return max(SLICE_WORK / 2, self.work / (3 * self._brood * (self.overlap + 1)))
+        work = max(SLICE_WORK / 2, self.work / (3 * self._brood * (self.overlap + 1)))
+        return Budget(self.brief, self.max_links, work)
 
     def _plan(self, rng: Generator) -> Course:
-        kind = partial(Grafter, self.stock) if self.stock else Planner
-        planner = kind(rng, self.brief, self.max_links, self._allowance)
-        if self.planned < len(OPENINGS) and not self.stock:
+        budget = self._budget()
+        planner = Grafter(rng, budget, self.stock) if self.stock else Planner(rng, budget)
+        if self.planned < len(OPENINGS) and isinstance(planner, Planner):
             course = planner.opening(self.planned)
         elif not self.graduates or rng.random() < max(0.1, _NEWCOMERS / (self.planned + 1)):
             course = planner.newcomer()
@@ -95,7 +95,9 @@ class School(Search):
         return self.graduates[int(rng.integers(min(_ELITE, len(self.graduates)), size=2).min())]
 
     def _next_slice(self, course: Course) -> dict[str, float]:
-        left = course.steps - course.done
+        limits = {"keep": course.keep, "ceiling": self.max_links}
+        if not (left := course.steps - course.done):
+            return {"train": 0, "begin": 0, "end": 1, **limits}
         slices = math.ceil(left * step_work(self.brief, course.genome) / SLICE_WORK)
         steps, begin = max(1, left // slices), course.done / course.steps
         course.done += steps
@@ -103,8 +105,7 @@ class School(Search):
             "train": steps / slice_steps(self.brief, course.genome),
             "begin": begin,
             "end": course.done / course.steps,
-            "keep": course.keep,
-            "ceiling": self.max_links,
+            **limits,
         }
 
     def _admit(self, graduate: Graduate) -> None:

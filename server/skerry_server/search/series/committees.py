@@ -4,34 +4,28 @@ A few hundred validation rows cannot tell good networks apart, and the best of t
 lucky. The mean of those near the best forecasts better than any that could be picked.
 """
 
-import math
-
 from numpy.random import Generator
 
 from skerry_common.filters import Bank
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.task import Brief
-from skerry_server.search.school.planning import Graduate
+from skerry_server.search.school.courses import Graduate
 from skerry_server.search.school.reshaping import merged
 
 _MOST_MEMBERS = 12
-_NEAR, _TRUST, _DOUBT = 1.5, 1.2, 0.25  # In units of luck.
-
-
-def luck(brief: Brief) -> float:
-    """About how much of a difference in fitness chance explains. Near forecasts err alike."""
-    return min(math.sqrt(brief.interface.forecast / brief.facts["validation"]), 0.1)
+_NEAR, _TRUST, _DOUBT = 1.5, 1.2, 0.25  # In units of the task's luck.
 
 
 def bonus(brief: Brief, genome: Genomes) -> float:
     """Fitness for the members of a committee, less a price for each further try at training."""
     members, courses = genome.ancestry[0, [Operator.CROSSOVER, Operator.TUNE]].tolist()
-    return float(luck(brief) * (_TRUST * members / (members + 3) - _DOUBT * max(courses - 1, 0)))
+    merit: float = _TRUST * members / (members + 3) - _DOUBT * max(courses - 1, 0)
+    return brief.facts["luck"] * merit
 
 
 def committee(rng: Generator, brief: Brief, ranked: list[Graduate], max_links: int) -> Genomes:
     """As many of those near the best as fit. Small ones go first where room is short."""
-    bank, margin = Bank(brief.interface, brief.facts), luck(brief)
+    bank, margin = Bank(brief.interface, brief.facts), brief.facts["luck"]
     near = [each for each in ranked if each.fitness >= ranked[0].fitness - _NEAR * margin]
     price = 8 * rng.random() * margin / max_links
     near.sort(key=lambda each: price * each.links - each.fitness)

@@ -1,6 +1,6 @@
 """Which past values a forecaster reads, and the edits that change that, on opened genomes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from msgspec.structs import replace
@@ -8,22 +8,21 @@ from numpy.random import Generator
 
 from skerry_common.arrays import LINK, Flags, Records
 from skerry_common.filters import SPANS, Bank, forecast_inputs
-from skerry_common.genome.genomes import MAX_DELAY, Function, Genomes, Operator, link_keys, single
+from skerry_common.genome.genomes import MAX_DELAY, Function, Genomes, Operator
 from skerry_common.genome.stripping import keeping
 from skerry_common.task import Brief
-from skerry_server.search.school.reshaping import layered
+from skerry_server.search.school.courses import between
+from skerry_server.search.school.reshaping import layered, rebuilt
 
 Tap = tuple[int, int]  # An input or a filter, and a delay.
 _MOST_OTHER_COLUMNS = 24
 
 
 class Designer:
-    """Draws blocks of taps that belong together. `between` draws a number log-uniformly."""
+    """Draws blocks of taps that belong together."""
 
-    def __init__(
-        self, rng: Generator, brief: Brief, bank: Bank, between: Callable[[float, float], float]
-    ) -> None:
-        self._rng, self._brief, self._bank, self._between = rng, brief, bank, between
+    def __init__(self, rng: Generator, brief: Brief, bank: Bank) -> None:
+        self._rng, self._brief, self._bank = rng, brief, bank
         self._reach = int(min(brief.facts["reach"], MAX_DELAY))
         self._lavish = rng.random() < 0.35  # With enough rows, ridge regression bears any taps.
 
@@ -39,7 +38,7 @@ class Designer:
         return [block for block in within if block] or [[(own, 0)]]
 
     def _count(self, most: float) -> int:
-        return int(self._between(most / 3 if self._lavish else 1, most + 1))
+        return int(between(self._rng, most / 3 if self._lavish else 1, most + 1))
 
     def _takes(self, chance: float) -> bool:
         return self._lavish or self._rng.random() < chance
@@ -102,13 +101,7 @@ def taps_of(links: Records) -> list[Tap]:
 def with_taps(genome: Genomes, output: int, taps: list[Tap]) -> Genomes:
     """With silent links from those taps to an output."""
     added = np.array([(s, _first_output(genome) + output, 0, d, 0) for s, d in taps], LINK)
-    return with_links(genome, genome.neurons, np.concatenate([genome.links, added]))
-
-
-def with_links(genome: Genomes, neurons: Records, links: Records) -> Genomes:
-    first_of_each = np.unique(link_keys(links), return_index=True)[1]
-    child = single(genome.inputs, genome.outputs, neurons, links[first_of_each])
-    return child._replace(ancestry=genome.ancestry)
+    return rebuilt(genome, genome.neurons, genome.links, added)
 
 
 def grafted(
@@ -130,7 +123,7 @@ def grafted(
     links["weight"][links["target"] >= len(taps) + hidden] = 0
     links["source"], links["target"] = place[links["source"]], place[links["target"]]
     neurons = np.concatenate([genome.neurons, graft.neurons[len(taps) :][:hidden]])
-    return with_links(genome, neurons, np.concatenate([genome.links, links]))
+    return rebuilt(genome, neurons, genome.links, links)
 
 
 def _first_output(genome: Genomes) -> int:

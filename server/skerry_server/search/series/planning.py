@@ -8,11 +8,11 @@ from numpy.random import Generator
 
 from skerry_common.filters import Bank, front_of, repeating
 from skerry_common.genome.genomes import Function, Genomes, Operator
-from skerry_common.task import Brief
-from skerry_common.training import Recipe, recipe_of, step_work, with_recipe
-from skerry_server.search.school.planning import Course, Graduate, Planner
+from skerry_common.training import Recipe, recipe_of, with_recipe
+from skerry_server.search.school.courses import Budget, Course, Graduate, between, varied
 from skerry_server.search.school.reshaping import (
     credited,
+    rebuilt,
     with_more_links,
     with_more_neurons,
 )
@@ -23,22 +23,22 @@ from skerry_server.search.series.designs import (
     is_linear,
     linear_part,
     taps_of,
-    with_links,
     with_taps,
 )
 
 _FUNCTIONS = Function.SWISH, Function.SWISH, Function.TANH, Function.RELU
 _MOVES = ["regraft"] * 5 + ["retrain", "prune", "rewire", "grow"]
 _MOST_LINEAR_LINKS, _MOST_HIDDEN_TAPS = 400, 64  # For each output.
-_FEWEST_STEPS, _MOST_EPOCHS = 100, 3000
 _BARE_GRAFTS, _BARE_REGRAFTS = 0.25, 0.15  # The shares that drop the linear model.
 
 
-class ForecastPlanner(Planner):
-    def __init__(self, rng: Generator, brief: Brief, max_links: int, allowance: float) -> None:
-        super().__init__(rng, brief, max_links, allowance)
-        self._bank = Bank(brief.interface, brief.facts)
-        self._designer = Designer(rng, brief, self._bank, self._between)
+class ForecastPlanner:
+    """Plans one course."""
+
+    def __init__(self, rng: Generator, budget: Budget) -> None:
+        self._rng, self._budget, self._brief = rng, budget, budget.brief
+        self._bank = Bank(self._brief.interface, self._brief.facts)
+        self._designer = Designer(rng, self._brief, self._bank)
 
     def linear(self, parent: Graduate | None) -> Course:
         """A new linear model, or one with a block of taps more or less than the parent."""
@@ -49,13 +49,10 @@ class ForecastPlanner(Planner):
         if len(others) and rng.random() < 0.4:
             cut = others[rng.integers(len(others))]
             gone = (links["source"] == cut["source"]) & (links["delay"] >= cut["delay"])
-            genome = credited(
-                with_links(genome, genome.neurons, links[~gone]), Operator.REMOVE_LINK
-            )
-            return self._solving(genome, parent)
-        room = min(
-            max(self._max_links // 2, min(self._max_links, 20)), _MOST_LINEAR_LINKS * genome.outputs
-        )
+            fewer = rebuilt(genome, genome.neurons, links[~gone])
+            return self._solving(credited(fewer, Operator.REMOVE_LINK), parent)
+        most = self._budget.links
+        room = min(max(most // 2, min(most, 20)), _MOST_LINEAR_LINKS * genome.outputs)
         room -= len(bank.closed(genome).links)
         for output in range(genome.outputs):
             blocks, share, taps = self._designer.blocks(output), room // genome.outputs, []
@@ -71,18 +68,18 @@ class ForecastPlanner(Planner):
         rng, genome = self._rng, linear_part(self._bank.opened(stock.genome))
         taps = taps_of(genome.links) if rng.random() < 0.35 else self._new_taps()
         genome = self._or_last_value(genome, _BARE_GRAFTS)
-        strength = self._between(0.003, 2)
+        strength = between(rng, 0.003, 2)
         recipe = Recipe(
-            self._between(0.003, 0.02),
-            strength * self._between(0.05, 0.4),
-            math.sqrt(strength) * self._between(0.03, 1),
+            between(rng, 0.003, 0.02),
+            strength * between(rng, 0.05, 0.4),
+            math.sqrt(strength) * between(rng, 0.03, 1),
             float(rng.choice([0, 0.5, 1])),
         )
-        widths = [int(self._between(2, 32))] * int(rng.choice([1, 1, 2]))
-        function = Function(rng.choice(_FUNCTIONS))
+        widths = [int(between(rng, 2, 32))] * int(rng.choice([1, 1, 2]))
+        function = _FUNCTIONS[rng.integers(len(_FUNCTIONS))]
         genome = self._grafted(genome, taps, widths, function, rng.random() < 0.2)
-        steps = self._between(10, 200) * self._brief.facts["tiles"]
-        return self._training(genome, recipe, steps, self._between(0.2, 2) * len(genome.links))
+        steps = between(rng, 10, 200) * self._brief.facts["tiles"]
+        return self._training(genome, recipe, steps, between(rng, 0.2, 2) * len(genome.links))
 
     def offspring(self, parent: Graduate, stock: Graduate) -> Course:
         """`stock` is a good linear model."""
@@ -91,7 +88,7 @@ class ForecastPlanner(Planner):
         hidden = genome.neurons[genome.inputs : -genome.outputs]
         if not len(hidden):
             return self.graft(parent)
-        function = Function(rng.choice(hidden["function"]))
+        function = Function(int(rng.choice(hidden["function"])))
         learned = genome.links[~is_linear(genome)]
         keep = float(len(learned))
         if move == "regraft":
@@ -100,27 +97,27 @@ class ForecastPlanner(Planner):
                 taps = sorted({*taps, *self._new_taps()})
             widths = np.unique(hidden["x"], return_counts=True)[1]
             depth = (4 * widths > widths.max()).sum() + rng.choice([-1, 0, 0, 0, 1])
-            width = math.ceil(widths.max() * self._between(0.4, 1.6))
+            width = math.ceil(widths.max() * between(rng, 0.4, 1.6))
             recurs = bool(learned["delay"][learned["source"] >= genome.inputs].any())
             base = linear_part(bank.opened((stock if rng.random() < 0.3 else parent).genome))
             base = self._or_last_value(base, _BARE_REGRAFTS)
             layers = [width] * int(np.clip(depth, 1, 3))
             genome = self._grafted(base, taps, layers, function, recurs != (rng.random() < 0.15))
-            keep *= self._between(0.4, 2)
+            keep *= between(rng, 0.4, 2)
         elif move == "prune":
-            keep *= self._between(0.35, 0.85)
+            keep *= between(rng, 0.35, 0.85)
         elif move == "rewire":
             wider = with_more_links(rng, genome, len(learned) // 2 + 4, rng.random() < 0.3)
             onward = wider.links["source"] < len(wider.neurons) - wider.outputs
             inner = wider.links[onward & ~is_linear(wider)]
-            genome = with_links(wider, wider.neurons, np.concatenate([genome.links, inner]))
+            genome = rebuilt(wider, wider.neurons, genome.links, inner)
         elif move == "grow":
-            count = math.ceil((len(hidden) + 2) * self._between(0.1, 0.6))
+            count = math.ceil((len(hidden) + 2) * between(rng, 0.1, 0.6))
             function = Function.MEMORY if rng.random() < 0.25 else function
             genome = with_more_neurons(rng, genome, count, function)
-            keep = keep * self._between(1, 1.6) + 4
-        recipe = self._varied(recipe_of(parent.genome))
-        course = self._training(genome, recipe, parent.steps * self._between(0.4, 4), keep)
+            keep = keep * between(rng, 1, 1.6) + 4
+        recipe = varied(rng, recipe_of(parent.genome))
+        course = self._training(genome, recipe, parent.steps * between(rng, 0.4, 4), keep)
         course.family = parent.family
         return course
 
@@ -138,7 +135,8 @@ class ForecastPlanner(Planner):
     ) -> Genomes:
         rng, most = self._rng, _MOST_HIDDEN_TAPS * genome.outputs
         taps = sorted(taps or self._new_taps(), key=lambda tap: (tap[1] + 2) * rng.random())[:most]
-        affordable = min(4 * self._max_links + 100, self._allowance / _FEWEST_STEPS)
+        budget = self._budget
+        affordable = min(4 * budget.links + 100, budget.work / budget.fewest_steps)
         while widths[0] > 2 and widths[0] * (len(taps) + sum(widths[1:])) > affordable:
             widths = [widths[0] * 4 // 5] * len(widths)
         brief = replace(self._brief, memory=memory)
@@ -146,17 +144,10 @@ class ForecastPlanner(Planner):
 
     def _solving(self, opened: Genomes, parent: Graduate | None) -> Course:
         family = parent.family if parent else 0
-        return Course(self._bank.closed(opened), 1, self._max_links, family=family)
+        return Course(self._bank.closed(opened), 1, self._budget.links, family=family)
 
     def _training(self, opened: Genomes, recipe: Recipe, steps: float, learned: float) -> Course:
         """`learned` is how many links to keep besides the filters and the linear part."""
         genome = credited(with_recipe(self._bank.closed(opened), recipe), Operator.TUNE)
         fixed = is_linear(opened).sum() + (genome.links["target"] < front_of(genome)).sum()
-        keep = int(min(fixed + max(learned, 4), self._max_links, len(genome.links)))
-        if keep < len(genome.links):
-            genome = credited(genome, Operator.PRUNE)
-        affordable = self._allowance / step_work(self._brief, genome)
-        steps = min(
-            max(steps, _FEWEST_STEPS), affordable, _MOST_EPOCHS * self._brief.facts["tiles"]
-        )
-        return Course(genome, max(2, int(steps)), keep)
+        return self._budget.course(genome, steps, int(fixed) + max(learned, 4))

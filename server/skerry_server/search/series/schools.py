@@ -8,13 +8,14 @@ from skerry_common.filters import front_of, repeating
 from skerry_common.genome.genomes import Operator
 from skerry_common.trials import Outcome, Trials, repeats, scored_genomes
 from skerry_server.search.base import Event
-from skerry_server.search.school.planning import Course, Graduate
+from skerry_server.search.school.courses import Budget, Course, Graduate
 from skerry_server.search.school.school import School
 from skerry_server.search.series.committees import bonus, committee
 from skerry_server.search.series.planning import ForecastPlanner
 
 _FIRST_LINEAR, _LINEAR_KEPT = 40, 8
 _LINKS_A_TILE, _ALWAYS_SUPPORTED = 128, 500  # Two for each row: more would only be bulk.
+_FEWEST_STEPS = 100
 _CANDIDATES, _COMMITTEE_EVERY = 32, 20
 # The states of each automaton that is tried. The smallest that fits is likeliest to be the rule.
 _AUTOMATA = 2, 3, 4, 4, 5, 5, 5, 5, 5, 5, 6, 6, 6, 6, 7, 8, 10, 12
@@ -30,13 +31,14 @@ class Forecasting(School):
     def _plan(self, rng: Generator) -> Course:
         supported = max(_LINKS_A_TILE * int(self.brief.facts["tiles"]), _ALWAYS_SUPPORTED)
         most_links = min(self.max_links, supported * self.brief.outputs)
-        planner = ForecastPlanner(rng, self.brief, most_links, self._allowance)
+        budget = Budget(self.brief, most_links, self._budget().work, _FEWEST_STEPS)
+        planner = ForecastPlanner(rng, budget)
         self.planned += 1
         if self.planned == 1:
-            return Course(repeating(self.brief), 1, self.max_links, done=1)
+            return Course(repeating(self.brief), 0, self.max_links)
         if self.planned % _COMMITTEE_EVERY == 0 and self.candidates:
             genome = committee(rng, self.brief, self.candidates, most_links)
-            return Course(genome, 1, self.max_links, done=1)
+            return Course(genome, 0, self.max_links)
         early = _FIRST_LINEAR / self.planned
         stock = self.linear[int(len(self.linear) * rng.random() ** 2)] if self.linear else None
         if not stock or rng.random() < max(early, 0.2):
@@ -49,11 +51,7 @@ class Forecasting(School):
         return course
 
     def _next_slice(self, course: Course) -> dict[str, float]:
-        """A course that is done from the start is only scored."""
-        orders = {"bonus": bonus(self.brief, course.genome)}
-        if course.done < course.steps:
-            return super()._next_slice(course) | orders
-        return super()._next_slice(Course(course.genome, 1, course.keep)) | orders | {"train": 0}
+        return super()._next_slice(course) | {"bonus": bonus(self.brief, course.genome)}
 
     def _admit(self, graduate: Graduate) -> None:
         genome = graduate.genome
