@@ -161,6 +161,20 @@ def test_a_new_input_column_is_put_to_use(tmp_path, rows):
     assert accuracy(grown, OLD) > 0.9
 
 
+def test_a_new_category_gets_a_neuron_and_survives_a_further_release(first, tmp_path):
+    def on_chalk(seed):
+        """There every tree is an oak, wherever it stands."""
+        return trees(OLD, 50, seed).with_columns(soil=pl.lit("chalk"), tree=pl.lit("oak"))
+
+    grown = skerry.grow(first, on_chalk(1), out=tmp_path, **BRIEFLY | {"evaluations": 8})
+    again = skerry.grow(grown, trees(["yew"]), **BRIEFLY)
+
+    assert grown.network.interface.categories() == {"soil": ["clay", "loam", "sand", "chalk"]}
+    for result in grown, again:
+        assert np.mean(result.network.predict(on_chalk(2)) == "oak") > 0.9
+        assert accuracy(result, OLD) > 0.93
+
+
 def test_arrays_grow_with_numbered_classes(tmp_path):
     def arrays(kinds):
         rows = trees(kinds)

@@ -1,8 +1,8 @@
 """What a growing network is trained on: the given rows, and rehearsed ones if it needs them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 import polars as pl
@@ -13,21 +13,24 @@ from skerry.growth.rehearsal import rehearsed
 from skerry.growth.settings import GrowthSettings
 from skerry.growth.stock import widened
 from skerry.growth.summary import FEWEST_ROWS, FILE, Summary
+from skerry.tables.categories import count_categories
 from skerry.tables.columns import some_names
 from skerry.tables.encoding import encode_examples
-from skerry.tables.inputs import learn_inputs
+from skerry.tables.inputs import MAX_CATEGORIES, learn_inputs
 from skerry.tables.splitting import split_rows
 from skerry.tables.targets import Target
-from skerry_common.arrays import Flags, Indices
+from skerry_common.arrays import Flags, Floats, Indices
+from skerry_common.columns.encoding import UNKNOWN_CODE, category_codes
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.lanes import WIDTH
-from skerry_common.network.interface import Interface
+from skerry_common.network.interface import Input, Interface
 from skerry_worker.training.examples import Examples, Split, blank_table
 from skerry_worker.training.scoring import Sample
 
 # Rows of an old class that will do, however many it once had; by whether new classes compete.
 _ENOUGH_ROWS = {True: 200, False: 25}
+_CATEGORY_ROWS = 5  # Of training, for a new category to get a neuron.
 _MOST_UNPROTECTED = 0.05  # The share of the old rows that may be in classes too small to rehearse.
 _MOST_REHEARSED, _MOST_VALUES = 100_000, 20_000_000
 
@@ -66,11 +69,7 @@ def plan_lessons(
     )
     places = blank_table(splits, 0, ())[1]
     if summary and count:
-        first = given
-        for part in rehearsed(summary, count, rng):
-            frames, lanes = np.divmod(places[first : first + len(part)], WIDTH)
-            examples.inputs[frames, : part.shape[1], lanes] = part
-            first += len(part)
+        _rehearse(examples, interface, places[given:], rehearsed(summary, count, rng))
     before = widened(genome, len(interface.inputs), len(interface.outputs))
     unlabelled = [np.append(places[:given][flags], places[given:]) for flags in rows.unlabelled]
     _label_as_before(examples, before, unlabelled)
@@ -85,9 +84,8 @@ def _main_target(rows: Rows) -> Target:
 
 
 def _extended(old: Interface, rows: Rows, training: Flags) -> Interface:
-    inputs = [
-        each for column in learn_inputs(rows.new_inputs, training).values() for each in column
-    ]
+    columns = learn_inputs(rows.new_inputs, training).values()
+    inputs = [*_new_categories(old, rows, training), *chain.from_iterable(columns)]
     known = old.targets()
     outputs = [
         output
@@ -97,8 +95,8 @@ def _extended(old: Interface, rows: Rows, training: Flags) -> Interface:
     ]
     if not inputs and not outputs:
         raise UserError(
-            "The data has no class or column that is new to the network, so there is nothing to "
-            "grow. To predict another column, name it with --target."
+            "The data has no class, category or column that is new to the network, so there is "
+            "nothing to grow. To predict another column, name it with --target."
         )
     names = dict.fromkeys([*old.columns, *(i.name for i in inputs), *(o.name for o in outputs)])
     return replace(
@@ -110,12 +108,25 @@ def _extended(old: Interface, rows: Rows, training: Flags) -> Interface:
     )
 
 
+def _new_categories(old: Interface, rows: Rows, training: Flags) -> Iterator[Input]:
+    """Those of the network's columns of text that are common enough to learn from."""
+    for name, known in old.categories().items():
+        counts = count_categories(rows.inputs[name].filter(training))
+        unknown = category_codes(np.array([*counts], object), known) == UNKNOWN_CODE
+        fresh = [text for text in compress(counts, unknown) if counts[text] >= _CATEGORY_ROWS]
+        fresh.sort(key=counts.__getitem__, reverse=True)
+        for text in fresh[: max(0, MAX_CATEGORIES - len(known))]:
+            yield Input(name, kind="category", category=text)
+
+
 def _news(old: Interface, grown: Interface) -> str:
     outputs, known = grown.outputs[len(old.outputs) :], old.targets()
+    inputs, read = grown.inputs[len(old.inputs) :], old.input_columns()
     kinds: dict[str, Sequence[object]] = {
         "classes": [output.label for output in outputs if output.name in known],
         "targets": [output.name for output in outputs if output.name not in known],
-        "input columns": [each.name for each in grown.inputs[len(old.inputs) :]],
+        "input columns": [each.name for each in inputs if each.name not in read],
+        "categories": [each.category for each in inputs if each.name in read],
     }
     return " ".join(f"New {kind}: {some_names(names)}." for kind, names in kinds.items() if names)
 
@@ -173,6 +184,19 @@ def _rehearsal_size(
     if summary.left_out:
         notes.append(f"It leaves out {small}, which may be forgotten unless --old has their rows.")
     return count
+
+
+def _rehearse(
+    examples: Examples, interface: Interface, places: Indices, parts: Iterator[Floats]
+) -> None:
+    """Put made-up rows in those places. Columns that they lack keep their borrowed values."""
+    names = np.array([each.name for each in interface.inputs])
+    for part in parts:
+        frames, lanes = np.divmod(places[: len(part)], WIDTH)
+        places, width = places[len(part) :], part.shape[1]
+        examples.inputs[frames, :width, lanes] = part
+        for later_category in width + np.flatnonzero(np.isin(names[width:], names[:width])):
+            examples.inputs[frames, later_category, lanes] = 0
 
 
 def _label_as_before(examples: Examples, before: Genomes, places: list[Indices]) -> None:

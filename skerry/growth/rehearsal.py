@@ -23,9 +23,8 @@ def rehearsed(summary: Summary, count: int, rng: np.random.Generator) -> Iterato
 
 def _draw(cluster: Cluster, count: int, rng: np.random.Generator) -> Floats:
     along = rng.standard_normal((count, len(cluster.axes)), np.float32)
-    rows = cluster.mean + cluster.spread * rng.standard_normal(
-        (count, len(cluster.mean)), np.float32
-    )
+    across = rng.standard_normal((count, len(cluster.mean)), np.float32)
+    rows = cluster.mean + cluster.spread * across
     for amounts, axis in zip(along.T, cluster.axes, strict=True):  # BLAS differs by machine.
         rows += amounts[:, None] * axis
     return rows
@@ -39,14 +38,14 @@ def _make_plausible(
     low, high = summary.bounds[:, :width]
     binary = np.flatnonzero(summary.binary[:width] & (high > low))
     share = (cluster.mean - low)[binary] / (high - low)[binary]
-    ranks = (rows[:, binary].argsort(axis=0, kind="stable").argsort(axis=0) + 0.5) / max(
-        len(rows), 1
-    )
+    ranks = rows[:, binary].argsort(axis=0, kind="stable").argsort(axis=0)
     margins = np.full(rows.shape, -np.inf)
-    margins[:, binary] = ranks - (1 - share)
+    margins[:, binary] = (ranks + 0.5) / max(len(rows), 1) - (1 - share)
     rows[:, binary] = np.where(margins[:, binary] > 0, high[binary], low[binary])
     np.clip(rows, low, high, out=rows)
-    for places in (places for places in columns if len(places) > 1 and places[-1] < width):
+    for column in columns:
+        if len(places := [place for place in column if place < width]) < 2:
+            continue
         if summary.interface.inputs[places[0]].kind != "category":
             number, is_missing = places[0], places[-1]
             rows[rows[:, is_missing] > 0, number] = 0
