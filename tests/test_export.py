@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from clusters import finished
 from support import network_of, random_genome
@@ -16,6 +15,7 @@ from test_tracker import plain_ant
 
 import skerry
 from skerry.exporting.stages import depths
+from skerry_common.genome.genomes import all_links, bare, single
 from skerry_common.network.interface import Input, Interface, Output
 from skerry_common.network.network import Network
 
@@ -73,6 +73,7 @@ class Compiled:
 def session_of(network, folder):
     skerry.export(network, folder / "net.onnx")
     onnx.checker.check_model(str(folder / "net.onnx"), full_check=True)
+    onnxruntime = pytest.importorskip("onnxruntime")  # The newest Python may have no build of it.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(folder / "net.onnx", options, ["CPUExecutionProvider"])
@@ -205,3 +206,32 @@ def test_mistakes_are_named(tmp_path, name, options, reason):
     network_of(random_genome(0)).save(tmp_path / "net.json")
     with pytest.raises(skerry.UserError, match=reason):
         skerry.export(tmp_path / "net.json", tmp_path / name, **options)
+
+
+@pytest.mark.parametrize("suffix", ["py", "h", "json", "onnx", "dot", "svg"])
+def test_an_export_replaces_an_earlier_one_but_no_other_file(tmp_path, suffix):
+    path, network = tmp_path / f"crane.{suffix}", network_of(random_genome(0))
+    skerry.export(network_of(random_genome(1)), path)
+    earlier = path.read_bytes()
+    skerry.export(network, path)
+    assert path.read_bytes() != earlier
+
+    path.write_text("import skerry\n")
+    with pytest.raises(skerry.UserError, match="no earlier export"):
+        skerry.export(network, path)
+    assert path.read_text() == "import skerry\n"
+
+
+def test_a_wide_sparse_network_exports_in_proportion_to_its_links(tmp_path):
+    # As one matrix, its 1,500 inputs and 1,500 outputs would take 9 MB.
+    rng, count = np.random.default_rng(0), 1500
+    links = all_links([0], count + np.arange(count))
+    links["source"], links["weight"] = rng.permutation(count), rng.normal(size=count)
+    network = network_of(single(count, count, bare(count, count).neurons, links))
+    row = rng.normal(size=(1, count)).astype(np.float32)
+
+    from_python = module_of(network, tmp_path)["step"](row[0])
+    from_onnx = session_of(network, tmp_path).run(None, {"inputs": row})[0][0]
+
+    np.testing.assert_allclose([from_python, from_onnx], [network.step(row[0])] * 2, 1e-4, 2e-6)
+    assert max(file.stat().st_size for file in tmp_path.glob("net.*")) < 1e6

@@ -26,7 +26,7 @@ def export(
     from skerry.exporting.columns import columns_of
 
     net = formats.export(network, out, format=format, max_links=max_links, prefix=prefix)
-    names = columns_of(net.interface).names
-    listed = ", ".join(map(repr, names[:12])) + ", ..." * (len(names) > 12)
+    names = columns_of(net.interface).described()
+    listed = ", ".join(names[:12]) + ", ..." * (len(names) > 12)
     print(f"Wrote {out}: {net.neurons:,} hidden neurons and {net.links:,} links.", file=sys.stderr)
     print(f"It takes {len(names)} inputs, in this order: {listed}", file=sys.stderr)

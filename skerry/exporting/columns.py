@@ -8,6 +8,7 @@ from skerry_common.arrays import Doubles
 from skerry_common.network.interface import Interface
 
 VALUE, IS_MISSING = -1, -2  # How a neuron reads its column, if not as a test for one category.
+_FEW_CATEGORIES = 12
 
 
 class Columns(NamedTuple):
@@ -18,6 +19,16 @@ class Columns(NamedTuple):
     categories: list[list[str]]
     column_of: list[int]  # By input neuron, as `reading` is.
     reading: list[int]
+
+    def described(self) -> list[str]:
+        """Each column's name, with the codes of its categories if they are few."""
+        notes = {"date": " (days since 1970)", "category": " (a category's code)"}
+        return [
+            f"{name!r} ({', '.join(f'{k} = {each!r}' for k, each in enumerate(known))})"
+            if 0 < len(known) <= _FEW_CATEGORIES
+            else repr(name) + notes.get(kind, "")
+            for name, kind, known in zip(self.names, self.kinds, self.categories, strict=True)
+        ]
 
     def raw(self, row: Doubles) -> Doubles:
         """What `net.step` takes for the same row."""
@@ -31,13 +42,10 @@ def columns_of(interface: Interface) -> Columns:
     kinds = interface.input_columns() | dict.fromkeys(interface.constant, "number")
     names = [*dict.fromkeys([*(name for name in interface.columns if name in kinds), *kinds])]
     place, categories = {name: k for k, name in enumerate(names)}, interface.categories()
+    codes, plainly = interface.category_places(), {"missing": IS_MISSING}
     reading = [
-        categories[each.name].index(each.category)
-        if each.kind == "category"
-        else IS_MISSING
-        if each.kind == "missing"
-        else VALUE
-        for each in interface.inputs
+        codes[i.name, i.category] if i.kind == "category" else plainly.get(i.kind, VALUE)
+        for i in interface.inputs
     ]
     return Columns(
         names,

@@ -1,17 +1,16 @@
 """A Graphviz graph. `neato -n` draws it at the neurons' own positions."""
 
 from skerry_common.genome.genomes import Function
+from skerry_common.network.drawing import end_names
 from skerry_common.network.network import Network
 
 _WIDTH, _HEIGHT = 900, 600  # Points.
 
 
 def to_dot(network: Network) -> str:
-    genome, interface = network.genome, network.interface
-    names = dict(enumerate(f"{each.name} {each.category}".strip() for each in interface.inputs))
-    for place, each in enumerate(interface.outputs, len(genome.neurons) - genome.outputs):
-        names[place] = each.name if each.label is None else f"{each.name} {each.label}"
-    lines = ["digraph network {", "  rankdir=LR"]
+    genome, (inputs, outputs) = network.genome, end_names(network)
+    names = dict(enumerate(inputs)) | dict(enumerate(outputs, len(genome.neurons) - len(outputs)))
+    lines = ["// A network evolved with skerry.", "digraph network {", "  rankdir=LR"]
     for place, neuron in enumerate(genome.neurons):
         label = _quoted(names.get(place, Function(neuron["function"]).name.lower()))
         shape = "box" if place in names else "ellipse"

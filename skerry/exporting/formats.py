@@ -1,17 +1,19 @@
 """`skerry.export`: choose the network and the format, and write the file."""
 
+import re
 from os import PathLike
 from pathlib import Path
 
-from skerry.api import load
 from skerry.configuring import suggest
 from skerry.exporting.c import to_c
 from skerry.exporting.dot import to_dot
 from skerry.exporting.python import to_python
 from skerry_common.errors import UserError
-from skerry_common.network.file import from_json, to_json, write_whole
+from skerry_common.network.drawing import network_svg
+from skerry_common.network.file import from_json, read_network, to_json, write_whole
 from skerry_common.network.network import Network
 from skerry_server.store.reader import RunFolder
+from skerry_server.store.schema import BEST, DATABASE
 
 _SUFFIXES = {
     "onnx": [".onnx"],
@@ -21,6 +23,8 @@ _SUFFIXES = {
     "dot": [".dot", ".gv"],
     "svg": [".svg"],
 }
+# The last is the producer's name in ONNX.
+_OUR_OPENING = re.compile(rb'A network evolved with skerry|"skerry-network"|\x12\x06skerry')
 
 
 def export(
@@ -38,19 +42,28 @@ def export(
     """
     path, source = Path(out), None if isinstance(network, Network) else Path(network)
     format = _format_for(path, format)
-    chosen = network if isinstance(network, Network) else load(network)
-    if source and path.resolve() in (source.resolve(), source.resolve() / "best.json"):
-        raise UserError(f"{path} is the network that is being exported. Choose another --out.")
+    chosen = network if isinstance(network, Network) else Network(*read_network(Path(network)))
     if max_links is not None and chosen.links > max_links:
         chosen = _smaller(source, chosen, max_links)
     content = _render(chosen, format, prefix)
     try:
-        write_whole(
-            path, content if isinstance(content, bytes) else content.encode(errors="replace")
-        )
+        _check_replaceable(path, source)
+        write_whole(path, content.encode(errors="replace") if isinstance(content, str) else content)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
     return chosen
+
+
+def _check_replaceable(path: Path, source: Path | None) -> None:
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        opening = file.read(200)
+    if source and path.resolve() in (source.resolve(), source.resolve() / BEST):
+        raise UserError(f"{path} is the network that is being exported. Choose another --out.")
+    of_a_run = path.name == BEST and path.with_name(DATABASE).exists()
+    if of_a_run or (opening and not _OUR_OPENING.search(opening)):
+        raise UserError(f"{path} exists and is no earlier export. Remove it, or change --out.")
 
 
 def _format_for(path: Path, given: str | None) -> str:
@@ -89,9 +102,7 @@ def _render(network: Network, format: str, prefix: str) -> str | bytes:
             raise UserError("ONNX export needs the onnx package: pip install onnx") from None
         return to_onnx(network)
     if format == "svg":
-        from skerry_common.network.drawing import network_svg
-
-        return network_svg(network)
+        return f"<!-- A network evolved with skerry. -->\n{network_svg(network)}"
     if format == "json":
         return to_json(network.genome, network.interface)
     if format == "c":

@@ -1,6 +1,7 @@
 """An ONNX graph of standard operators."""
 
 import json
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from onnx import TensorProto, helper, numpy_helper
 from skerry.exporting.columns import IS_MISSING, VALUE, Columns, columns_of, split_centers
 from skerry.exporting.stages import Stages, stages_of
 from skerry_common import __version__
-from skerry_common.arrays import Doubles
-from skerry_common.genome.genomes import Function
+from skerry_common.arrays import Doubles, Indices
+from skerry_common.genome.genomes import Function, offsets
 from skerry_common.network.functions import MAX_VALUE, TANH_REACH
 from skerry_common.network.interface import Interface
 from skerry_common.network.network import Network
@@ -25,12 +26,18 @@ class _Graph:
     def __init__(self) -> None:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
+        self._number = cache(self.constant)
 
     def __call__(self, operator: str, *operands: ArrayLike, to: str = "", **attributes: Any) -> str:
-        names = [each if isinstance(each, str) else self.constant(each) for each in operands]
+        names = [self._name(each) for each in operands]
         result = to or f"t{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, names, [result], **attributes))
         return result
+
+    def _name(self, operand: ArrayLike) -> str:
+        if isinstance(operand, str):
+            return operand
+        return self._number(operand) if isinstance(operand, float) else self.constant(operand)
 
     def constant(self, value: ArrayLike) -> str:
         array = np.asarray(value)
@@ -40,7 +47,7 @@ class _Graph:
 
     def pick(self, tensor: str, places: ArrayLike, width: int = -1, to: str = "") -> str:
         """Columns of a tensor; `width`, its own, lets a pick of all of them be skipped."""
-        if np.array_equal(places, np.arange(width)) and not to:
+        if np.size(places) == width and np.array_equal(places, np.arange(width)) and not to:
             return tensor
         return self("Gather", tensor, np.asarray(places, np.int64), axis=1, to=to)
 
@@ -63,18 +70,21 @@ def to_onnx(network: Network) -> bytes:
     blocks = ["state"] * bool(kept) + [_inputs(g, columns, scaling[: genome.inputs])]
     if bridges:
         blocks = _bridged(g, columns, plan, blocks[1])
-    starts = [0] * bool(kept) + [kept, kept + genome.inputs]
+    widths = [kept] * bool(kept) + [genome.inputs] + [len(each.biases) for each in plan.stages]
+    starts = offsets(np.array(widths))
 
-    def read(places: Any, to: str = "") -> str:
-        first, last = np.searchsorted(starts, [places.min(), places.max()], "right") - 1
-        joined = blocks[first] if first == last else g("Concat", *blocks[first : last + 1], axis=1)
-        return g.pick(joined, places - starts[first], starts[last + 1] - starts[first], to)
+    def read(places: Indices, to: str = "") -> str:
+        """Joins only the blocks that hold them, which keeps a deep network's graph small."""
+        block = starts.searchsorted(places, "right") - 1
+        used, among = np.unique(block, return_inverse=True)
+        parts, start = [blocks[k] for k in used], offsets(starts[used + 1] - starts[used])
+        joined = parts[0] if len(parts) == 1 else g("Concat", *parts, axis=1)
+        return g.pick(joined, places - starts[block] + start[among], start[-1], to)
 
     for stage in plan.stages:
         sums = g("Gemm", read(stage.sources), stage.weights, stage.biases)
         previous = read(stage.previous) if len(stage.previous) else ""
         blocks.append(_activate(g, stage.function, sums, previous))
-        starts.append(starts[-1] + len(stage.biases))
     center, scale = scaling[genome.inputs :, :2].T
     _with_probabilities(g, g("Add", g("Mul", read(plan.outputs), scale), center), interface)
     given, made = [_rows("inputs", len(columns.names))], [_rows("outputs", genome.outputs)]
@@ -166,13 +176,13 @@ def _activate(g: _Graph, function: Function, sums: str, previous: str) -> str:
 
 
 def _with_probabilities(g: _Graph, outputs: str, interface: Interface) -> None:
-    targets, width = interface.targets(), len(interface.outputs)
-    if not any(map(interface.labels, targets)):
+    targets, classes, width = interface.targets(), interface.classes(), len(interface.outputs)
+    if not classes:
         g("Identity", outputs, to="outputs")
         return
     parts = []
     for name, places in targets.items():
         part = g.pick(outputs, places, width)
-        parts.append(g("Softmax", part, axis=1) if interface.labels(name) else part)
+        parts.append(g("Softmax", part, axis=1) if name in classes else part)
     order = np.argsort(np.concatenate([*targets.values()]))
     g("Identity", g.pick(g("Concat", *parts, axis=1), order, width), to="outputs")

@@ -3,12 +3,15 @@
 One row of values grows stage by stage: the state, then the inputs, then each stage's neurons.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from skerry_common.arrays import Floats, Indices
 from skerry_common.genome.genomes import Function, Genomes, offsets
+
+_CELLS_PER_LINK, _FEW_CELLS = 16, 2**12
 
 
 class Stage(NamedTuple):
@@ -51,17 +54,25 @@ def stages_of(genome: Genomes, bridges: bool) -> Stages:
     read = np.where(
         links["delay"], kept[links["source"]] + links["delay"] - 1, place[links["source"]]
     )
-    stages = []
-    for members in np.split(order, np.flatnonzero(np.diff(group[order])) + 1)[1:]:
+
+    def stages(members: Indices) -> Iterator[Stage]:
+        """A group that is mostly zeros as one matrix goes in halves."""
         own = np.concatenate([np.arange(start[k], start[k + 1]) for k in members])
         # Place 0 stands in where there are no links, since some runtimes refuse an empty product.
         sources = np.unique(read[own]) if len(own) else np.zeros(1, np.int64)
+        if len(sources) * len(members) > max(_CELLS_PER_LINK * len(own), _FEW_CELLS):
+            for half in np.array_split(members, 2):
+                yield from stages(half)
+            return
         weights = np.zeros((len(sources), len(members)), np.float32)
         cells = sources.searchsorted(read[own]), members.searchsorted(links["target"][own])
         weights[cells] = links["weight"][own]
         function = Function(neurons["function"][members[0]])
         previous = kept[members] if function == Function.MEMORY else members[:0]
-        stages.append(Stage(function, sources, weights, neurons["bias"][members], previous))
+        yield Stage(function, sources, weights, neurons["bias"][members], previous)
+
+    groups = np.split(order, np.flatnonzero(np.diff(group[order])) + 1)[1:]
     next_state = np.arange(kept[-1]) - 1
     next_state[kept[:-1][depth > 0]] = place[depth > 0]
-    return Stages(stages, place[-genome.outputs :], next_state, kept[: genome.inputs + 1])
+    every = [stage for members in groups for stage in stages(members)]
+    return Stages(every, place[-genome.outputs :], next_state, kept[: genome.inputs + 1])

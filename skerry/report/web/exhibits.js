@@ -1,6 +1,7 @@
 // What a task leaves for the report; docs/formats.md gives the shapes.
 
 const DRAWN_KEYS = ["trail", "path", "empty_grid_path", "targets", "rows", "baseline", "forecasts"];
+const TOLD_KEYS = ["growth"]; // The remarks at the top say it all.
 
 function drawTrail(section, { trail, path }) {
   const canvas = section.querySelector("canvas"), pen = canvas.getContext("2d");
@@ -69,7 +70,7 @@ function drawTrail(section, { trail, path }) {
   paint();
 }
 
-function drawTargets(section, { targets, rows }) {
+function drawTargets(section, { targets, rows, grown }) {
   const views = targets.flatMap((target) => {
     const name = targets.length > 1 ? `${clipped(target.name, 20)} ` : "";
     if (target.confusion) return [[name, "Confusion matrix", confusion, target]];
@@ -80,7 +81,8 @@ function drawTargets(section, { targets, rows }) {
     const unit = target.confusion ? "Accuracy" : "RMSE";
     section.querySelector("h2").textContent = title;
     section.querySelector(".note").textContent =
-      `${unit} ${number(target.score, 4)} on the ${rows} rows; guessing gets ${number(target.baseline, 3)}.`;
+      `${unit} ${number(target.score, 4)} on the ${rows} rows; guessing gets ${number(target.baseline, 3)}.` +
+      (grown ? " The score at the top counts old and new cases as the remarks explain." : "");
     const [traces, layout] = draw(target);
     plot(node, traces, { ...layout, uirevision: chosen + 1 });
   });

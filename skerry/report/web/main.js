@@ -11,8 +11,9 @@ function drawHeader({ task, totals, folder, version, status, running, remarks })
     ? { textContent: "Running", className: "running" }
     : { textContent: status, className: totals.solved ? "solved" : "" });
   const error = totals.standard_error ? ` ± ${number(totals.standard_error, 2)}` : "";
+  const validated = !totals.ending && ["table", "sequence"].includes(task.kind);
   byId("totals").replaceChildren(...pairs([
-    [capital(task.unit), [number(totals.score), element("small", error)]],
+    [capital(validated ? `validation ${task.unit}` : task.unit), [number(totals.score), element("small", error)]],
     ["Links", number(totals.links)],
     ["Hidden neurons", number(totals.neurons)],
     ["Evaluations", number(totals.evaluations)],
@@ -29,11 +30,11 @@ function render() {
   const some = (list) => list?.length > 0 && list;
   const targets = some(exhibit.targets?.filter?.((one) => one.confusion || one.actual));
   const sizes = front.map(({ links, score }) => ({ links, score }));
-  const others = Object.entries(exhibit).filter(([key]) => !DRAWN_KEYS.includes(key));
+  const others = Object.entries(exhibit).filter(([key]) => ![...DRAWN_KEYS, ...TOLD_KEYS].includes(key));
   const sections = [
     ["history", drawHistory, some(islands) && { islands, task }],
     ["trail", drawTrail, exhibit.trail && exhibit.path && exhibit],
-    ["targets", drawTargets, targets && { targets, rows: exhibit.rows }],
+    ["targets", drawTargets, targets && { targets, rows: exhibit.rows, grown: "growth" in exhibit }],
     ["forecasts", drawForecasts, some(exhibit.forecasts)],
     ["network", drawNetwork, champion && { champion, front, chosen, task }],
     ["front", drawFront, some(front) && { front: sizes, chosen, task }],

@@ -14,11 +14,15 @@ function drawFront(section, { front, chosen, task }) {
   const exact = (values) => ({ tickvals: values, ticktext: values.map((value) => number(value)) });
   const sizes = spread > 30 ? { type: "log", dtick: spread > 300 ? 1 : "D2", tickformat: "~s" }
     : links.at(-1) - links[0] < 5 ? exact(links) : {};
+  // Classifiers rank by their loss, so a larger one may have a lower accuracy.
+  const bestUpTo = scores.map((_, k) => Math[task.minimize ? "min" : "max"](...scores.slice(0, k + 1)));
   plot(node, [{
-    x: links, y: scores, mode: "lines+markers",
-    line: { shape: "hv", color: "#9cc3f2", width: 1.5 },
+    x: links, y: scores, mode: "markers",
     marker: { color: picked(ORANGE, BLUE), size: picked(13, 8), opacity: 1, line: { color: "#fff", width: 1 } },
     hovertemplate: "%{y:.5~g} with %{x:,} links<extra></extra>",
+  }, {
+    x: links, y: bestUpTo, mode: "lines", zorder: -1, hoverinfo: "skip",
+    line: { shape: "hv", color: "#9cc3f2", width: 1.5 },
   }], {
     xaxis: axis("links", sizes),
     yaxis: axis(task.unit, new Set(scores).size === 1 ? exact([scores[0]]) : {}),

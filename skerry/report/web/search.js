@@ -28,7 +28,7 @@ function drawHistory(section, { islands, task }) {
         x: traces[0].x, y: islands[0][key], name, mode: "lines", line: { width: 1, color },
         zorder: -1, hovertemplate: `${name}: %{y:.5~g}<extra></extra>`,
       });
-      traces.push(faint("best", "best", "#9cc3f2"), faint("median", "median", "#b9c2cc"));
+      traces.push(faint("best", "best", "#9cc3f2"), faint("median", "median", "#f5b48f"));
     }
     const goal = { type: "line", xref: "paper", x0: 0, x1: 1, y0: task.best, y1: task.best };
     const near = task.best !== null && !logarithmic && task.best >= 2 * low - high && task.best <= 2 * high - low;

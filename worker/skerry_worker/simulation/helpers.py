@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 from skerry_common.errors import UserError
-from skerry_worker.tasks.sources import is_own, nested_code
+from skerry_worker.tasks.sources import is_own, nested_code, own_overloads
 
 # An index out of bounds would reach another network's episode, so users' code is checked.
 compile_checked = numba.njit(forceinline=True, boundscheck=True, error_model="numpy")
@@ -25,6 +25,7 @@ class Compiler:
     def __init__(self, identity: str) -> None:
         self._identity = identity
         self._done: dict[object, Any] = {}
+        self._overloaded = [target for target, _ in own_overloads()]
 
     def compiled(self, function: Any) -> Callable[..., Any]:
         function = getattr(function, "py_func", function)
@@ -48,7 +49,7 @@ class Compiler:
     def _usable(self, value: Any, names: set[str]) -> Any:
         if isinstance(value, FunctionType):
             known = (value.__module__ or "").partition(".")[0] in _KNOWN_TO_NUMBA
-            return value if known else self.compiled(value)
+            return value if known or value in self._overloaded else self.compiled(value)
         if numba.extending.is_jitted(value) and is_own(value.__module__):
             return self.compiled(value)
         if isinstance(value, ModuleType) and is_own(value.__name__):
