@@ -7,12 +7,13 @@ from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
 
 if TYPE_CHECKING:
-    from skerry.api import evolve, grow, load, resume
+    from skerry.api import evolve, grow, resume
 
     # These need scikit-learn, so `import *` leaves them out.
     from skerry.estimators import Classifier as Classifier
     from skerry.estimators import Regressor as Regressor
     from skerry.exporting.formats import export
+    from skerry.loading import load
     from skerry.running.result import Result
     from skerry.tasks.function import task
     from skerry.tasks.simulation import simulation
@@ -42,7 +43,7 @@ _HOMES = {
     "evolve": "skerry.api",
     "export": "skerry.exporting.formats",
     "grow": "skerry.api",
-    "load": "skerry.api",
+    "load": "skerry.loading",
     "resume": "skerry.api",
     "simulation": "skerry.tasks.simulation",
     "task": "skerry.tasks.function",

@@ -9,22 +9,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from skerry.configuring import configure, merged
+from skerry.loading import load
 from skerry.running.options import parse_options
 from skerry.running.progress import Progress
 from skerry.running.result import Result
 from skerry.running.runner import carry_on, start
 from skerry.tasks.catalog import resolve_task
-from skerry_common.network.file import read_network
 from skerry_common.network.network import Network
 from skerry_server.evolution.island import Report
 from skerry_server.evolution.loop import Run, Watcher
 from skerry_server.store.schema import Generation
 from skerry_server.store.store import generation_of
-
-
-def load(path: str | PathLike[str]) -> Network:
-    """A network file, or the best network of a run folder."""
-    return Network(*read_network(Path(path)))
 
 
 def evolve(

@@ -77,9 +77,9 @@ def _evolve(name: str, as_json: bool, flags: dict[str, Any], serving: bool = Fal
     _begin(as_json)
     from msgspec.structs import replace
 
-    from skerry.api import load
     from skerry.cli.summary import show_result
     from skerry.configuring import assignments, merged
+    from skerry.loading import load
     from skerry.running.options import parse_options
     from skerry.running.progress import Progress
     from skerry.running.runner import start
