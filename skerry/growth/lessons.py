@@ -46,6 +46,11 @@ class Lessons:
     has_old_rows: bool
     notes: list[str]
 
+    @property
+    def earned(self) -> float | None:
+        """The old network's test score."""
+        return self.summary.score if self.summary else None
+
 
 def plan_lessons(
     rows: Rows, genome: Genomes, old: Interface, summary: Summary | None, settings: GrowthSettings
