@@ -13,8 +13,8 @@ import onnxruntime
 
 import skerry
 from benchmarks.layers import dense
+from skerry.tasks.ends import interface_for
 from skerry_common.genome.genomes import Function, single
-from skerry_worker.tasks.ends import interface_for
 
 CORTEX = "-mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard -Os -ffreestanding"
 FIRMWARE = """#include "net.h"

@@ -11,9 +11,9 @@ from neat.activations import tanh_activation
 from neat.nn import FeedForwardNetwork
 
 from benchmarks.layers import dense
+from skerry.tasks.ends import interface_for
 from skerry_common.genome.genomes import Function
 from skerry_common.network.network import Network
-from skerry_worker.tasks.ends import interface_for
 
 SHAPES = (4, 1), (4, 2, 1), (8, 10, 2), (25, 4), (40, 20, 10)
 NEAT_GAIN = 2.5  # neat-python's tanh is tanh(2.5 x).

@@ -10,9 +10,9 @@ from support import plain_outputs, quick, random_genome
 
 import skerry
 from skerry.tasks.catalog import resolve_task
+from skerry.tasks.ends import interface_for
 from skerry_common.genome.genomes import all_links, bare, join, single
 from skerry_common.trials import Trials, alike, repeats
-from skerry_worker.tasks.ends import interface_for
 
 GENOMES = join([random_genome(seed) for seed in range(6)])
 

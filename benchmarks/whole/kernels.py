@@ -19,12 +19,12 @@ import numpy as np
 
 import skerry
 from benchmarks.layers import dense
+from skerry.tasks.ends import interface_for
 from skerry_common.genome.genomes import Function, Genomes, all_links, single
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.lanes import WIDTH, fma, lane_array, load, store
 from skerry_common.network.network import Network
 from skerry_common.trials import alike
-from skerry_worker.tasks.ends import interface_for
 from skerry_worker.training.examples import Examples, Head
 from skerry_worker.training.losses import data_of
 from skerry_worker.training.trainer import Trainer

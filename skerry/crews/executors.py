@@ -14,7 +14,7 @@ from skerry_common.wire.messages import Died, Done, Job, Order, Ready, Report, S
 from skerry_common.wire.parcel import Parcel
 from skerry_worker.processes.cores import usable_cores
 from skerry_worker.processes.errands import Answer, score
-from skerry_worker.tasks.calling import one_line
+from skerry_worker.tasks.failures import one_line
 
 _COUNT_SECONDS = 2.0
 _HOST = "executor"

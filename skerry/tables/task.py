@@ -16,10 +16,10 @@ from skerry.tables.reading.table import Table
 from skerry.tables.settings import TableSettings, listed
 from skerry.tables.splitting import split_rows
 from skerry.tables.targets import learn_target
+from skerry.tasks.ends import MAX_ENDS
 from skerry_common.errors import UserError
 from skerry_common.genome.ageing import AGEING
 from skerry_common.network.interface import Interface
-from skerry_worker.tasks.ends import MAX_ENDS
 from skerry_worker.training.examples import Examples, Split
 from skerry_worker.training.task import TrainedTask
 

@@ -6,10 +6,10 @@ from typing import Any, Generic, ParamSpec, TypeVar
 
 from msgspec.structs import replace
 
+from skerry.tasks.ends import Ends, checked_best, interface_for
 from skerry_common.errors import UserError
 from skerry_common.task import Brief
-from skerry_worker.tasks.calling import accepts, checked_best, name_of, takes_rng
-from skerry_worker.tasks.ends import Ends, interface_for
+from skerry_worker.tasks.calling import accepts, name_of, takes_rng
 from skerry_worker.tasks.fingerprint import fingerprint
 from skerry_worker.tasks.function import FunctionTask
 from skerry_worker.tasks.parcel import Parcel, Paths

@@ -9,7 +9,7 @@ from skerry.configuring import suggest
 from skerry.tasks.function import Fitness
 from skerry_common.errors import UserError
 from skerry_common.task import Task
-from skerry_worker.tasks.calling import one_line
+from skerry_worker.tasks.failures import one_line
 from skerry_worker.tasks.sources import find_module
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from skerry.tasks.ends import Ends, checked_best, interface_for
 from skerry_common.errors import UserError
 from skerry_common.network.network import Network
 from skerry_common.task import Brief
 from skerry_worker.simulation.task import Simulation
-from skerry_worker.tasks.calling import accepts, checked_best, name_of, takes_rng
-from skerry_worker.tasks.ends import Ends, interface_for
+from skerry_worker.tasks.calling import accepts, name_of, takes_rng
 from skerry_worker.tasks.parcel import Parcel
 
 MAX_STATE_BYTES = 2**22

@@ -10,11 +10,12 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from skerry.tasks.ends import checked_best
 from skerry_common.errors import UserError
 from skerry_common.network.interface import Interface
 from skerry_common.task import Brief
-from skerry_worker.tasks.calling import checked_best, one_line
 from skerry_worker.tasks.environment import EnvironmentTask, Specified, make_environment
+from skerry_worker.tasks.failures import one_line
 from skerry_worker.tasks.fingerprint import fingerprint
 from skerry_worker.tasks.parcel import Parcel
 from skerry_worker.tasks.seeding import Seeder

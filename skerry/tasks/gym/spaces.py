@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from skerry.tasks.ends import MAX_ENDS, output_in
 from skerry_common.errors import UserError
 from skerry_common.network.interface import Output, Space
 from skerry_common.network.spaces import neurons_for
-from skerry_worker.tasks.ends import MAX_ENDS, output_in
 
 Keys = tuple[str | int | tuple[int], ...]
 _ARRAYS: Any = spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary

@@ -35,7 +35,7 @@ from skerry_common.wire.messages import (
 from skerry_common.wire.parcel import unpack_task
 from skerry_common.wire.system import prepare_for_traffic
 from skerry_worker.processes.pipe import Pipe, Slate
-from skerry_worker.tasks.calling import lacking, one_line
+from skerry_worker.tasks.failures import lacking, one_line
 
 
 class _CompileWatch(event.Listener):  # type: ignore[misc]

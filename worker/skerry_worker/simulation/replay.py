@@ -9,7 +9,8 @@ import numpy as np
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.random import Rng, new_rng, normal, reseed, uniform
 from skerry_common.network.network import Network
-from skerry_worker.tasks.calling import takes_rng, users_traceback
+from skerry_worker.tasks.calling import takes_rng
+from skerry_worker.tasks.failures import users_traceback
 
 _LONGEST = 200_000  # Steps worth a replay.
 

@@ -12,7 +12,8 @@ from skerry_common.errors import UserError
 from skerry_common.network.network import Network, networks
 from skerry_common.task import Brief, Task
 from skerry_common.trials import Outcome, Trials
-from skerry_worker.tasks.calling import lacking, one_line, ready_ends, users_traceback
+from skerry_worker.tasks.calling import ready_ends
+from skerry_worker.tasks.failures import lacking, one_line, users_traceback
 from skerry_worker.tasks.parcel import Parcel
 
 

@@ -10,15 +10,8 @@ from skerry_common.errors import UserError
 from skerry_common.network.network import InputCountError, Network, networks
 from skerry_common.task import Brief, Task
 from skerry_common.trials import Outcome, Trials
-from skerry_worker.tasks.calling import (
-    as_number,
-    lacking,
-    name_of,
-    one_line,
-    ready_ends,
-    takes_rng,
-    users_traceback,
-)
+from skerry_worker.tasks.calling import as_number, name_of, ready_ends, takes_rng
+from skerry_worker.tasks.failures import lacking, one_line, users_traceback
 from skerry_worker.tasks.parcel import Parcel
 
 

@@ -1,4 +1,4 @@
-"""A task's inputs and outputs, from the way its author describes them."""
+"""A task's inputs, outputs and goal, from the way its author describes them."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,6 +8,7 @@ from typing import Any
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import MAX_NEURONS
 from skerry_common.network.interface import Input, Interface, Output
+from skerry_worker.tasks.calling import as_number
 
 Range = tuple[float, float]
 Ends = int | Sequence[Range] | Mapping[str, Range]
@@ -34,6 +35,13 @@ def output_in(name: str, low: float, high: float) -> Output:
     while center - scale < low or center + scale > high:
         scale = max(0.0, scale - math.ulp(max(abs(low), abs(high))))
     return Output(name, center, scale)
+
+
+def checked_best(best: object) -> float | None:
+    number = as_number(best)
+    if best is not None and (number is None or not math.isfinite(number)):
+        raise UserError(f"best is {best!r:.60}. Give the score that solves the task, or None.")
+    return number
 
 
 def _ranges(end: str, given: Any) -> dict[str, Range]:
