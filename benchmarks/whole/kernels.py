@@ -13,7 +13,7 @@ Numba keeps all this processor's features.
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from time import process_time
+from time import perf_counter
 
 import numpy as np
 
@@ -133,10 +133,10 @@ def stepping(genome: Genomes) -> Work:
 def gigaflops(call: Callable[[], object], operations: float) -> float:
     """By the fastest of many calls, after one that compiles."""
     call()
-    times, end = [], process_time() + SECONDS
-    while (began := process_time()) < end:
+    times, end = [], perf_counter() + SECONDS
+    while (began := perf_counter()) < end:
         call()
-        times.append(process_time() - began)
+        times.append(perf_counter() - began)
     return float(operations / min(times) / 1e9)
 
 

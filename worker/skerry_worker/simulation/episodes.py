@@ -135,7 +135,7 @@ def _think(wiring: Wiring, tape: Floats, now: int, stage: Stage, rules: Rules) -
             value = load(tape, (first_output + k) & wrap)
             choice, greatest = if_above(value, greatest, k, choice), maximum(value, greatest)
         store(stage.actions, 0, choice)
-        choices = stage.actions.view(np.uint32)
+        choices = stage.actions.view(np.int32)
         for column in range(WIDTH):
             choices[0, column] = np.int32(stage.actions[0, column])
     else:

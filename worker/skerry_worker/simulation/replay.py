@@ -6,43 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from skerry_common.kernels.compiling import kernel
-from skerry_common.kernels.random import Rng, new_rng, normal, reseed, uniform
 from skerry_common.network.network import Network
+from skerry_worker.simulation.rng import episode_rng
 from skerry_worker.tasks.calling import takes_rng
 from skerry_worker.tasks.failures import users_traceback
 
 _LONGEST = 200_000  # Steps worth a replay.
-
-
-@kernel
-def _seed(state: Rng, seed: int) -> None:
-    reseed(state, seed, 0)
-
-
-@kernel
-def _draw(state: Rng, bell: bool) -> float:
-    return normal(state) if bell else uniform(state)
-
-
-class _PlainRandom:
-    """The numbers that `rng.Random` gives compiled code."""
-
-    def __init__(self, seed: int) -> None:
-        self._state = new_rng()
-        _seed(self._state, np.uint64(seed))  # type: ignore[arg-type]
-
-    def random(self) -> float:
-        return _draw(self._state, False)
-
-    def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
-        return low + (high - low) * self.random()
-
-    def normal(self, loc: float = 0.0, scale: float = 1.0) -> float:
-        return loc + scale * _draw(self._state, True)
-
-    def integers(self, low: int, high: int | None = None) -> int:
-        return int(self.random() * low) if high is None else low + self.integers(high - low)
 
 
 def why_it_failed(
@@ -56,7 +25,7 @@ def why_it_failed(
 ) -> str:
     """Empty if the episode does not fail in Python."""
     reset, step = (getattr(function, "py_func", function) for function in (reset, step))
-    state, rng = np.zeros(1, record).view(np.recarray)[0], _PlainRandom(seed)
+    state, rng = np.zeros(1, record).view(np.recarray)[0], episode_rng(seed)
     more = [rng] * takes_rng(step, 2)
     try:
         with np.errstate(all="ignore"):

@@ -23,7 +23,7 @@ class Stage(NamedTuple):
 
     states: Records  # As bytes.
     observations: Doubles  # By input and lane, raw.
-    actions: Floats  # The outputs; or, if discrete, in row 0 the place of the greatest.
+    actions: Floats  # The outputs; or, if discrete, row 0 is the greatest's place, an int32.
     scores: Doubles
     rngs: Seeds
 

@@ -5,7 +5,17 @@ import numpy as np
 from skerry_common.arrays import Floats
 from skerry_common.genome.genomes import Function
 from skerry_common.kernels.compiling import inline
-from skerry_common.kernels.lanes import Lanes, absolute, fma, if_above, lane, load, store
+from skerry_common.kernels.lanes import (
+    STRIP,
+    WIDTH,
+    Lanes,
+    absolute,
+    fma,
+    if_above,
+    lane,
+    load,
+    store,
+)
 from skerry_common.kernels.memory import rows
 from skerry_common.network.forward import sum_level
 from skerry_common.network.functions import activate, clip, tanh
@@ -62,8 +72,40 @@ def _delta(layout: Layout, tapes: Tapes, now: int, neuron: int, error: Lanes) ->
 
 
 @inline
-def _note(tapes: Tapes, gradient: Floats, parameter: int, value: Lanes, delta: Lanes) -> None:
-    begin_dot(tapes.partials, parameter & GROUP - 1, value, delta)
+def _gather(
+    layout: Layout,
+    weights: Floats,
+    tapes: Tapes,
+    now: int,
+    neuron: int,
+    first: int,
+    gradient: Floats,
+    error: Lanes,
+    is_input: bool,
+) -> Lanes:
+    """Add the gradients of the neuron's links, parameters from `first`, and gather its error.
+
+    One read of the delta at a link's target serves both.
+    """
+    value, last = load(tapes.values, now + neuron), first + layout.fan_out[np.uint32(neuron)]
+    while first < last:
+        end = min(last, (first | GROUP - 1) + 1)
+        for parameter in range(first, end):
+            delta = load(tapes.deltas, now + layout.ahead[np.uint64(parameter)])
+            error = fma(load(weights, parameter), delta, error)  # Dropped where nothing reads it.
+            if STRIP < WIDTH and not is_input:  # The registers cannot hold it beside the error.
+                value = load(tapes.values, now + neuron)
+            begin_dot(tapes.partials, parameter & GROUP - 1, value, delta)
+        if not end & GROUP - 1:
+            finish_dots(tapes.partials, gradient, first // GROUP)
+        first = end
+    return error
+
+
+@inline
+def _note(tapes: Tapes, gradient: Floats, parameter: int, delta: Lanes) -> None:
+    """Add a bias's gradient."""
+    begin_dot(tapes.partials, parameter & GROUP - 1, lane(1.0), delta)
     if parameter & GROUP - 1 == GROUP - 1:
         finish_dots(tapes.partials, gradient, parameter // GROUP)
 
@@ -71,7 +113,7 @@ def _note(tapes: Tapes, gradient: Floats, parameter: int, value: Lanes, delta: L
 @inline
 def _fill_group(tapes: Tapes, gradient: Floats, parameter: int) -> None:
     while parameter & GROUP - 1:
-        _note(tapes, gradient, parameter, lane(0.0), lane(0.0))
+        _note(tapes, gradient, parameter, lane(0.0))
         parameter += 1
 
 
@@ -79,33 +121,21 @@ def _fill_group(tapes: Tapes, gradient: Floats, parameter: int) -> None:
 def backward_frame(
     layout: Layout, weights: Floats, tapes: Tapes, now: int, step: int, gradient: Floats
 ) -> None:
-    """Add this frame's share to the gradient. All later frames must be done.
-
-    Each neuron gathers from the neurons that it feeds, so one read of a delta serves both its
-    own error and the link's gradient.
-    """
-    values, deltas = tapes.values, tapes.deltas
-    first_output = layout.neurons - layout.outputs
-    first = 0
+    """Add this frame's share to the gradient. All later frames must be done."""
+    first, first_output = 0, layout.neurons - layout.outputs
     for neuron in range(layout.neurons - 1, layout.inputs - 1, -1):
-        value, last = load(values, now + neuron), first + layout.fan_out[neuron]
         error = lane(0.0)
         if neuron >= first_output:
             error = load(tapes.errors, step * layout.outputs + neuron - first_output)
-        for parameter in range(first, last):
-            delta = load(deltas, now + layout.ahead[np.uint64(parameter)])
-            error = fma(load(weights, parameter), delta, error)
-            _note(tapes, gradient, parameter, value, delta)
-        store(deltas, now + neuron, clip(_delta(layout, tapes, now, neuron, error), MAX_DELTA))
-        first = last
+        error = _gather(layout, weights, tapes, now, neuron, first, gradient, error, False)
+        delta = clip(_delta(layout, tapes, now, neuron, error), MAX_DELTA)
+        store(tapes.deltas, now + neuron, delta)
+        first += layout.fan_out[np.uint32(neuron)]
     for neuron in range(layout.inputs - 1, -1, -1):
-        value, last = load(values, now + neuron), first + layout.fan_out[neuron]
-        for parameter in range(first, last):
-            delta = load(deltas, now + layout.ahead[np.uint64(parameter)])
-            _note(tapes, gradient, parameter, value, delta)
-        first = last
+        _gather(layout, weights, tapes, now, neuron, first, gradient, lane(0.0), True)
+        first += layout.fan_out[np.uint32(neuron)]
     _fill_group(tapes, gradient, first)
     biases = layout.first_bias - layout.inputs
     for neuron in range(layout.inputs, layout.neurons):
-        _note(tapes, gradient, biases + neuron, lane(1.0), load(deltas, now + neuron))
+        _note(tapes, gradient, biases + neuron, load(tapes.deltas, now + neuron))
     _fill_group(tapes, gradient, biases + layout.neurons)
