@@ -116,6 +116,6 @@ def sweep(name: str, sizes: Iterable[int], measure: Callable[[int], Mapping[str,
     sizes = list(sizes)
     _, *columns = (measure(size) for size in [sizes[0], *sizes])
     header(name, *(f"{size:,}" for size in sizes))
-    for feature in columns[0]:
+    for feature in max(columns, key=len):
         row(feature, *(column.get(feature, "") for column in columns))
     print()

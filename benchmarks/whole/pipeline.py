@@ -15,7 +15,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-MOST_ROWS_SEEN = 3_000_000  # In all epochs: about as long as skerry's search.
+MOST_ROWS_SEEN = 1_000_000  # In all epochs, which then take at least as long as skerry's search.
 
 
 def with_days(frame: pd.DataFrame) -> pd.DataFrame:

@@ -19,13 +19,18 @@ from benchmarks.whole.measuring import (
 )
 from benchmarks.whole.populations import FOLDERS
 from benchmarks.whole.searching import summary
-from skerry.tables.reading.table import read_table
+from skerry.tables.reading.sources import read_table
 
 SEARCH = {"seed": 1, "time": 3}
 
 
 def scored(cost) -> str:
     return f"{cost}; {cost.result['score']:.3f}"
+
+
+def read(path: str) -> list[pl.Series]:
+    table = read_table(path)
+    return [table.column(name) for name in table.frame.columns]
 
 
 def tables(rows: int) -> dict[str, object]:
@@ -39,7 +44,7 @@ def tables(rows: int) -> dict[str, object]:
     peer = python(pipeline.__file__, "fit", "table.csv", "mlp.pickle")
     cells = {
         "Reading, against `pandas.read_csv`": beside(
-            quickest(lambda: read_table("table.csv")),
+            quickest(lambda: read("table.csv")),
             quickest(lambda: pd.read_csv("table.csv", parse_dates=["day"])),
         ),
         "`evolve`, `workers=0`": scored(call(summary, "table.csv", workers=0, **options)),
