@@ -1,11 +1,12 @@
+import json
 import math
 import re
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
+import polars as pl
 import pytest
+from stored.make import answers
 
 import skerry
 from skerry.report.page import write_report
@@ -13,6 +14,7 @@ from skerry_common.network.file import from_json
 from skerry_server.store.reader import RunFolder
 
 HERE = Path(__file__).parent
+SAMPLES = sorted(path.parent for path in HERE.glob("stored/*/*/run.sqlite"))
 
 
 def test_the_documented_network_file_computes_what_the_page_says(tmp_path):
@@ -24,16 +26,35 @@ def test_the_documented_network_file_computes_what_the_page_says(tmp_path):
     assert outputs[0] == pytest.approx(math.tanh(0.5 + 2 * 0.25), abs=1e-3)
 
 
-def test_a_run_stored_in_version_1_still_opens(tmp_path):
-    stored = HERE / "stored" / "version-1"
-    shutil.copy(stored / "best.json", tmp_path)
-    with closing(sqlite3.connect(tmp_path / "run.sqlite")) as database:
-        database.executescript((stored / "run.sql").read_text())
-    run = RunFolder(tmp_path)
-    result = run.facts()["result"]
+@pytest.fixture(params=SAMPLES, ids=lambda path: f"{path.parent.name}-{path.name}")
+def stored(request, tmp_path, monkeypatch):
+    """A run's name, in a copy of its version's folder."""
+    monkeypatch.chdir(shutil.copytree(request.param.parent, tmp_path / "stored"))
+    return request.param.name
 
-    assert skerry.load(tmp_path).digest == result["digest"]
-    assert [row.generation for row in run.history()] == [*range(1, 13)]
-    assert run.front()[-1].score == result["score"]
-    assert len(from_json(run.front()[-1].network)[0].links) == run.front()[-1].links
-    assert result["digest"] in write_report(tmp_path).read_text()
+
+def test_a_stored_network_gives_the_answers_that_it_gave_then(stored):
+    assert answers(stored) == json.loads(Path("answers.json").read_text())[stored]
+    assert skerry.load(stored).digest == RunFolder(Path(stored)).facts()["result"]["digest"]
+
+
+def test_a_stored_run_is_reported_and_resumed(stored):
+    run = RunFolder(Path(stored))
+    result, history = run.facts()["result"], run.history()
+    assert all(len(from_json(each.network)[0].links) == each.links for each in run.front())
+    assert result["digest"] in write_report(run.path, analyse=False).read_text()
+
+    resumed = skerry.resume(stored, generations=result["generations"] + 1, workers=0)
+
+    assert resumed.evaluations > result["evaluations"] or result["solved"]
+    assert run.history()[: len(history)] == history
+
+
+@pytest.mark.parametrize("version", {path.parent for path in SAMPLES}, ids=lambda path: path.name)
+def test_a_stored_table_grows_from_its_summary(version):
+    options = {"seed": 1, "workers": 0, "population": 4, "generations": 2}
+    grown = skerry.grow(version / "table", version / "yews.csv", **options).network
+    trees = pl.read_csv(version / "trees.csv")
+
+    assert grown.labels == ["ash", "elm", "yew"]
+    assert (grown.predict(trees) == trees["tree"].to_numpy()).mean() > 0.8
