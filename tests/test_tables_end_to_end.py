@@ -3,14 +3,11 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
-from training_support import concluded
 
 import skerry
 from skerry.tables.applying import predict_table
-from skerry.tables.origin import starting_genome
 from skerry.tables.reading.sources import read_table
 from skerry.tasks.catalog import resolve_task
-from skerry_common.task import Candidate
 
 BRIEFLY = {"generations": 1, "seed": 1, "workers": 0}
 
@@ -66,25 +63,25 @@ def noise(seed=0):
 def test_a_run_from_a_run_on_the_same_rows_begins_before_the_refit(tmp_path):
     first = skerry.evolve(noise(), target="y", out=tmp_path, **BRIEFLY)
     refitted = np.std(first.network.predict(noise()) - noise()["y"].to_numpy())
-    task = resolve_task(noise(), {"target": "y", "size_penalty": 2})
 
-    genome = starting_genome(task, first.network, str(tmp_path))
+    again = skerry.evolve(noise(), target="y", from_=tmp_path, **BRIEFLY)
 
-    verdict = concluded(task, Candidate(genome, 0.0, 0.0))
-    assert verdict.score == first.score > 2 * refitted
-    assert verdict.exhibit["rows"] == "test" and "refitted" in verdict.remarks[-1]
+    assert again.exhibit["rows"] == "test"
+    assert again.score > 0.8 * first.score > 2 * refitted
 
 
-@pytest.mark.parametrize("change", [{"split_seed": 1}, {"ignore": []}])
-def test_any_other_network_to_start_from_leaves_no_test_score(tmp_path, change):
-    first = skerry.evolve(noise(), target="y", out=tmp_path / "run", **BRIEFLY)
-    first.network.save(tmp_path / "copy.json")
-    task = resolve_task(noise(), {"target": "y", **change})
-    path = tmp_path / ("run" if "split_seed" in change else "copy.json")
+@pytest.mark.parametrize("split_seed", [0, 1])
+def test_any_other_network_to_start_from_leaves_no_test_score(tmp_path, split_seed):
+    first = skerry.evolve(noise(), target="y", out=tmp_path / "first", **BRIEFLY)
+    origin = first.folder if split_seed else first.network
+    options = {"target": "y", "set": {"task.split_seed": split_seed}, "out": tmp_path / "second"}
 
-    verdict = concluded(task, Candidate(starting_genome(task, first.network, str(path)), 0.0, 0.0))
+    second = skerry.evolve(noise(), from_=origin, **options, **BRIEFLY)
+    resumed = skerry.evolve(noise(), resume=True, **options, **BRIEFLY | {"generations": 2})
+    third = skerry.evolve(noise(), from_=second.folder, **options | {"out": None}, **BRIEFLY)
 
-    assert verdict.exhibit["rows"] == "training" and "training score" in verdict.remarks[0]
+    for result in second, resumed, third:
+        assert result.exhibit["rows"] == "training" and "training score" in result.remarks[0]
 
 
 def test_a_network_to_start_from_needs_its_columns(tmp_path):

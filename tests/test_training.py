@@ -268,6 +268,16 @@ def test_each_of_several_targets_gets_its_own_score():
     assert f"'number': RMSE {error:.4g}," in verdict.remarks[2]
 
 
+def test_the_result_is_the_smaller_network_unless_the_larger_is_clearly_fitter():
+    task = rings()  # Its 180 validation rows put ten times the links at about 8% of the loss.
+    small = Candidate(network(task, (8,)), 1.0, 0.9)
+    lucky, better = (Candidate(network(task, (100,)), fitness, 0.9) for fitness in (1.05, 1.2))
+
+    assert task.choose(lucky, [small, lucky]) is small
+    assert task.choose(better, [small, better]) is better
+    assert rings(size_penalty=0).choose(lucky, [small, lucky]) is lucky
+
+
 def test_the_price_of_links_can_be_turned_off():
     tasks = rings(), rings(size_penalty=0)
     small, large = network(tasks[0], (2,)), network(tasks[0], (50,))

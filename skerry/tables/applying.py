@@ -21,6 +21,7 @@ from skerry_common.network.interface import Interface
 from skerry_common.network.network import Network
 
 log = logging.getLogger("skerry")
+_BLOCK_ROWS = 100_000  # Predicted or written at a time, so that no whole table is copied.
 
 
 class TableScore(Struct):
@@ -48,7 +49,11 @@ def predict_table(network: Network, table: Table, probabilities: bool = False) -
     """A column for each target, and then on request one for each class."""
     columns = input_columns(table, network.interface)
     _mention_unknown(network.interface, columns, table)
-    return predict_rows(network, as_arrays(columns), probabilities)
+    parts = [
+        predict_rows(network, as_arrays(block.to_dict()), probabilities)
+        for block in pl.DataFrame(columns).iter_slices(_BLOCK_ROWS)
+    ]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def predict_rows(
@@ -68,8 +73,8 @@ def write_csv(columns: dict[str, Column], file: BinaryIO) -> None:
     series = [pl.Series(name, values) for name, values in zip(names, columns.values(), strict=True)]
     series = [s.cast(pl.String).str.to_titlecase() if s.dtype == pl.Boolean else s for s in series]
     frame = pl.DataFrame([_as_plain_text(s) if s.dtype == pl.String else s for s in series])
-    for first in range(0, len(frame), 100_000):
-        file.write(frame.slice(first, 100_000).write_csv(include_header=not first).encode())
+    for first in range(0, len(frame), _BLOCK_ROWS):
+        file.write(frame.slice(first, _BLOCK_ROWS).write_csv(include_header=not first).encode())
 
 
 def score_table(network: Network, table: Table) -> TableScore:

@@ -55,7 +55,7 @@ class ForecastTask(Task):
             identity=f"{identity} {size_penalty}",
             interface=series.interface,
             minimize=True,
-            patience=SLICE_WORK * min(max(tiles / 2, 10), 100),
+            patience=SLICE_WORK * min(max(tiles / 2, 20), 100),
             unit="RMSE",
             facts={"tiles": tiles, "frames": tiles, "luck": luck, **facts},
         )
@@ -76,7 +76,7 @@ class ForecastTask(Task):
         baselines = series.baselines(rows)
         basis = basis_of(self.brief, split)
         remarks += [
-            basis.sentence("RMSE", f"the {len(rows):,} latest forecasts"),
+            basis.sentence("RMSE", f"{len(rows):,} closing forecasts"),
             f"{describe_baselines(baselines)}.",
         ]
         exhibit = {"rows": basis.name, **baselines, **self._exhibit(forecasts)}

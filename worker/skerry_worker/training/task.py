@@ -22,7 +22,7 @@ from skerry_worker.training.verdict import verdict_on
 
 _SIZE_PRICE = 0.008  # Ten times the links must lower the loss by 2%.
 _BULKY = 40_000  # Towards this many links, their price rises steeply.
-_DOUBT = 0.6  # Times the luck: the further price of links when the result is chosen.
+_DOUBT = 0.5  # Times the luck: the further price of links when the result is chosen.
 _WARINESS = 4.0  # Over the root of the validation rows: how much the training gap counts.
 _MOST_SCORED_TILES = 512
 _TRIAL_WORK = 3e5  # Of laying a genome out, and of the run's bookkeeping.
@@ -56,7 +56,7 @@ class TrainedTask(Task):
             interface=interface,
             memory=kind == "sequence",
             minimize=not examples.classifies,
-            patience=SLICE_WORK * min(max(frames / 2, 10 if selecting else 5), 100),
+            patience=SLICE_WORK * min(max(frames / 2, 20 if selecting else 5), 100),
             unit="accuracy" if examples.classifies else "RMSE",
             facts={
                 "tiles": len(self._teacher.tiles),

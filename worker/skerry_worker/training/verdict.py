@@ -30,7 +30,7 @@ def basis_of(brief: Brief, split: Split) -> Basis:
     if split == Split.TRAIN:
         return Basis("training", "the network learned")
     if "seen" in brief.facts:
-        return Basis("training", "the network which the run began from may have learned")
+        return Basis("training", "the starting network may have learned")
     if split == Split.VALIDATION:
         return Basis("validation", "chose the network")
     return Basis("test", "steered nothing")
