@@ -15,6 +15,7 @@ tasks = [
     ("xor", {}),
     (table, {"target": "label"}),
     (table, {"target": "number"}),
+    (table, {"target": "number", "forecast": 1}),
 ]
 
 with tempfile.TemporaryDirectory() as folder:

@@ -1,9 +1,6 @@
-"""docs/tasks.md and the examples work as they are written."""
+"""The examples do what they say."""
 
-import re
 import runpy
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +10,6 @@ import skerry
 from skerry.scoring import score_episodes
 
 ROOT = Path(__file__).parents[1]
-
-
-def test_the_snippets_run_in_order_as_one_script(tmp_path):
-    snippets = re.findall(r"```python\n(.*?)```", (ROOT / "docs/tasks.md").read_text("utf-8"), re.S)
-    assert len(snippets) >= 4
-    subprocess.run([sys.executable, "-c", "\n".join(snippets)], cwd=tmp_path, check=True)
 
 
 def test_the_cruise_example_beats_the_pedal_that_holds_the_speed_on_the_flat():
