@@ -166,6 +166,8 @@ def test_far_down_a_file_faults_keep_their_row_and_accents_their_encoding(read, 
     monkeypatch.setattr(text, "BLOCK_SIZE", 500)
     rows = "a,b\n" + "1,2\n" * 999
     assert read((rows + "3,café\n").encode("cp1252"))["b"][-2:] == ["2", "café"]
+    gaps = read("a,b\n" + "1,x\n" * 999 + "NA,x\n2,NA\n3, y \n")
+    assert (gaps["a"][-3:], gaps["b"][-3:]) == ([None, 2, 3], ["x", None, "y"])
     with pytest.raises(UserError, match="row 1001 has 1 field,"):
         read(rows + "3\n4,5,6\n7,8\n")
 

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from skerry.tables.reading.cells import TEXT
+from skerry.tables.reading.cells import TEXT, spellings
 from skerry_common.arrays import Indices
 from skerry_common.columns.rows import Column
 from skerry_common.columns.spelling import fold_category
@@ -13,12 +13,12 @@ from skerry_common.columns.spelling import fold_category
 
 def count_categories(cells: pl.Series) -> dict[str, int]:
     """Each category under its commonest spelling, in an order that letter case does not change."""
-    spellings: dict[str, Counter[str]] = {}
+    by_key: dict[str, Counter[str]] = {}
     texts, places = coded(cells.drop_nulls().cast(TEXT))
     for text, count in sorted(zip(texts, np.bincount(places).tolist(), strict=True)):
-        spellings.setdefault(fold_category(text), Counter())[text] = count
+        by_key.setdefault(fold_category(text), Counter())[text] = count
     counts: dict[str, int] = {}
-    for key, variants in sorted(spellings.items()):
+    for key, variants in sorted(by_key.items()):
         (usual, most), *others = variants.most_common()
         # Case can mean something in short codes: the letters a and A, the genotypes Aa and AA.
         apart = {text: n for text, n in others if len(key) <= 2 and key.isalpha() and 4 * n >= most}
@@ -30,11 +30,8 @@ def coded(column: pl.Series) -> tuple[Column, Indices]:
     """Values for NumPy, and each row's place among them. Text is given once for each spelling."""
     if column.dtype != TEXT:
         return column.to_numpy(), np.arange(len(column))
-    distinct = column.unique()
-    keys, rows = ((each.to_physical() + 1).fill_null(0).to_numpy() for each in (distinct, column))
-    place = np.empty(keys.max(initial=0) + 1, np.int64)
-    place[keys] = np.arange(len(keys))
-    return np.array(distinct.to_list(), object), place.take(rows)
+    distinct, places = spellings(column)
+    return np.array(distinct.to_list(), object), places
 
 
 def to_array(column: pl.Series) -> Column:

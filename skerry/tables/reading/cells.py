@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from skerry.tables.reading.options import DateOrder, DecimalMark
+from skerry_common.arrays import Indices
 from skerry_common.columns.rows import MISSING
 
 # How a table holds text: each spelling once, and four bytes for each cell.
@@ -24,7 +25,8 @@ _NUMBER = re.compile(
     r"[-+−]?[$€£¥]? ?(\d{1,3}([ ,.'\xa0]\d{3})+|\d*)[.,]?\d+\.?(e[-+]?\d+)? ?[€%]?", re.I
 )
 _INFINITE = re.compile("inf(inity)?", re.I)
-_DATE = re.compile(r"\d{1,4}[-/. ](\d{1,2}|[a-z]{3,9})\b|[a-z]{3,9}[- ]\d{1,4}\b", re.I)
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(rf"\d{{1,4}}[-/. ](\d\d?|{_MONTH})\b|{_MONTH}[- ]\d{{1,4}}\b", re.I)
 
 SERIALS = 18_264, 73_051  # A spreadsheet's count of days, in 1950 and in 2100.
 _SERIAL_OF_1970 = 25_569
@@ -58,6 +60,15 @@ def tidy(cells: pl.Series) -> pl.Series:
     """Trim the cells, and turn the spellings of "no value" into nulls."""
     cells = cells.str.strip_chars()
     return cells.set(cells.is_in(MISSING).fill_null(False), None)
+
+
+def spellings(cells: pl.Series) -> tuple[pl.Series, Indices]:
+    """The distinct cells of a `TEXT` column as strings, null too, and each row's place there."""
+    distinct = cells.unique(maintain_order=True)
+    keys, rows = ((each.to_physical() + 1).fill_null(0).to_numpy() for each in (distinct, cells))
+    place = np.empty(keys.max(initial=0) + 1, np.int64)
+    place[keys] = np.arange(len(keys))
+    return distinct.cast(pl.String), place.take(rows)
 
 
 def finite(numbers: pl.Series) -> pl.Series:

@@ -103,9 +103,10 @@ class Grid:
         end = len(rows)
         while end and " " in rows[end - 1][1][0] and not any(rows[end - 1][1][1:]):
             end -= 1
-        if self.layout.width < 3 or end in (0, len(rows)) or rows[end][0] == rows[end - 1][0] + 1:
+        above = rows[end - 1] if end else self.last
+        if self.layout.width < 3 or end == len(rows) or not above or rows[end][0] == above[0] + 1:
             return rows
-        self.footnotes.append(f"Skipped the text below row {rows[end - 1][0]}.")
+        self.footnotes.append(f"Skipped the text below row {above[0]}.")
         return rows[:end]
 
     def _as_frame(self, rows: list[Row]) -> pl.DataFrame:

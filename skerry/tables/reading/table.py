@@ -18,6 +18,7 @@ from skerry.tables.reading.cells import (
     looks_dated,
     parse_dates,
     parse_numbers,
+    spellings,
 )
 from skerry.tables.reading.options import DecimalMark, ReadOptions
 from skerry_common.columns.spelling import find_name
@@ -94,11 +95,9 @@ class Table:
         cells = self.frame[name]
         if cells.dtype != TEXT:
             return cells
-        if _mostly_numbers(cells):
-            return self.numbers(name)
         if looks_dated(cells) and (times := self._times(cells)).count() >= MOSTLY * cells.count():
             return self._all_read(cells, times)
-        return cells
+        return self.numbers(name) if _mostly_numbers(cells) else cells
 
     def numbers(self, name: str) -> pl.Series:
         """The column as numbers, or a refusal that names the first cell which is not one."""
@@ -128,11 +127,12 @@ class Table:
         return times
 
     def _times(self, cells: pl.Series) -> pl.Series:
-        cells = cells.cast(pl.String)
-        times = parse_dates(cells, self.options.dates or "day-first")
-        if self.options.dates or not cells.str.contains(r"^\d\d?[-/.]\d\d?[-/.]").any():
+        """Each spelling is read once."""
+        distinct, places = spellings(cells)
+        times = parse_dates(distinct, self.options.dates or "day-first").gather(places)
+        if self.options.dates or not distinct.str.contains(r"^\d\d?[-/.]\d\d?[-/.]").any():
             return times
-        month_first = parse_dates(cells, "month-first")
+        month_first = parse_dates(distinct, "month-first").gather(places)
         if times.count() == month_first.count() >= MOSTLY * cells.count():
             remedy = "Add --set task.dates=day-first or --set task.dates=month-first."
             self._refuse(cells, times != month_first, f"can be read two ways. {remedy}")

@@ -38,7 +38,7 @@ def read_text(path: Path, expected: Collection[str], options: ReadOptions) -> Ta
             grid = Grid(path.name, list(_rows(head, separator, 1)), expected, options)
             line = 1 + head.count("\n")
             for block in blocks:
-                lines = block.count("\n")
+                lines = _count(block, "\n")
                 if (cells := _read_regular(block, lines, separator, grid)) is None:
                     grid.add_rows(list(_rows(block, separator, line)))
                 else:
@@ -126,34 +126,48 @@ def _read_regular(block: str, lines: int, separator: str, grid: Grid) -> pl.Data
     if separator == " ":
         spaced = pl.Series([block]).str.replace_all(r"[ \t]{2,}|\t", " ")
         block = spaced.str.replace_all(r"(?m)^ | $", "")[0]
-    data, comma = block.encode(), grid.decimal == "comma"
-    unquoted = pl.Series([block]).str.replace_all(r'"[^"\n]*"', "")[0] if '"' in block else block
-    if f'{separator} "' in block or unquoted.count(separator) != lines * (len(grid.names) - 1):
+    unquoted = block
+    if '"' in block:
+        if f'{separator} "' in block:
+            return None
+        unquoted = pl.Series([block]).str.replace_all(r'"[^"\n]*"', "")[0]
+    if _count(unquoted, separator) != lines * (len(grid.names) - 1):
         return None
+    data, comma = block.encode(), grid.decimal == "comma"
     typed = {
         name: dtype if dtype == TEXT or (grid.marks[name] == "comma") == comma else pl.String()
         for name, dtype in grid.blocks[-1].schema.items()
     }
-    # polars would take the 1.234 of a decimal-comma file for a fraction.
     as_text: dict[str, pl.DataType] = dict.fromkeys(grid.names, pl.String())
-    for schema in [as_text] if comma and "." in block else [typed, as_text]:
+    # Looking for the spellings of a missing value doubles the time, so first do without.
+    attempts = [(typed, None), (typed, MISSING), (as_text, None)]
+    # polars would take the 1.234 of a decimal-comma file for a fraction.
+    for schema, missing in attempts[-1:] if comma and "." in block else attempts:
         try:
             cells = pl.read_csv(
                 data,
                 has_header=False,
                 separator=separator,
                 schema=schema,
-                null_values=MISSING,
+                null_values=missing,
                 decimal_comma=comma,
             )
         except pl.exceptions.PolarsError:
             continue
-        if len(cells) != lines or cells.select(pl.all_horizontal(pl.all().is_null()).any()).item():
-            return None
-        return pl.DataFrame([*map(_tidied, cells)])
+        cells = pl.DataFrame([*map(_tidied, cells)])
+        blank = cells.select(pl.all_horizontal(pl.all().is_null()).any()).item()
+        return None if blank or len(cells) != lines else cells
     return None
 
 
 def _tidied(cells: pl.Series) -> pl.Series:
-    padded = cells.dtype == TEXT and any(cell and cell != cell.strip() for cell in cells.unique())
-    return tidy(cells.cast(pl.String)) if padded or cells.dtype == pl.String else cells
+    if cells.dtype == TEXT:
+        texts = cells.unique().drop_nulls().to_list()
+        if texts != [*map(str.strip, texts)] or not {*MISSING}.isdisjoint(texts):
+            cells = cells.cast(pl.String)
+    return tidy(cells) if cells.dtype == pl.String else cells
+
+
+def _count(text: str, character: str) -> int:
+    """`str.count` for an ASCII character, several times as fast."""
+    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord(character)))
