@@ -85,17 +85,53 @@ def play(
             fresh, trial = fresh | only(column), trial + 1
         call_loop(rules.begin, stage, fresh)
         live |= fresh
-        for step in range(1, ROUND + 1):
-            _think(pack.wiring, tape, clock * pack.wiring.neurons, stage, rules)
-            ended, idle, clock = call_loop(rules.advance, stage, live), LaneSet(0), clock + 1
-            if step == (rules.steps - 1) % ROUND + 1:
-                ended |= _out_of_steps(watch, clock - rules.steps) & live
-            if step == ROUND:
-                idle = _review(watch, stage.scores, rules.sign, clock) & live & ~ended
-            _close(episodes, stage.scores, watch, ended, idle, clock)
-            live &= ~(ended | idle)
-            if not live:
-                break
+        live, clock = _round(pack.wiring, tape, tape, episodes, stage, watch, rules, live, clock)
+
+
+@kernel
+def play_alone(
+    trial: int,
+    episodes: Episodes,
+    wiring: Wiring,
+    tape: Floats,
+    cells: Floats,
+    stage: Stage,
+    watches: Records,
+    rules: Rules,
+) -> None:
+    """One genome's own wiring, in the first lane. `cells` is the blank tape as a column."""
+    live, clock = only(0), 0
+    _open(episodes, trial, stage, watches[0], 0, clock)
+    call_loop(rules.begin, stage, live)
+    while live:
+        live, clock = _round(wiring, tape, cells, episodes, stage, watches[0], rules, live, clock)
+
+
+@inline
+def _round(
+    wiring: Wiring,
+    tape: Floats,
+    cells: Floats,
+    episodes: Episodes,
+    stage: Stage,
+    watch: Any,
+    rules: Rules,
+    live: LaneSet,
+    clock: int,
+) -> tuple[LaneSet, int]:
+    """`cells` is the tape by row and lane. Returns the lanes that still play, and the clock."""
+    for step in range(1, ROUND + 1):
+        _think(wiring, tape, cells, clock * wiring.neurons, stage, rules)
+        ended, idle, clock = call_loop(rules.advance, stage, live), LaneSet(0), clock + 1
+        if step == (rules.steps - 1) % ROUND + 1:
+            ended |= _out_of_steps(watch, clock - rules.steps) & live
+        if step == ROUND:
+            idle = _review(watch, stage.scores, rules.sign, clock) & live & ~ended
+        _close(episodes, stage.scores, watch, ended, idle, clock)
+        live &= ~(ended | idle)
+        if not live:
+            break
+    return live, clock
 
 
 @inline
@@ -121,12 +157,14 @@ def _open(
 
 
 @inline
-def _think(wiring: Wiring, tape: Floats, now: int, stage: Stage, rules: Rules) -> None:
+def _think(
+    wiring: Wiring, tape: Floats, cells: Floats, now: int, stage: Stage, rules: Rules
+) -> None:
     wrap, outputs = len(tape) - 1, len(stage.actions)
     for k in range(wiring.inputs):
         row, center, scale = np.uint64((now + k) & wrap), rules.scaling[k, 0], rules.scaling[k, 1]
-        for column in range(WIDTH):
-            tape[row, column] = scale_input(stage.observations[k, column], center, scale)
+        for column in range(WIDTH if tape.ndim == 2 else 1):
+            cells[row, column] = scale_input(stage.observations[k, column], center, scale)
     forward(wiring, tape, now, wrap)
     first_output = now + wiring.neurons - outputs
     if rules.discrete:

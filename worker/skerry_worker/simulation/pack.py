@@ -16,23 +16,28 @@ from skerry_common.kernels.compiling import inline, kernel, routine
 from skerry_common.kernels.lanes import WIDTH
 from skerry_common.network.wiring import Wiring, blank_wiring, find_levels
 
-MAX_CELLS = 2**24  # Of possible links. A genome with more has a pack to itself.
-MAX_UNION = 2**15  # Links at which a pack takes no other wiring, even with lanes to spare.
+MAX_CELLS = 2**24  # Of possible links.
+MAX_UNION = 2**15  # Of links; more where one genome has that many.
 # Scans read a link as two words, which vectorises: its ends, and then its delay among the rest.
 _DELAY_BITS = 0xFFFF << 32
 
 
 class Extent(NamedTuple):
-    """The most that any genome of a job has."""
+    """At least the most that any genome of a job has."""
 
     neurons: int
     links: int
     delays: int  # At least the longest delay, plus one.
 
+    @property
+    def cells(self) -> int:
+        return self.neurons * self.delays * self.neurons
+
 
 class Pack(NamedTuple):
     wiring: Wiring
     delays: int
+    full: int  # Links at which it takes no other wiring, even with lanes to spare.
     row_of: Ints  # By (target, delay, source): the link's row in the wiring, plus one; or 0.
 
 
@@ -49,12 +54,10 @@ def measure(genomes: Genomes) -> Extent:
 
 
 def new_pack(inputs: int, extent: Extent) -> Pack:
-    neurons, cells = extent.neurons, extent.neurons * extent.delays * extent.neurons
-    if cells > MAX_CELLS:
-        cells = 0
-    rows = min(cells, MAX_UNION) + extent.links
-    wiring = blank_wiring(inputs, neurons, rows, lanes=True)
-    return Pack(wiring, extent.delays, np.zeros(cells, np.int32))
+    full = max(MAX_UNION, extent.links)
+    rows = min(extent.cells, full) + extent.links
+    wiring = blank_wiring(inputs, extent.neurons, rows, lanes=True)
+    return Pack(wiring, extent.delays, full, np.zeros(extent.cells, np.int32))
 
 
 @routine
@@ -71,19 +74,16 @@ def gather(pack: Pack, genomes: Genomes, first: int) -> int:
         neurons, links = neurons_of(genomes, last), links_of(genomes, last)
         shift, first_output = wiring.neurons - len(neurons), len(neurons) - genomes.outputs
         if last == first or not _wired_alike(genomes, last - 1, last):
-            if last > first and (last - first >= WIDTH or rows >= MAX_UNION or not len(row_of)):
+            if last > first and (last - first >= WIDTH or rows >= pack.full):
                 break
-            for k in range(len(links) if len(row_of) else 0):
+            for k in range(len(links)):
                 cell = _cell(pack, links[k], first_output, shift)
                 rows += not row_of[cell]
                 row_of[cell] = 1
         for place in range(genomes.inputs, len(neurons)):
             wiring.functions_used[_slot(place, first_output, shift)] |= 1 << neurons[place].function
         last += 1
-    if len(row_of):
-        _wire_union(pack)
-    else:
-        _wire_one(wiring, genomes, first)
+    _wire_union(pack)
     find_levels(wiring)
     return last
 
@@ -147,15 +147,3 @@ def _wire_union(pack: Pack) -> None:
                     pack.row_of[cell] = row
                 cell += 1
     wiring.start[wiring.neurons] = row
-
-
-@routine
-def _wire_one(wiring: Wiring, genomes: Genomes, genome: int) -> None:
-    count, links = len(neurons_of(genomes, genome)), links_of(genomes, genome)
-    shift, first_output, row = wiring.neurons - count, count - genomes.outputs, 0
-    for target in range(wiring.neurons + 1):
-        wiring.start[target] = row
-        while row < len(links) and _slot(links[row].target, first_output, shift) == target:
-            source = _slot(links[row].source, first_output, shift)
-            wiring.reach[row] = source - links[row].delay * wiring.neurons
-            row += 1

@@ -11,18 +11,22 @@ from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
 from skerry_common.kernels.lanes import lane_array
 from skerry_common.network.network import Network
-from skerry_common.network.wiring import ring_length
+from skerry_common.network.wiring import ring_length, ring_length_for, wire
 from skerry_common.task import Brief, Candidate, Task, Verdict
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_worker.simulation.binding import Binding
 from skerry_worker.simulation.diagnosis import readable
-from skerry_worker.simulation.episodes import Episodes, Rules, new_watch, play
-from skerry_worker.simulation.pack import Extent, measure, new_pack
+from skerry_worker.simulation.episodes import Episodes, Rules, new_watch, play, play_alone
+from skerry_worker.simulation.pack import MAX_CELLS, Extent, measure, new_pack
 from skerry_worker.simulation.replay import why_it_failed
 from skerry_worker.simulation.stage import new_stage
 from skerry_worker.simulation.thinning import thinned
 from skerry_worker.tasks.fingerprint import fingerprint
 from skerry_worker.tasks.parcel import Parcel
+
+# A pack reads 64 weights for each link, however few lanes play. Past the cache, that costs more
+# than playing a few large networks one by one.
+_FEW, _MANY_LINKS = 4, 5000
 
 
 class Simulation(Task):
@@ -117,14 +121,19 @@ class _Player:
         self._make_room(Extent(brief.inputs, 0, 1))
 
     def play(self, trials: Trials) -> Episodes:
-        needed, held = measure(trials.genomes), self._extent
-        if needed._replace(links=max(needed.links, held.links)) != held:
-            self._make_room(needed._replace(links=2 * needed.links))
         orders = trials.order("patience"), trials.order("cutoff")
         episodes = Episodes(trials.seeds, *orders, *np.empty((4, len(trials))))
-        play(
-            trials.genomes, episodes, self._pack, self._tape, self._stage, self._watch, self._rules
-        )
+        needed, held = measure(trials.genomes), self._extent
+        setting = self._stage, self._watch, self._rules
+        if needed.cells > MAX_CELLS or (len(trials) <= _FEW and needed.links >= _MANY_LINKS):
+            for k in range(len(trials)):
+                genome = trials.genomes.part(k, k + 1)
+                tape = np.zeros(ring_length_for(genome), np.float32)
+                play_alone(k, episodes, wire(genome), tape, tape.reshape(-1, 1), *setting)
+            return episodes
+        if needed._replace(links=max(needed.links, held.links)) != held:
+            self._make_room(needed._replace(links=2 * needed.links))
+        play(trials.genomes, episodes, self._pack, self._tape, *setting)
         return episodes
 
     def _make_room(self, extent: Extent) -> None:
