@@ -14,7 +14,7 @@ test: .venv/installed-test
 	$(BIN)/pytest -q -n 2
 
 bench: .venv/installed-bench
-	$(BIN)/python -m benchmarks.tracker
+	$(BIN)/python -m benchmarks.whole
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

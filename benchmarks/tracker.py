@@ -1,6 +1,6 @@
-"""Tracker on one core: skerry beside evosax and neat-python, then `gnarl`, other trails, start-up.
+"""Tracker on one core: skerry beside evosax and neat-python, then `gnarl` and other trails.
 
-usage: python -m benchmarks.tracker [SEEDS [race | gnarl | trails | start]...]
+usage: python -m benchmarks.tracker [SEEDS [race | gnarl | trails]...]
 """
 
 import json
@@ -8,7 +8,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 from statistics import median
@@ -72,29 +71,8 @@ def trails(seeds: range) -> None:
         row(trail.stem, [ours(seed, task={"trail": trail}) for seed in seeds[:10]])
 
 
-def start(_: range) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        environment = os.environ | {"SKERRY_CACHE": folder}
-
-        def timed(*arguments: str) -> tuple[float, float]:
-            began, command = time.perf_counter(), [sys.executable, "-m", "skerry", *arguments]
-            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            process = subprocess.Popen(command, cwd=folder, env=environment, **quiet)
-            _, status, usage = os.wait4(process.pid, 0)
-            assert status == 0
-            return time.perf_counter() - began, usage.ru_maxrss / 1024
-
-        for name, arguments, repeats in (
-            ("first run", ("run", "tracker", "--seed", "0"), 1),
-            ("one generation", ("run", "tracker", "--generations", "1"), 5),
-            ("help", ("--help",), 5),
-        ):
-            seconds, megabytes = zip(*(timed(*arguments) for _ in range(repeats)), strict=True)
-            print(f"{name}: {median(seconds):.2f} s, {max(megabytes):.0f} MB")
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (start, race, gnarl, trails)}
+    parts = {part.__name__: part for part in (race, gnarl, trails)}
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     for name in sys.argv[2:] or parts:

@@ -1,6 +1,6 @@
 """Time and peak memory of the whole product, as Markdown tables.
 
-usage: python -m benchmarks.whole [starting | searching | populations | links | rows | kernels]...
+usage: python -m benchmarks.whole [SECTION]...
 """
 
 import os
@@ -12,7 +12,7 @@ from importlib import import_module
 
 from benchmarks.cache import CHECKOUT
 
-SECTIONS = "starting", "searching", "populations", "links", "rows", "kernels"
+SECTIONS = "starting", "searching", "populations", "links", "rows", "processors"
 
 
 def main() -> None:
