@@ -55,7 +55,7 @@ class Examples:
     @property
     def last_split(self) -> Split:
         """The one that gives the closing score."""
-        return Split(self.splits.max())
+        return Split(int(self.splits.max()))
 
     def tiles(self, *splits: Split) -> Indices:
         return np.flatnonzero(np.isin(self.splits, splits))
