@@ -61,7 +61,6 @@ class TrainedTask(Task):
             facts={
                 "tiles": len(self._teacher.tiles),
                 "frames": frames,
-                "targets": self._teacher.targets,
                 "ageing": ageing,
                 # About how much of a difference in fitness chance explains.
                 "luck": 1 / math.sqrt(selecting) if selecting else 0.0,

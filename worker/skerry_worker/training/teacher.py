@@ -62,15 +62,15 @@ class Teacher:
     def __init__(self, examples: Examples, tiles: Indices, ageing: float) -> None:
         self._examples, self.tiles, self._ageing = examples, tiles, ageing
         weights = examples.weights.sum(axis=(1, 2))[examples.frames(tiles)]
-        self.targets = float(weights.sum(dtype=np.float64))
+        self._scale = len(tiles) / max(float(weights.sum(dtype=np.float64)), 1e-9)
 
     def teach(self, genome: Genomes, seed: int, amount: float, orders: Orders) -> Taught:
         """`amount` is in steps."""
         tiles, steps = self.tiles, max(1, round(amount))
         passes = np.tile(tiles, (-(-steps // len(tiles)), 1))
         order = np.random.default_rng(seed).permuted(passes, axis=1).ravel()[:steps]
-        data, scale = data_of(self._examples), len(tiles) / max(self.targets, 1e-9)
-        trainer = Trainer(genome, data, scale, seed, self._ageing, bool(orders.plain))
+        data = data_of(self._examples)
+        trainer = Trainer(genome, data, self._scale, seed, self._ageing, bool(orders.plain))
         begin, end, keep = orders.begin, orders.end or 1.0, int(orders.keep)
         excess = len(genome.links) - keep if keep else 0
         stride = len(tiles) if orders.stop_error else steps
