@@ -8,9 +8,6 @@
 
 Values lie on a tape, a frame of all neurons for each step, so a delayed link is only a longer
 look back. With `wrap` one less than a power of two the tape is a ring; with -1 it is straight.
-
-All of a level's sums come before its threshold functions. Each waits on a long chain of its own
-results, and the processor can only work on several such chains if they stand side by side.
 """
 
 from typing import Any
@@ -32,48 +29,42 @@ from skerry_common.kernels.lanes import (
     store_strip,
 )
 from skerry_common.network.functions import activate
-from skerry_common.network.wiring import BLOCK, Wiring
+from skerry_common.network.wiring import Wiring
 
 
 @inline
 def forward(wiring: Wiring, tape: Floats, now: int, wrap: int) -> None:
     """Complete the frame that starts at row `now`, whose inputs are in place."""
-    first = wiring.inputs
-    while first < wiring.neurons:
-        end = sum_level(wiring, None, first, tape, now, wrap, tape)
-        for neuron in range(first, end):
-            row, used = (now + neuron) & wrap, wiring.functions_used[np.uint32(neuron)]
-            total, before = load(tape, row), (row - wiring.neurons) & wrap
-            if used & (used - 1):
-                store(tape, row, _mixed(wiring.function, neuron, used, total, tape, before))
-            else:
-                store(tape, row, activate(trailing_zeros(used), total, tape, before))
-        first = end
+    for neuron in range(wiring.inputs, wiring.neurons):
+        total = sum_of(wiring, None, neuron, tape, now, wrap, tape)
+        used = wiring.functions_used[np.uint32(neuron)]
+        before = (now + neuron - wiring.neurons) & wrap
+        if used & (used - 1):
+            value = _mixed(wiring.function, neuron, used, total, tape, before)
+        else:
+            value = activate(trailing_zeros(used), total, tape, before)
+        store(tape, (now + neuron) & wrap, value)
 
 
 @inline
-def sum_level(
-    wiring: Wiring, slots: Ints | None, first: int, tape: Floats, now: int, wrap: int, sums: Floats
-) -> int:
-    """Put the sums of the level that starts at `first` on the tape `sums`, and return its end.
+def sum_of(
+    wiring: Wiring, slots: Ints | None, neuron: int, tape: Floats, now: int, wrap: int, sums: Floats
+) -> Lanes:
+    """Call it for each neuron in turn. A block's sums wait in their rows of the tape `sums`.
 
     `slots`, if given, holds each link's place among the weights.
     """
-    neuron, end = first, wiring.level_end[np.uint32(first)]
-    while neuron < end:
-        place = np.uint32(neuron)  # Unsigned, or Numba would check each index for being negative.
-        if wiring.opens_block[place]:
+    place = np.uint32(neuron)  # Unsigned, or Numba would check each index for being negative.
+    if wiring.in_block[place]:
+        if wiring.in_block[place] == 1:
             for strip in range(WIDTH // STRIP if tape.ndim == 2 else 1):
                 _sum_block(wiring, slots, neuron, strip, tape, now, wrap, sums)
-            neuron += BLOCK
-            continue
-        total = load(wiring.bias, neuron)
-        for link in range(np.uint32(wiring.start[place]), np.uint32(wiring.start[place + 1])):
-            source = load(tape, (now + wiring.reach[link]) & wrap)
-            total = fma(load(wiring.weight, _slot(slots, link)), source, total)
-        store(sums, (now + neuron) & wrap, total)
-        neuron += 1
-    return neuron
+        return load(sums, (now + neuron) & wrap)
+    total = load(wiring.bias, neuron)
+    for link in range(np.uint32(wiring.start[place]), np.uint32(wiring.start[place + 1])):
+        source = load(tape, (now + wiring.reach[link]) & wrap)
+        total = fma(load(wiring.weight, _slot(slots, link)), source, total)
+    return total
 
 
 @inline

@@ -30,7 +30,7 @@ def new_ends(interface: Interface) -> Doubles:
 
 @inline
 def _wiring_end(neurons: int, links: int) -> int:
-    return _HEADER + 6 * neurons + 1 + 2 * links
+    return _HEADER + 5 * neurons + 1 + 2 * links
 
 
 @inline
@@ -38,7 +38,7 @@ def _parts(block: Ints) -> tuple[Wiring, Floats]:
     inputs, neurons, links = block[_INPUTS] + 0, block[_NEURONS] + 0, block[_LINKS] + 0
     floats, end = block.view(np.float32), _wiring_end(neurons, links)
     reach = _HEADER + neurons + 1
-    table = reach + links  # Five arrays with a word for each neuron.
+    table = reach + links  # Four arrays with a word for each neuron.
     wiring = Wiring(
         inputs,
         neurons,
@@ -46,9 +46,8 @@ def _parts(block: Ints) -> tuple[Wiring, Floats]:
         rows(block, reach, table),
         rows(block, table, table + neurons),
         rows(block, table + neurons, table + 2 * neurons),
-        rows(block, table + 2 * neurons, table + 3 * neurons),
-        rows(floats, table + 3 * neurons, table + 4 * neurons),
-        rows(floats, table + 4 * neurons, end - links),
+        rows(floats, table + 2 * neurons, table + 3 * neurons),
+        rows(floats, table + 3 * neurons, end - links),
         rows(floats, end - links, end),
     )
     return wiring, rows(floats, end, len(block))

@@ -1,8 +1,4 @@
-"""A genome laid out for the forward pass.
-
-A *level* is a run of neurons of which none reads another within a step. A *block* is BLOCK
-neighbours in a level that read the very same sources, as in a dense layer.
-"""
+"""A genome laid out for the forward pass."""
 
 from typing import NamedTuple
 
@@ -13,7 +9,7 @@ from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import inline, kernel, routine
 from skerry_common.kernels.lanes import lane_array
 
-BLOCK = 4
+_BLOCK = 4
 
 
 class Wiring(NamedTuple):
@@ -23,8 +19,7 @@ class Wiring(NamedTuple):
     neurons: int
     start: Ints  # Neuron n sums links start[n] to start[n + 1] - 1, in that order.
     reach: Ints  # A link's source, counted from the start of this step's frame.
-    level_end: Ints  # By the first neuron of a level: the first of the next.
-    opens_block: Ints
+    in_block: Ints  # A neuron's place in its block, from 1; or 0.
     functions_used: Ints  # A bit for each function that some lane gives the neuron.
     function: Floats
     bias: Floats
@@ -32,7 +27,7 @@ class Wiring(NamedTuple):
 
 
 def blank_wiring(inputs: int, neurons: int, links: int, lanes: bool = False) -> Wiring:
-    ints = [np.zeros(n, np.int32) for n in (neurons + 1, links, neurons, neurons, neurons)]
+    ints = [np.zeros(n, np.int32) for n in (neurons + 1, links, neurons, neurons)]
     floats = [
         lane_array(n) if lanes else np.zeros(n, np.float32) for n in (neurons, neurons, links)
     ]
@@ -56,32 +51,29 @@ def fill_wiring(blank: Wiring, neurons: Records, links: Records) -> None:
         blank.start[k + 1] = max(blank.start[k + 1], blank.start[k])
         blank.bias[k], blank.function[k] = neuron.bias, neuron.function
         blank.functions_used[k] = 1 << neuron.function
-    find_levels(blank)
+    find_blocks(blank)
 
 
 @routine
-def find_levels(wiring: Wiring) -> None:
-    """Mark the levels and blocks, given `start` and `reach`."""
-    start, reach, first, alike = wiring.start, wiring.reach, wiring.inputs, 0
+def find_blocks(wiring: Wiring) -> None:
+    """A block is four neighbours that read the very same sources, as in a dense layer."""
+    start, reach, alike = wiring.start, wiring.reach, 0
     for neuron in range(wiring.inputs, wiring.neurons):
         count = start[neuron + 1] - start[neuron]
-        same, latest = count == start[neuron] - start[neuron - 1], 0
+        same = count == start[neuron] - start[neuron - 1]
         for link in range(np.uint32(start[neuron]), np.uint32(start[neuron + 1])):
-            latest = max(latest, reach[link])
             same = same and reach[link] == reach[link - count]
-        first = neuron if latest >= first else first
-        alike = alike % BLOCK + 1 if same and neuron > first else 1
-        wiring.level_end[first], wiring.opens_block[neuron] = neuron + 1, False
-        wiring.opens_block[neuron + 1 - alike] = alike == BLOCK
+        wiring.in_block[neuron] = 0
+        alike = alike % _BLOCK + 1 if same else 1
+        for k in range(_BLOCK if alike == _BLOCK else 0):
+            wiring.in_block[neuron - k] = _BLOCK - k
 
 
 @inline
 def with_numbers(wiring: Wiring, bias: Floats, weight: Floats) -> Wiring:
     """Compiled code has no `_replace`."""
-    inputs, neurons, start, reach, level_end, opens_block, used, function, _, _ = wiring
-    return Wiring(
-        inputs, neurons, start, reach, level_end, opens_block, used, function, bias, weight
-    )
+    inputs, neurons, start, reach, in_block, used, function, _, _ = wiring
+    return Wiring(inputs, neurons, start, reach, in_block, used, function, bias, weight)
 
 
 def ring_length(neurons: int, longest_delay: int) -> int:

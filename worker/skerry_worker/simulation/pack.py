@@ -14,7 +14,7 @@ from skerry_common.genome.editing import links_of, neurons_of
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import inline, kernel, routine
 from skerry_common.kernels.lanes import WIDTH
-from skerry_common.network.wiring import Wiring, blank_wiring, find_levels
+from skerry_common.network.wiring import Wiring, blank_wiring, find_blocks
 
 MAX_CELLS = 2**24  # Of possible links.
 MAX_UNION = 2**15  # Of links; more where one genome has that many.
@@ -84,7 +84,7 @@ def gather(pack: Pack, genomes: Genomes, first: int) -> int:
             wiring.functions_used[_slot(place, first_output, shift)] |= 1 << neurons[place].function
         last += 1
     _wire_union(pack)
-    find_levels(wiring)
+    find_blocks(wiring)
     return last
 
 

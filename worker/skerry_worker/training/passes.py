@@ -17,7 +17,7 @@ from skerry_common.kernels.lanes import (
     store,
 )
 from skerry_common.kernels.memory import rows
-from skerry_common.network.forward import sum_level
+from skerry_common.network.forward import sum_of
 from skerry_common.network.functions import activate, clip, tanh
 from skerry_common.network.wiring import with_numbers
 from skerry_worker.training.dots import GROUP, begin_dot, finish_dots
@@ -31,15 +31,13 @@ MAX_DELTA = 1e4  # With activations bounded too, every gradient is finite.
 def forward_frame(layout: Layout, weights: Floats, tapes: Tapes, now: int, noise: Noise) -> None:
     """`forward` from the trainer's parameters: without noise, the same to the bit."""
     biases = rows(weights, layout.first_bias - layout.inputs, len(weights))
-    wiring, first = with_numbers(layout.wiring, biases, weights), layout.inputs
-    while first < layout.neurons:
-        end = sum_level(wiring, layout.slot, first, tapes.values, now, -1, tapes.deltas)
-        for neuron in range(first, end):
-            row, function = now + neuron, layout.function[np.uint32(neuron)]
-            total = shaken(noise, neuron, load(tapes.deltas, row))
-            store(tapes.deltas, row, total)
-            store(tapes.values, row, activate(function, total, tapes.values, row - layout.neurons))
-        first = end
+    wiring, values = with_numbers(layout.wiring, biases, weights), tapes.values
+    for neuron in range(layout.inputs, layout.neurons):
+        row, function = now + neuron, layout.function[np.uint32(neuron)]
+        total = sum_of(wiring, layout.slot, neuron, values, now, -1, tapes.deltas)
+        total = shaken(noise, neuron, total)
+        store(tapes.deltas, row, total)
+        store(values, row, activate(function, total, values, row - layout.neurons))
 
 
 @inline
