@@ -200,6 +200,7 @@ def test_a_trial_does_not_depend_on_its_company_or_on_travel():
 def fingerprint():
     task, genome = random_sequences(0, [5, 3]), random_genome(1, outputs=4, hidden=20, links=200)
     outcomes = [trained(task, genome, 200, plain=plain, keep=80) for plain in (0, 1)]
+    outcomes.append(trained(rings(), network(rings()), 50))  # Dense, so it is summed in blocks.
     return repr([(each.genomes.digest(), each.measures["loss"][0]) for each in outcomes])
 
 
