@@ -8,11 +8,13 @@ from support import quick, seeds
 
 from skerry.tables.categories import count_categories
 from skerry.tables.inputs import learn_scaling
+from skerry.tables.reading.cells import TEXT
 from skerry.tables.reading.sources import read_table
 from skerry.tables.settings import TableSettings
 from skerry.tables.splitting import split_rows
 from skerry.tables.targets import Target
 from skerry.tables.task import identity_of, prepare
+from skerry.tables.thinning import rows_that_fit
 from skerry_common.columns.encoding import scale_column
 from skerry_common.errors import UserError
 from skerry_common.network.interface import Input
@@ -162,3 +164,21 @@ def test_scaling_keeps_the_order_and_the_detail_of_any_column(shape):
     assert (np.diff(held) >= 0).all()
     assert 1 < np.abs(held).max() <= 6.001
     assert shape == "rare" or np.quantile(held, 0.75) - np.quantile(held, 0.25) > 0.5
+
+
+def test_a_table_too_large_for_its_categories_gives_up_rows_but_no_rare_class(monkeypatch):
+    for module in "inputs", "thinning":
+        monkeypatch.setattr(f"skerry.tables.{module}.CATEGORY_VALUES", 40_000)
+    monkeypatch.setattr("skerry.tables.thinning.FEWEST_ROWS", 100)
+    rng = np.random.default_rng(0)
+    columns = {
+        "town": rng.choice([f"town {k}" for k in range(40)], 10_000),
+        "size": rng.normal(size=10_000),
+        "kind": ["rare"] * 5 + ["usual"] * 9_995,
+    }
+    made = prepared(columns, target="kind")
+    assert len(made.interface.categories()["town"]) == 40
+    assert any(note.startswith("Drew 1,000 of the 10,000 rows") for note in made.notes)
+    every = {"town": pl.Series(columns["town"]).cast(TEXT)}
+    kinds = Target("kind", ["rare", "usual"], (np.arange(10_000) >= 5).astype(float))
+    assert rows_that_fit(every, kinds, 0)[:5].all()

@@ -8,7 +8,7 @@ import polars as pl
 
 from skerry.tables.categories import count_categories
 from skerry.tables.reading.cells import TEXT
-from skerry_common.arrays import Doubles, Flags
+from skerry_common.arrays import Doubles, Flags, Indices
 from skerry_common.columns.encoding import as_days
 from skerry_common.network.interface import Input
 
@@ -22,11 +22,16 @@ SQUASHES = 0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0
 
 def learn_inputs(columns: Mapping[str, pl.Series], training: Flags) -> dict[str, list[Input]]:
     """Each column's neurons; none if it is constant."""
-    wanted = np.array([each.n_unique() for each in columns.values() if each.dtype == TEXT])
-    room = CATEGORY_VALUES // len(training)
+    wanted, room = categories_wanted(columns), CATEGORY_VALUES // len(training)
     most = next((n for n in range(MAX_CATEGORIES, 2, -1) if np.minimum(wanted, n).sum() <= room), 2)
     rows = pl.Series(training)
     return {name: _neurons(column.filter(rows), most) for name, column in columns.items()}
+
+
+def categories_wanted(columns: Mapping[str, pl.Series]) -> Indices:
+    """For each column of text, the neurons that it gets if there is room."""
+    texts = [each for each in columns.values() if each.dtype == TEXT]
+    return np.array([min(each.n_unique(), MAX_CATEGORIES) for each in texts], np.int64)
 
 
 def _neurons(column: pl.Series, most_categories: int) -> list[Input]:

@@ -1,7 +1,7 @@
 """From a file, a data frame or arrays to a task."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
 import msgspec
@@ -16,6 +16,7 @@ from skerry.tables.reading.table import Table
 from skerry.tables.settings import TableSettings, listed
 from skerry.tables.splitting import split_rows
 from skerry.tables.targets import learn_target
+from skerry.tables.thinning import rows_that_fit
 from skerry.tasks.ends import MAX_ENDS
 from skerry_common.errors import UserError
 from skerry_common.genome.ageing import AGEING
@@ -70,6 +71,12 @@ def prepare(table: Table, settings: TableSettings) -> Prepared:
         table = table.filter(labelled)
         targets = [learn_target(table, name, settings.kind) for name in names]
     columns, left_out = choose_inputs(table, {*names, *ignored, *({*groups} - {*keep})}, keep)
+    if not (kept := rows_that_fit(columns, targets[0], settings.split_seed)).all():
+        notes.append(
+            f"Drew {kept.sum():,} of the {len(kept):,} rows by lot, so that the categories fit."
+        )
+        table, targets = table.filter(kept), [replace(t, values=t.values[kept]) for t in targets]
+        columns = {name: column.filter(kept) for name, column in columns.items()}
     grouping = [table.frame[name] for name in groups]
     splits, division = split_rows([*columns.values()], grouping, targets[0], settings)
     training = splits == Split.TRAIN
