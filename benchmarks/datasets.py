@@ -118,6 +118,10 @@ def leaves() -> pd.DataFrame:
     return frame.select_dtypes("number").assign(species=frame["species"])
 
 
+def cells() -> pd.DataFrame:
+    return from_r("modeldata", "cells").drop(columns="case")  # The authors' own split.
+
+
 def sunspots() -> pd.DataFrame:
     return pd.read_csv(DATA / "monthly-sunspots.csv")
 
@@ -166,15 +170,12 @@ TUNING_TABLES = [
         "MLC++ (artificial); modeldata",
         partial(from_r, "modeldata", "mlc_churn"),
     ),
-]
-POOL_TABLES = [
     Table(
         "satellite", "classes", True, "Statlog, Srinivasan; UCI", partial(from_mlbench, "Satellite")
     ),
     Table(
         "leaves", "species", True, "Flavia leaves, Lakshika and Talagala 2021; modeldata", leaves
     ),
-    Table("dna", "Class", True, "Statlog splice junctions; UCI", partial(from_mlbench, "DNA")),
     Table("diamonds", "price", False, "ggplot2", partial(from_r, "ggplot2", "diamonds")),
     Table(
         "concrete",
@@ -185,6 +186,24 @@ POOL_TABLES = [
     ),
     Table(
         "ames", "Sale_Price", False, "De Cock 2011; modeldata", partial(from_r, "modeldata", "ames")
+    ),
+]
+UNTUNED_TABLES = [
+    Table("dna", "Class", True, "Statlog splice junctions; UCI", partial(from_mlbench, "DNA")),
+    Table("cells", "class", True, "Hill and others 2007; modeldata", cells),
+    Table(
+        "deliveries",
+        "time_to_delivery",
+        False,
+        "modeldata",
+        partial(from_r, "modeldata", "deliveries"),
+    ),
+    Table(
+        "hpc",
+        "class",
+        True,
+        "Kuhn and Johnson 2013; modeldata",
+        partial(from_r, "modeldata", "hpc_data"),
     ),
 ]
 TUNING_SERIES = [
@@ -205,5 +224,5 @@ POOL_SERIES = [
     Series("ridership", "ridership", 1, "Kuhn and Johnson 2020; modeldata", ridership),
     Series("gasoline", "Barrels", 4, "US Energy Information Administration; fpp3", gasoline),
 ]
-TABLES = {table.name: table for table in TUNING_TABLES + POOL_TABLES}
+TABLES = {table.name: table for table in TUNING_TABLES + UNTUNED_TABLES}
 SERIES = {series.name: series for series in TUNING_SERIES + POOL_SERIES}

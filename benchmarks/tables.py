@@ -18,13 +18,12 @@ import numpy as np
 import pandas as pd
 
 import skerry
-from benchmarks.datasets import POOL_TABLES, TABLES, TUNING_TABLES, Table
+from benchmarks.datasets import TABLES, UNTUNED_TABLES, Table
 from benchmarks.peers import tables
 from skerry_server.search.school.planning import Planner
 
 SEARCH_SHARE = 0.92  # The rest of the time is for the refit.
-# Drawn by lot, and first run once the defaults were fixed.
-DRAWN = np.random.default_rng(0).choice([t.name for t in POOL_TABLES], 4, replace=False).tolist()
+TUNED = ["letter", "airfoil", "winequality-red", "churn", "leaves", "concrete", "diamonds"]
 
 
 def measure(table: Table, seconds: float, **options: int) -> tuple[float, int, int, float]:
@@ -48,7 +47,7 @@ def measure(table: Table, seconds: float, **options: int) -> tuple[float, int, i
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=[t.name for t in TUNING_TABLES] + DRAWN)
+    parser.add_argument("names", nargs="*", default=TUNED + [t.name for t in UNTUNED_TABLES])
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--max-links", type=int, default=argparse.SUPPRESS)
