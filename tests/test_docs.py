@@ -1,6 +1,7 @@
 """Every block of commands or code in the manual runs, page by page and in order, on small files.
 
-To save time a search is cut short and stays in this process. DOCS=verbatim leaves it as written.
+To save time a search is cut short and stays in this process. DOCS=verbatim leaves it as written,
+but for a time limit of 100 s or more.
 """
 
 import gc
@@ -138,7 +139,8 @@ def is_exempt(text):
 
 
 def shortened(text):
-    return text if VERBATIM else re.sub(r"(--time |\btime=)\d+", rf"\g<1>{SECONDS}", text)
+    limit = r"\d{3,}" if VERBATIM else r"\d+"
+    return re.sub(rf"(--time |\btime=){limit}", rf"\g<1>{SECONDS}", text)
 
 
 def brief(search, *arguments, **options):

@@ -37,7 +37,7 @@ def simulation(
 ) -> Simulation:
     """The score is the sum of an episode's rewards.
 
-    `reset(state)` returns the first observation, a tuple of numbers. `step(state, action)`
+    `reset(state)` returns the first observation, a number for each input. `step(state, action)`
     returns (observation, reward, done). Either may take `rng` last. `state` maps the name of each
     field to a type, or to (type, shape); all start at zero. The action is a tuple of the outputs,
     or with `discrete` the place of the greatest. `exhibit(net)` gives JSON values for the report.
