@@ -14,6 +14,7 @@ from support import network_of, quick, random_genome, seeds
 from skerry import UserError, load
 from skerry_common.arrays import LINK
 from skerry_common.genome.genomes import Function, bare, single
+from skerry_common.genome.stripping import stripped
 from skerry_common.network.interface import Input, Interface, Output
 from skerry_common.network.network import Network
 
@@ -69,9 +70,12 @@ def test_a_dense_layer_gives_the_matrix_product(layout, order):
     rng = np.random.default_rng(0)
     weights, rows = rng.integers(-9, 9, (7, 19)), rng.integers(-9, 9, (150, 19))
     inputs, outputs = [Input(f"x{k}") for k in range(19)], [Output(f"y{k}") for k in range(7)]
-    net = wired(tuple(inputs), tuple(outputs), weights)
-    assert (net.predict(rows.astype(layout, order)) == rows @ weights.T).all()
-    assert (net.step(rows[0]) == weights @ rows[0]).all()
+    whole = wired(tuple(inputs), tuple(outputs), weights)
+    pruned = Network(stripped(whole.genome), whole.interface)
+    assert pruned.links < whole.links
+    for net in whole, pruned:
+        assert (net.predict(rows.astype(layout, order)) == rows @ weights.T).all()
+        assert (net.step(rows[0]) == weights @ rows[0]).all()
 
 
 def test_rows_come_in_any_container_with_gaps_and_unknown_categories(shop):

@@ -5,11 +5,35 @@ import numpy as np
 from skerry_common.arrays import Doubles, Floats, Indices
 from skerry_common.columns.encoding import scale_cell
 from skerry_common.columns.rows import Column
+from skerry_common.genome.genomes import Genomes, all_links, link_keys
 from skerry_common.kernels.compiling import inline, kernel
 from skerry_common.kernels.lanes import WIDTH, if_above, lane_array, load, maximum, store
 from skerry_common.kernels.memory import SQUARE, transpose_square
 from skerry_common.network.forward import forward
-from skerry_common.network.wiring import Wiring
+from skerry_common.network.wiring import BLOCK, Wiring, wire
+
+_WORTH_FILLING = 0.55  # The share of a block's links that must be there already.
+
+
+def wire_for_rows(genome: Genomes) -> Wiring:
+    """Without delayed links, since a row has no past.
+
+    Neighbours that read much the same sources, as in a pruned layer, become a block by links of
+    weight 0, which change no result.
+    """
+    links = genome.links[genome.links["delay"] == 0]
+    start = links["target"].searchsorted(np.arange(len(genome.neurons) + 1))
+    neuron, filling = genome.inputs, []
+    while neuron + BLOCK < len(start):
+        sources = links["source"][start[neuron] : start[neuron + BLOCK]]
+        shared = np.unique(sources)
+        if len(sources) > _WORTH_FILLING * BLOCK * len(shared) and shared[-1] < neuron:
+            filling.append(all_links(shared, range(neuron, neuron + BLOCK)))
+            neuron += BLOCK
+        else:
+            neuron += 1
+    links = np.concatenate([links, *filling])
+    return wire(genome._replace(links=links[np.unique(link_keys(links), return_index=True)[1]]))
 
 
 def run_rows(
@@ -18,7 +42,6 @@ def run_rows(
     """For each group of neurons and each row: the one neuron's value, or the winner's place.
 
     Group g is neurons[start[g] : start[g + 1]]. `raw` is contiguous, with a column an input.
-    The wiring has no delayed links.
     """
     results = np.empty((len(start) - 1, -(-len(raw) // WIDTH) * WIDTH), np.float32)
     tape = lane_array(2 * wiring.neurons - wiring.inputs)

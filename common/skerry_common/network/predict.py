@@ -15,10 +15,10 @@ from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.lanes import WIDTH
-from skerry_common.network.batch import run_rows
+from skerry_common.network.batch import run_rows, wire_for_rows
 from skerry_common.network.interface import Interface, Timeline
 from skerry_common.network.stepping import stream
-from skerry_common.network.wiring import Wiring, wire
+from skerry_common.network.wiring import Wiring
 
 CHUNK_VALUES = 1 << 20  # Raw values prepared at once.
 
@@ -63,9 +63,7 @@ class Predictor:
 
     @cached_property
     def _wiring(self) -> Wiring:
-        """Without delayed links: a row has no past."""
-        links = self._genome.links
-        return wire(self._genome._replace(links=links[links["delay"] == 0]))
+        return wire_for_rows(self._genome)
 
     def _results(self, rows: Any, groups: Sequence[Sequence[int]]) -> Floats:
         """For each group of outputs and each row: the one's value, or the winner's place."""

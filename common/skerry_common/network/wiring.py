@@ -1,5 +1,6 @@
 """A genome laid out for the forward pass."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import inline, kernel, routine
 from skerry_common.kernels.lanes import lane_array
 
-_BLOCK = 4
+BLOCK = 4
 
 
 class Wiring(NamedTuple):
@@ -27,11 +28,18 @@ class Wiring(NamedTuple):
 
 
 def blank_wiring(inputs: int, neurons: int, links: int, lanes: bool = False) -> Wiring:
-    ints = [np.zeros(n, np.int32) for n in (neurons + 1, links, neurons, neurons)]
-    floats = [
-        lane_array(n) if lanes else np.zeros(n, np.float32) for n in (neurons, neurons, links)
-    ]
-    return Wiring(inputs, neurons, *ints, *floats)  # type: ignore[arg-type]
+    floats = lane_array if lanes else partial(np.zeros, dtype=np.float32)
+    return Wiring(
+        inputs,
+        neurons,
+        start=np.zeros(neurons + 1, np.int32),
+        reach=np.zeros(links, np.int32),
+        in_block=np.zeros(neurons, np.int32),
+        functions_used=np.zeros(neurons, np.int32),
+        function=floats(neurons),
+        bias=floats(neurons),
+        weight=floats(links),
+    )
 
 
 def wire(genome: Genomes) -> Wiring:
@@ -64,9 +72,9 @@ def find_blocks(wiring: Wiring) -> None:
         for link in range(np.uint32(start[neuron]), np.uint32(start[neuron + 1])):
             same = same and reach[link] == reach[link - count]
         wiring.in_block[neuron] = 0
-        alike = alike % _BLOCK + 1 if same else 1
-        for k in range(_BLOCK if alike == _BLOCK else 0):
-            wiring.in_block[neuron - k] = _BLOCK - k
+        alike = alike % BLOCK + 1 if same else 1
+        for k in range(BLOCK if alike == BLOCK else 0):
+            wiring.in_block[neuron - k] = BLOCK - k
 
 
 @inline
