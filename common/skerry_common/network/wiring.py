@@ -1,6 +1,6 @@
 """A genome laid out for the forward pass."""
 
-from functools import partial
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +28,7 @@ class Wiring(NamedTuple):
 
 
 def blank_wiring(inputs: int, neurons: int, links: int, lanes: bool = False) -> Wiring:
-    floats = lane_array if lanes else partial(np.zeros, dtype=np.float32)
+    floats: Callable[[int], Floats] = lane_array if lanes else lambda n: np.zeros(n, np.float32)
     return Wiring(
         inputs,
         neurons,
