@@ -14,6 +14,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from time import perf_counter
+from timeit import timeit
 
 import numpy as np
 
@@ -44,7 +45,7 @@ RECURRENT = {
     "large dense": ((3, 110, 2), 1.0),
     "large sparse": ((3, 330, 2), 0.1),
 }
-SECONDS = 0.15  # For each row of the table.
+SECONDS = 0.25  # For each row of the table.
 FRAMES = 24  # Of a sequence.
 STEPS = 100  # Of an episode.
 Work = tuple[Callable[[], object], float]  # A call, and its useful operations.
@@ -66,13 +67,13 @@ def _three_chains(rows: np.ndarray, rounds: int) -> None:
     store(rows, 0, a + b + c)
 
 
-def peak() -> float:
+def peaks() -> list[Work]:
     """AVX-512 needs three vectors to hide the latency, and AVX2 has registers for only one."""
     rounds = 100_000
-    return max(
-        gigaflops(partial(chains, lane_array(3), rounds), 2 * WIDTH * count * rounds)
+    return [
+        (partial(chains, lane_array(3), rounds), 2 * WIDTH * count * rounds)
         for chains, count in ((_one_chain, 1), (_three_chains, 3))
-    )
+    ]
 
 
 def genome_of(shape: tuple[int, ...], share: float, recurrent: bool) -> Genomes:
@@ -130,14 +131,16 @@ def stepping(genome: Genomes) -> Work:
     return lambda: [network.step(observation) for _ in range(100)], 200 * len(genome.links)
 
 
-def gigaflops(call: Callable[[], object], operations: float) -> float:
-    """By the fastest of many calls, after one that compiles."""
-    call()
-    times, end = [], perf_counter() + SECONDS
-    while (began := perf_counter()) < end:
-        call()
-        times.append(perf_counter() - began)
-    return float(operations / min(times) / 1e9)
+def gigaflops(work: Work) -> tuple[float, float]:
+    """Of the work and of the peak, turn about, since a shared core's speed drifts."""
+    works = [work, *peaks()]
+    for call, _ in works:
+        call()  # This one compiles.
+    rates, end = [], perf_counter() + SECONDS
+    while perf_counter() < end:
+        rates.append([operations / timeit(call, number=1) / 1e9 for call, operations in works])
+    own, *others = np.max(rates, axis=0).tolist()
+    return own, max(others)
 
 
 def cases() -> Iterator[tuple[str, Callable[[], Work]]]:
@@ -155,8 +158,9 @@ def cases() -> Iterator[tuple[str, Callable[[], Work]]]:
 
 def measure(word: str = "") -> list[tuple[str, float, float]]:
     """Each kernel's name, useful GFLOP/s and share of the peak, which is the first row."""
-    rates = {"peak": peak()} | {name: gigaflops(*work()) for name, work in cases() if word in name}
-    return [(name, rate, rate / rates["peak"]) for name, rate in rates.items()]
+    rates = {name: gigaflops(work()) for name, work in cases() if word in name}
+    rows = [(name, own, own / peak) for name, (own, peak) in rates.items()]
+    return [("peak", max(peak for _, peak in rates.values()), 1.0), *rows]
 
 
 if __name__ == "__main__":
