@@ -14,7 +14,7 @@ from skerry.scoring import score_episodes
 from skerry.tasks.catalog import resolve_task
 from skerry_common.kernels.random import derive
 from skerry_common.network.spaces import flatten
-from skerry_common.trials import repeats
+from skerry_common.trials import alike, repeats
 
 LINE = spaces.Box(-1, 1, (2,))
 
@@ -125,6 +125,44 @@ def test_an_endless_environment_gets_a_time_limit_and_a_new_limit_voids_the_thre
     short = resolve_task("gym:Acrobot-v1", {"steps": "5"})
     assert short.evaluate(repeats(network_for(short).genome, 0, 1)).scores.tolist() == [-5]
     assert short.brief.best is None
+
+
+class Late(Strict):
+    """It shows (0.5, 0), pays `wage` a step, and from step 800 on also pays for action 1."""
+
+    def __init__(self, wage=0.0):
+        super().__init__(action_space=spaces.Discrete(2))
+        self.wage = wage
+
+    def reset(self, *, seed=None, options=None):
+        self.taken = 0
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        self.taken += 1
+        reward = self.wage + (action == 1 and self.taken > 800)
+        return np.float32([0.5, 0]), reward, False, False, {}
+
+
+def test_a_cut_episode_is_ranked_by_its_reward_so_far_and_scored_by_its_pace():
+    task = resolve_task(lambda: Late(wage=-2), {})
+    outcome = task.evaluate(alike(network_for(task).genome, 0, horizon=40))
+    assert [*outcome.fitness, *outcome.scores, *outcome.measures["work"]] == [-80, -2000, 40]
+
+
+def test_a_survey_gives_the_mean_squares_of_the_scaled_inputs():
+    task = resolve_task(Late, {})
+    measures = task.evaluate(alike(network_for(task).genome, 0, survey=1)).measures
+    scales = np.array([each.scale for each in task.brief.interface.inputs])
+    seen = np.array([Late().reset(seed=0)[0], *[[0.5, 0]] * 29])
+    expected = ((seen * scales) ** 2).mean(axis=0)
+    assert [*measures["power 0"], *measures["power 1"]] == pytest.approx(expected)
+
+
+def test_a_reward_beyond_the_first_horizon_is_found():
+    task = resolve_task(Late, {"best": 150})
+    result = skerry.evolve(task, seed=1, workers=0, population=4, evaluations=200)
+    assert (result.solved, result.score) == (True, 200)
 
 
 def test_without_gymnasium_the_remedy_is_named(monkeypatch):

@@ -114,6 +114,15 @@ def test_a_goal_needs_a_hundred_episodes_and_a_margin():
     assert raced([0, 1] * 300, 5) == (-np.inf, 2)
 
 
+def test_a_newcomer_that_may_reach_the_goal_does_not_wait_for_the_challenger():
+    old, new = random_genome(0), random_genome(1)
+    race = Race(nominee=Candidate(old, 0, 0), searched=1000)
+    race.tell(np.zeros(len(race.ask(0, 5, None))))
+    race.nominee = Candidate(new, 5, 5)
+    assert race.ask(0, 5, None).genomes.take([0]).digest() == new.digest()
+    assert race.urgent
+
+
 def test_more_episodes_are_averaged_only_while_noise_hides_the_ranks():
     averaging, rng = Averaging(), np.random.default_rng(0)
 

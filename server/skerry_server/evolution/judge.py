@@ -99,7 +99,8 @@ class Judge(Struct):
         if self.passed:
             return
         if self.noisy:
-            self.race.nominee = best
+            # The fitness of an episode that was cut short says less than its score.
+            self.race.nominee = Candidate(best.genome, self.brief.sign * best.score, best.score)
             self._follow_race()
         elif self.champion is None or best.rank > self.champion.rank:
             self._crown(best)

@@ -1,6 +1,7 @@
 """Under noise, only fresh episodes say who is best. All numbers here are fitness."""
 
 import math
+from typing import Literal
 
 import numpy as np
 from msgspec import Struct, field
@@ -10,10 +11,12 @@ from skerry_common.genome.genomes import Genomes
 from skerry_common.task import FRESH_EPISODES, Candidate, mean_and_error
 from skerry_common.trials import Trials, repeats
 
-_SHARE = 0.05  # Episodes for races, for each of the search's.
-_LOAN = 80  # How far beyond that share a contender for the goal may still be let in.
-_MARGIN = 2.0  # Standard errors by which another 100 episodes should clear the goal.
-_MOST_EPISODES = 5 * FRESH_EPISODES
+_SHARE = 0.04  # Episodes for races, for each of the search's.
+_SPRINT_SHARE = 0.1  # The same for sprints.
+_LOAN = 80  # Episodes that sprints get in advance.
+_MARGIN = 2.0  # Standard errors by which as many episodes again should clear the goal.
+_FLAWLESS_EPISODES, _MOST_EPISODES = 500, 2000
+_AFFORDABLE = 16  # Of the search's trials, for each episode that a proof may need.
 _LONG_RUN = 32  # Episodes, after which a contender gets no benefit of the doubt, and runs free.
 _FIRST = 2  # Episodes in a runner's first heat.
 
@@ -29,40 +32,44 @@ class Runner(Struct):
         self.mean, self.error = mean_and_error(self.episodes)
 
     def margin(self, played: int) -> float:
-        """How far 100 further episodes may fall short of a mean of `played`."""
+        """How far as many episodes again may fall short of a mean of `played`."""
         deviation = self.error * math.sqrt(len(self.episodes))
-        return _MARGIN * deviation * math.sqrt(1 / played + 1 / FRESH_EPISODES)
+        return _MARGIN * deviation * math.sqrt(2 / played)
 
     def assured(self, goal: float) -> float:
         """What it has proved, if that reaches the goal."""
         played = len(self.episodes)
         # With no room above the goal one bad episode is too many, so it must be rare indeed.
-        if played < (_MOST_EPISODES if self.mean == goal else FRESH_EPISODES):
+        if played < (_FLAWLESS_EPISODES if self.mean == goal else FRESH_EPISODES):
             return -math.inf
         floor = self.mean - self.margin(played)
         return floor if floor >= goal else -math.inf
 
-    def may_reach(self, goal: float) -> bool:
-        """Whether more episodes are likely to prove that it reaches the goal."""
+    def may_reach(self, goal: float, affordable: int) -> bool:
+        """Whether that many episodes, or twice its own, are likely to prove it."""
         played = len(self.episodes)
         if not 0 < played < _MOST_EPISODES or self.assured(goal) >= goal:
             return False
         hope = self.error if played < _LONG_RUN else 0.0
-        return self.mean + hope - self.margin(max(FRESH_EPISODES, 2 * played)) >= goal
+        proof = min(max(FRESH_EPISODES, 2 * played, affordable), _MOST_EPISODES)
+        return self.mean + hope - self.margin(proof) >= goal
 
 
 class Race(Struct):
-    """One challenger at a time, on ever more episodes, until it falls behind or takes over."""
+    """A challenger plays ever more episodes, a few with each brood, until it falls behind or
+    takes over. A newcomer that may reach the goal does not wait for that, but sprints at once."""
 
     holders: list[Runner] = []  # The champion last, and before it some to fall back on.
     challenger: Runner | None = None
+    sprinter: Runner | None = None
+    out: Literal["holder", "challenger", "sprinter"] = "challenger"
     nominee: Candidate | None = None  # The latest brood's best.
-    searched: int = 0  # Trials, as `raced` is.
-    raced: int = 0
+    searched: int = 0  # Trials, as the next three are.
     brood: int = 0
+    raced: int = 0
+    sprinted: int = 0
     wary: bool = False  # Whether any runner has failed.
     goal: float = math.inf
-    holder_is_out: bool = False
     urgent: bool = False  # Whether the last `ask` may end the run.
 
     @property
@@ -72,56 +79,69 @@ class Race(Struct):
 
     @property
     def leader(self) -> Runner | None:
-        rival = self.challenger
-        if rival and len(rival.episodes) and self._takes_over(rival):
-            return rival
+        for rival in self.sprinter, self.challenger:
+            if rival and len(rival.episodes) and self._takes_over(rival):
+                return rival
         return self.holders[-1] if self.holders else None
 
     def ask(self, seed: int, goal: float, favourite: Genomes | None) -> Trials | None:
-        self.goal, credit = goal, _SHARE * self.searched - self.raced - _FIRST
+        self.goal = goal
+        in_credit = self.raced + _FIRST < _SHARE * self.searched
+        if nominee := self.nominee:
+            may_sprint = self.sprinted < _LOAN + _SPRINT_SHARE * self.searched
+            if nominee.fitness >= goal and may_sprint and not self.sprinter:
+                self.sprinter, self.nominee = Runner(favourite or nominee.genome), None
+            elif in_credit and not self.challenger:
+                self.challenger, self.nominee = Runner(favourite or nominee.genome), None
         holder = self.holders[-1] if self.holders else None
-        promising = bool(self.nominee and self.nominee.fitness >= goal and credit > -_LOAN)
-        if self.challenger is None and self.nominee and (promising or credit > 0):
-            genome = favourite or self.nominee.genome
-            self.challenger, self.nominee = Runner(genome), None
+        self.urgent = bool(self.sprinter or (holder and self._is_hopeful(holder)))
+        if runner := self.sprinter:
+            self.out = "sprinter"
+        elif holder and (self.urgent or 2 * len(holder.episodes) <= self.depth):
+            self.out, runner = "holder", holder
         else:
-            promising = False
-        hopeful = [each for each in (self.challenger, holder) if each and each.may_reach(goal)]
-        self.urgent = promising or bool(hopeful)
-        runner = hopeful[0] if hopeful else self.challenger
-        if not self.urgent and holder and 2 * len(holder.episodes) <= self.depth:
-            runner = holder
-        if runner is None or not (self.urgent or credit > 0):
+            self.out, runner = "challenger", self.challenger
+        if runner is None or not (self.urgent or in_credit):
             return None
         played = len(runner.episodes)
-        count = max(
-            _FIRST, min(played, 8 + played // 4), min(self.brood // 16, FRESH_EPISODES // 2)
-        )
+        least = max(_FIRST, min(self.brood // 32, FRESH_EPISODES // 2))
+        count = max(least, min(played, 8 + played // 4))
         count = min(count, FRESH_EPISODES - played % FRESH_EPISODES)
-        self.holder_is_out = runner is holder
-        self.raced += 0 if self.urgent and played >= _LONG_RUN else count
+        if not self.urgent:
+            self.raced += count
+        elif played < _LONG_RUN:
+            self.sprinted += count
         return repeats(runner.genome, seed, count)
 
     def tell(self, fitness: Doubles) -> None:
-        runner = self.holders[-1] if self.holder_is_out else self.challenger
+        if self.out == "holder":
+            runner: Runner | None = self.holders.pop()
+        elif self.out == "sprinter":
+            runner, self.sprinter = self.sprinter, None
+        else:
+            runner, self.challenger = self.challenger, None
         assert runner
         if np.isnan(fitness).any():
             self.wary = True
-            if self.holder_is_out:
-                self.holders.pop()
-            else:
-                self.challenger = None
             return
         runner.record(fitness)
-        if self.holder_is_out or runner.may_reach(self.goal):
-            return
-        if self._takes_over(runner):
-            self.holders, self.challenger = [*self.holders[-3:], runner], None
-        elif (
-            len(runner.episodes) >= self.depth
-            or runner.mean + runner.error <= self.holders[-1].mean
-        ):
-            self.challenger = None
+        if self.out == "holder":
+            self.holders.append(runner)
+        elif self._is_hopeful(runner):
+            self.sprinter = runner
+        elif self._takes_over(runner):
+            self.holders = [*self.holders[-3:], runner]
+        elif self._may_take_over(runner):
+            self.challenger = runner
+
+    def _is_hopeful(self, runner: Runner) -> bool:
+        return runner.may_reach(self.goal, self.searched // _AFFORDABLE)
+
+    def _may_take_over(self, runner: Runner) -> bool:
+        """And with better chances than the challenger, if there is one."""
+        ahead = not self.challenger or runner.mean > self.challenger.mean
+        close = runner.mean + runner.error > self.holders[-1].mean
+        return ahead and close and len(runner.episodes) < self.depth
 
     def _takes_over(self, runner: Runner) -> bool:
         if not self.holders:

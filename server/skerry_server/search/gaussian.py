@@ -93,6 +93,7 @@ class Gaussian(Struct):
     noise: Doubles  # Of the samples that are out, a row for each pair.
     steps: Doubles
     widest: float  # The most that a step's expected length may grow to.
+    gains: Doubles  # What the caller knows of each number's scale. Steps are multiplied by it.
     sigma: float = 1.0
 
     def sample(self, seed: int, count: int) -> Doubles:
@@ -100,21 +101,21 @@ class Gaussian(Struct):
         self.sigma = min(self.sigma, self.widest / _length(self.factor))
         self.noise, self.steps = np.empty((2, (count + 1) // 2, len(self.mean)))
         _draw(self.factor, new_rng(), seed, self.noise, self.steps)
-        samples = np.repeat(self.sigma * self.steps, 2, axis=0)
+        samples = np.repeat(self.sigma * self.steps * self.gains, 2, axis=0)
         samples[1::2] *= -1
         return self.mean + samples[:count]
 
-    def learn(self, fitness: Doubles) -> None:
-        """From the fitness of the last samples, where -inf is a failure."""
+    def learn(self, fitness: Doubles, chosen: float = 0.5) -> None:
+        """Move to the `chosen` share of the last samples. A fitness of -inf is a failure."""
         size, count = len(self.mean), len(fitness)
-        worth = _worth(count)
-        gains, losses = np.maximum(worth, 0), np.minimum(worth, 0)
-        gains, losses = gains / math.fsum(gains), losses / -math.fsum(losses)
-        parents = 1 / math.fsum(gains * gains)
-        gains, losses = _by_rank(gains, fitness), _by_rank(losses, fitness)
+        worth = _worth(count, chosen)
+        credit, blame = np.maximum(worth, 0), np.minimum(worth, 0)
+        credit, blame = credit / math.fsum(credit), blame / -math.fsum(blame)
+        parents = 1 / math.fsum(credit * credit)
+        credit, blame = _by_rank(credit, fitness), _by_rank(blame, fitness)
 
-        pull = gains[::2] - gains[1::2]
-        _combine(self.sigma * pull, self.steps, self.mean)
+        pull = credit[::2] - credit[1::2]
+        _combine(self.sigma * pull, self.steps * self.gains, self.mean)
         fading = (parents + 2) / (size + parents + 5)
         if strength := math.fsum(pull * pull):
             self.path *= 1 - fading
@@ -127,7 +128,7 @@ class Gaussian(Struct):
         by_path = min(0.2, haste * 2 / freedom)
         by_ranks = min(0.6, haste * 2 * (parents - 1.75 + 1 / parents) / freedom)
         narrowing = min(by_ranks, 0.8 / size)  # More could turn the factor inside out.
-        rates = by_ranks * gains + narrowing * losses
+        rates = by_ranks * credit + narrowing * blame
         path_step = self.factor[0] * self.path if len(self.factor) == 1 else np.zeros(size)
         if len(self.factor) > 1:
             _combine(self.path, self.factor, path_step)
@@ -147,9 +148,8 @@ class Gaussian(Struct):
 def gaussian(mean: Doubles, spread: Doubles) -> Gaussian:
     factor = np.diag(spread) if len(mean) <= FULL_UP_TO else spread[None].copy()
     nothing = np.zeros((0, len(mean)))
-    return Gaussian(
-        mean, factor, np.zeros(len(mean)), nothing, nothing, _MOST_GROWTH * _length(factor)
-    )
+    widest = _MOST_GROWTH * _length(factor)
+    return Gaussian(mean, factor, np.zeros(len(mean)), nothing, nothing, widest, np.ones(len(mean)))
 
 
 def usual_brood(weights: int) -> int:
@@ -157,9 +157,10 @@ def usual_brood(weights: int) -> int:
     return 4 + 2 * weights.bit_length()
 
 
-def _worth(count: int) -> Doubles:
-    """Of each rank, best first: above zero for the better half."""
-    return np.array([_rounded(math.log((count + 1) / (2 * rank + 2))) for rank in range(count)])
+def _worth(count: int, chosen: float) -> Doubles:
+    """Of each rank, best first: above zero for the chosen share, and for one at least."""
+    bar = max(chosen * count, 1) + 0.5
+    return np.array([_rounded(math.log(bar / rank)) for rank in range(1, count + 1)])
 
 
 def _by_rank(values: Doubles, fitness: Doubles) -> Doubles:

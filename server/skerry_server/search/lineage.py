@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from skerry_common.arrays import Doubles
 from skerry_common.genome.genomes import Genomes
-from skerry_server.search.gaussian import Gaussian
+from skerry_server.search.gaussian import Gaussian, gaussian
 from skerry_server.search.scouting import Scout
 from skerry_server.search.shapes import Shape
 
@@ -15,12 +15,18 @@ _WORTHWHILE = 0.05  # The least gain that counts, as a share of the way come or 
 _PATIENCE, _PER_WEIGHT, _MOST_PATIENCE = 8, 0.3, 40  # Broods without such a gain.
 _MEMORY = 8  # Broods in the running mean.
 _WIDENING = 1.5
+_NOISY_CHOSEN = 0.25  # The share of a brood that the mean moves to, under noise.
+# Where only the weights' ratios matter, a growing mean shrinks the steps in effect, and under noise
+# the search would settle too soon. So the mean decays, ever less after the first broods.
+_DECAY, _YOUTH = 0.13, 25
 
 
 class Lineage(Struct):
     shape: Shape
     gaussian: Gaussian
+    steady: Doubles  # A running mean of the Gaussian's mean.
     built_on_best: bool
+    scale_free: bool  # Whether only the ratios of its weights matter.
     scout: Scout | None = None
     broods: int = 0
     floor: float = -math.inf  # A typical fitness at its start.
@@ -34,7 +40,7 @@ class Lineage(Struct):
         return self.shape.filled(numbers, self.broods + 1)
 
     def centre(self) -> Genomes:
-        return self.shape.filled(self.gaussian.mean[None], self.broods)
+        return self.shape.filled(self.steady[None], self.broods)
 
     def learn(self, fitness: Doubles, noisy: bool, ceiling: float) -> None:
         """A failure is -inf. The ceiling is the best possible fitness, or inf."""
@@ -47,7 +53,10 @@ class Lineage(Struct):
             self.gaussian.sigma *= _WIDENING
             self.stale += 1
         else:
-            self.gaussian.learn(fitness)
+            if noisy and self.scale_free:
+                self.gaussian.mean *= 1 - _DECAY * min(1, _YOUTH / self.broods)
+            self.gaussian.learn(fitness, _NOISY_CHOSEN if noisy else 0.5)
+            self.steady = (self.steady + self.gaussian.mean) / 2
         scored = np.sort(fitness[fitness > -np.inf])
         if not len(scored):
             return
@@ -69,3 +78,11 @@ class Lineage(Struct):
     def stalled(self) -> bool:
         patience = min(_PATIENCE + _PER_WEIGHT * len(self.gaussian.mean), _MOST_PATIENCE)
         return self.stale > patience or self.gaussian.collapsed
+
+
+def begun(
+    shape: Shape, scale: float, built_on_best: bool = False, scale_free: bool = False
+) -> Lineage:
+    """At the shape's own weights, with steps of `scale` times its spread."""
+    search = gaussian(shape.numbers(), scale * shape.spread())
+    return Lineage(shape, search, shape.numbers(), built_on_best, scale_free)

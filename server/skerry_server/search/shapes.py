@@ -43,6 +43,13 @@ class Shape(Struct, frozen=True):
         spread = np.sqrt(_FAN_IN / np.maximum(fan_in, _FAN_IN))
         return np.concatenate([spread[targets], spread[genome.inputs :] if self.biased else []])
 
+    def by_input(self, values: Doubles) -> Doubles:
+        """For each number, the value of the input that it weighs, or else 1."""
+        genome, result = self.genome, np.ones(len(self.numbers()))
+        links = np.flatnonzero(genome.links["source"] < genome.inputs)
+        result[links] = values[genome.links["source"][links]]
+        return result
+
     def filled(self, numbers: Doubles, broods: int) -> Genomes:
         """A genome for each row of numbers, which took that many broods to tune."""
         count, links = len(numbers), len(self.genome.links)

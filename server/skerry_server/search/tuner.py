@@ -9,15 +9,16 @@ from msgspec import field
 from skerry_common.genome.genomes import Genomes
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_server.search.base import Event, Search, ranking
-from skerry_server.search.gaussian import gaussian, usual_brood
-from skerry_server.search.lineage import Lineage
+from skerry_server.search.gaussian import usual_brood
+from skerry_server.search.lineage import Lineage, begun
+from skerry_server.search.lookout import Lookout
 from skerry_server.search.scouting import scout
 from skerry_server.search.shapes import as_found, from_nothing, on_top
 
 _BARE_STARTS = 4  # At most, before any structure is added.
 _SAME_PLACE = 0.02  # Two attempts' ends, apart by this share of the way they came.
 _HIGHEST_LEVEL = 6
-_NOISY_WIDENING = 3  # Under noise a wider brood averages as repeats would, and explores as well.
+_NOISY_WIDENING = 2  # Under noise a wider brood averages as repeats would, and explores as well.
 # Times a shape's own spread.
 _ON_TOP = 0.2
 _CHOOSING = 0.1  # Only the order of a choice's outputs matters, and saturated ones would tie.
@@ -30,12 +31,17 @@ class Tuner(Search, kw_only=True):
     best: Genomes | None = None
     best_fitness: float = -math.inf
     best_is_guest: bool = False  # If so, it has not been tuned as it is.
+    lookout: Lookout | None = None  # Of an environment.
     told: int = 0  # Broods.
     bare_starts_left: int = _BARE_STARTS
     last_level: float = -math.inf  # Where the last of those ended.
     starts: int = 0  # From nothing, after those.
     tries: int = 0  # On top of the best.
     lead: int = 0  # Trials spent on top of the best, less those spent from nothing.
+
+    def __post_init__(self) -> None:
+        if self.brief.kind == "gymnasium" and not self.lookout:
+            self.lookout = Lookout(np.ones(self.brief.inputs))
 
     @property
     def overlap(self) -> int:
@@ -51,11 +57,17 @@ class Tuner(Search, kw_only=True):
         share = math.ceil((self.parallel or 1) / (self.overlap + 1))
         usual = usual_brood(len(lineage.gaussian.mean))
         usual *= _NOISY_WIDENING if self.brief.noisy else 1
-        return alike(lineage.breed(seed, self.population or max(usual, share)), seed)
+        orders = {}
+        if self.lookout:
+            orders = self.lookout.orders(bool(self.brief.noisy))
+            lineage.gaussian.gains = lineage.shape.by_input(self.lookout.gains())
+        return alike(lineage.breed(seed, self.population or max(usual, share)), seed, **orders)
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
         lineage, brief, noisy = self.out.pop(0), self.brief, bool(self.brief.noisy)
         fitness = np.where(np.isnan(outcome.fitness), -np.inf, outcome.fitness)
+        if self.lookout and not lineage.scout:
+            self.lookout.learn(outcome)
         lineage.learn(fitness, noisy, math.inf if brief.best is None else brief.sign * brief.best)
         self.told += 1
         self.lead += len(trials) if lineage.built_on_best else -len(trials)
@@ -98,6 +110,8 @@ class Tuner(Search, kw_only=True):
 
     def _retire(self, lineage: Lineage) -> None:
         level, way = lineage.level, lineage.level - lineage.floor
+        if self.lookout:  # What it lacked may be a late reward.
+            self.lookout.horizon = 0
         if self.brief.noisy and level > self.best_fitness:
             self._keep(lineage.centre(), level)
         # Another bare start is worth its cost only while they are cheap and end far apart.
@@ -117,10 +131,10 @@ class Tuner(Search, kw_only=True):
             else:  # 1, 2, 3, 1, 2, 4, 1, 2, 3...: the higher levels ever more rarely.
                 level = min((self.starts & -self.starts).bit_length(), _HIGHEST_LEVEL)
         action = self.brief.interface.action
-        if action and action.kind == "choices" and not level:
-            scale *= _CHOOSING
+        scale_free = bool(action and action.kind == "choices" and not level)
+        scale *= _CHOOSING if scale_free else 1
         shape = from_nothing(self.brief, level, self.max_links, seed)
-        lineage = Lineage(shape, gaussian(shape.numbers(), scale * shape.spread()), False)
+        lineage = begun(shape, scale, scale_free=scale_free)
         may_be_small = not self.population and (self.parallel or 1) < self.brief.inputs
         if may_be_small and not self.told and not self.out:
             lineage.scout = scout(shape, 2 * scale)
@@ -133,4 +147,4 @@ class Tuner(Search, kw_only=True):
             shape = on_top(best, self.brief, self.tries, self.max_links, seed)
         self.tries += 1
         scale = _ON_TOP * min(1.0, float(np.abs(best.links["weight"]).max(initial=0)) or 1.0)
-        return Lineage(shape, gaussian(shape.numbers(), scale * shape.spread()), True)
+        return begun(shape, scale, built_on_best=True)

@@ -66,7 +66,11 @@ def registered(name: str, settings: GymSettings) -> EnvironmentTask:
     make = partial(Specified(spec), max_episode_steps=settings.steps)
     stated = spec.max_episode_steps
     best = spec.reward_threshold if settings.steps in (None, stated) else None
-    return _task(Parcel(make, maker, files=settings.files), spec.id, settings, best)
+    parcel = Parcel(make, maker, files=settings.files)
+    if not getattr(maker, "__module__", "").startswith("gymnasium."):
+        return _task(parcel, spec.id, settings, best)
+    # Gymnasium versions its own by their ids, so a run outlives upgrades of either package.
+    return _task(parcel, spec.id, settings, best, fingerprint(spec.id, spec.kwargs))
 
 
 def made_by(factory: Callable[..., Any], name: str, settings: GymSettings) -> EnvironmentTask:
@@ -74,7 +78,10 @@ def made_by(factory: Callable[..., Any], name: str, settings: GymSettings) -> En
     return _task(Parcel(make, files=settings.files), name, settings, None)
 
 
-def _task(parcel: Parcel, name: str, settings: GymSettings, best: float | None) -> EnvironmentTask:
+def _task(
+    parcel: Parcel, name: str, settings: GymSettings, best: float | None, code: str = ""
+) -> EnvironmentTask:
+    """`code` identifies the environment, in place of the parcel's own fingerprint."""
     environment = make_environment(parcel, name)
     if not isinstance(environment, gymnasium.Env):
         raise UserError(
@@ -111,7 +118,9 @@ def _task(parcel: Parcel, name: str, settings: GymSettings, best: float | None) 
     brief = Brief(
         name=name,
         kind="gymnasium",
-        identity=fingerprint(parcel.identity, interface.scaling(), steps, best, settings.memory),
+        identity=fingerprint(
+            code or parcel.identity, interface.scaling(), steps, best, settings.memory
+        ),
         interface=interface,
         memory=settings.memory,
         best=None if best is None else float(best),
