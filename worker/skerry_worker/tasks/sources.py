@@ -67,7 +67,8 @@ def own_overloads() -> list[tuple[Any, Any]]:
         for t in builtin_registry.functions
         if hasattr(t, "_overload_func")
     ]
-    own = {*filter(is_own, {definition.__module__ for _, definition in pairs})}
+    modules = {definition.__module__ for _, definition in pairs}
+    own = {module for module in modules if module and is_own(module)}  # Numba makes some in none.
     return [(target, definition) for target, definition in pairs if definition.__module__ in own]
 
 
