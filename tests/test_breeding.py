@@ -13,7 +13,8 @@ from skerry_common.genome.checking import check_genomes
 from skerry_common.genome.genomes import link_keys
 from skerry_common.task import Brief
 from skerry_common.trials import Outcome
-from skerry_server.search.gnarl import Change, Gnarl, GnarlSettings
+from skerry_server.search.gnarl.search import Gnarl
+from skerry_server.search.gnarl.settings import Change, GnarlSettings
 from skerry_server.search.swarm import Swarm
 
 NEVER = Change(0, 0, 0)

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field
 from skerry_common.genome.genomes import MAX_LINKS
 from skerry_server.evolution.migration import Migration
 from skerry_server.search.gannag.settings import GannagSettings
-from skerry_server.search.gnarl import GnarlSettings
+from skerry_server.search.gnarl.settings import GnarlSettings
 
 AN_HOUR = 3600.0
 

@@ -5,7 +5,7 @@ import numpy as np
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import MAX_WEIGHT, Function, Genomes, layer, single
 from skerry_server.evolution.state import RunState
-from skerry_server.search.gnarl import Gnarl
+from skerry_server.search.gnarl.search import Gnarl
 
 
 def widened(genome: Genomes, inputs: int, outputs: int) -> Genomes:

@@ -6,7 +6,7 @@ from skerry_common.errors import UserError
 from skerry_common.task import Brief
 from skerry_server.search.auto import Auto
 from skerry_server.search.gannag.search import Gannag
-from skerry_server.search.gnarl import Gnarl
+from skerry_server.search.gnarl.search import Gnarl
 from skerry_server.search.school.school import School
 from skerry_server.search.series.schools import Forecasting, Parsing
 from skerry_server.search.swarm import Swarm

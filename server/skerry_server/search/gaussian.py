@@ -6,6 +6,7 @@ the worse half shrinks the factor as the better half stretches it.
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from msgspec import Struct
@@ -157,6 +158,7 @@ def usual_brood(weights: int) -> int:
     return 4 + 2 * weights.bit_length()
 
 
+@lru_cache(maxsize=8)
 def _worth(count: int, chosen: float) -> Doubles:
     """Of each rank, best first: above zero for the chosen share, and for one at least."""
     bar = max(chosen * count, 1) + 0.5

@@ -1,31 +1,11 @@
-"""Random edits that more than one algorithm makes to the newest child of a nursery."""
+"""What more than one algorithm does with the newest child of a nursery."""
 
-from skerry_common.genome.editing import (
-    add_link,
-    bounded,
-    credit,
-    links_of,
-    neurons_of,
-    remove_link,
-    remove_neuron,
-)
+from skerry_common.genome.editing import add_link, credit, neurons_of
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.kernels.compiling import inline, routine
-from skerry_common.kernels.random import Rng, below, normal, uniform
+from skerry_common.kernels.random import Rng, below, uniform
 
 _ATTEMPTS = 8  # At finding a link that the child lacks; a nearly full network goes without.
-
-
-@inline
-def perturb(brood: Genomes, child: int, rng: Rng, weights: float, biases: float) -> None:
-    """Add Gaussian noise of these deviations to every weight and every bias."""
-    for link in links_of(brood, child):
-        link.weight = bounded(link.weight + weights * normal(rng))
-    if biases:
-        neurons = neurons_of(brood, child)
-        for place in range(brood.inputs, len(neurons)):
-            neurons[place].bias = bounded(neurons[place].bias + biases * normal(rng))
-    credit(brood, child, Operator.PERTURB)
 
 
 @routine
@@ -42,22 +22,6 @@ def add_random_link(
         if (memory or not delay) and add_link(brood, child, source, target, delay, weight):
             credit(brood, child, Operator.ADD_LINK)
             return
-
-
-@inline
-def remove_random_link(brood: Genomes, child: int, rng: Rng) -> None:
-    count = link_count(brood, child)
-    if count:
-        remove_link(brood, child, below(rng, count))
-        credit(brood, child, Operator.REMOVE_LINK)
-
-
-@inline
-def remove_random_neuron(brood: Genomes, child: int, rng: Rng) -> None:
-    count = hidden_count(brood, child)
-    if count:
-        remove_neuron(brood, child, brood.inputs + below(rng, count))
-        credit(brood, child, Operator.REMOVE_NEURON)
 
 
 @inline

@@ -66,7 +66,7 @@ def _grow(
         # Outputs first: under a tight limit on links they matter most.
         for target in range(size - 1, inputs - 1, -1):
             is_new = first_new <= target < first_new + count
-            for source in range(size):
+            for source in range(size if target < first_output else first_output):
                 if source < inputs:
                     wanted = (is_new or founding) and below(rng, inputs) < _MOST_INPUTS
                 else:
@@ -74,7 +74,7 @@ def _grow(
                     wanted = fresh and below(rng, size - inputs) < _FAN_IN
                 # Outputs hear the hidden neurons at once; those hear all of them a step later.
                 delay = int(source >= inputs and target < first_output)
-                if wanted and min(source, target) < first_output and (memory or not delay):
+                if wanted and (memory or not delay):
                     _link(grown, child, source, target, delay, room)
 
 

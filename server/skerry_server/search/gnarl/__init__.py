@@ -1,0 +1,1 @@
+"""GNARL (Saunders, Angeline and Pollack, 1993)."""
