@@ -96,6 +96,7 @@ def test_help_imports_nothing_heavy():
 )
 def test_a_mistake_gets_one_line_and_status_2(tmp_path, words, remedy):
     (tmp_path / "crane.py").touch()
+    (tmp_path / "crane.h").touch()
     done = finished(*words.split(), cwd=tmp_path, env=os.environ | {"SKERRY_TOKEN": "t" * 16})
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done.stderr
     assert remedy in done.stderr

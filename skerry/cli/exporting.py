@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from skerry.cli.flags import NetworkPath
+from skerry.cli.output import size
 
 
 def export(
@@ -28,5 +29,5 @@ def export(
     net = formats.export(network, out, format=format, max_links=max_links, prefix=prefix)
     names = columns_of(net.interface).described()
     listed = ", ".join(names[:12]) + ", ..." * (len(names) > 12)
-    print(f"Wrote {out}: {net.neurons:,} hidden neurons and {net.links:,} links.", file=sys.stderr)
+    print(f"Wrote {out}: {size(net.neurons, net.links)}.", file=sys.stderr)
     print(f"It takes {len(names)} inputs, in this order: {listed}", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""With `--json`, standard output holds one object, whatever a user's task may print."""
+"""What commands print. With `--json` that is one object, whatever a user's task may print."""
 
 import json
 import os
@@ -22,6 +22,10 @@ def reserve_stdout() -> None:
 def capitalised(unit: str) -> str:
     """Unlike `str.capitalize`, it leaves RMSE as it is."""
     return unit[0].upper() + unit[1:]
+
+
+def size(neurons: int, links: int) -> str:
+    return f"{neurons:,} hidden neuron{'s' * (neurons != 1)} and {links:,} link{'s' * (links != 1)}"
 
 
 def print_json(value: object) -> None:

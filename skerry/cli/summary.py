@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from skerry.cli.output import capitalised, print_json
+from skerry.cli.output import capitalised, print_json, size
 from skerry.running.progress import duration, number
 from skerry.running.result import ENDINGS, Result
 from skerry.running.signals import INTERRUPTED
@@ -30,7 +30,7 @@ def _lines(result: Result, drawing: bool) -> list[str]:
         f"{ENDINGS[result.ending]} after {result.evaluations:,} evaluations "
         f"in {duration(result.seconds)} (seed {result.seed}).",
         typer.style(f"{capitalised(result.unit)} {score}", bold=True)
-        + f", with {result.neurons:,} hidden neurons and {result.links:,} links.",
+        + f", with {size(result.neurons, result.links)}.",
         *result.remarks,
     ]
     if result.failures:

@@ -1,6 +1,5 @@
 """From what the user named to a task. Each kind is imported only when it is named."""
 
-import glob
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -34,10 +33,11 @@ def resolve_task(given: object, settings: dict[str, Any]) -> Task:
         return _from_rows(given, settings)
     if is_users_own(given):
         return users_task(given, settings)
-    files = glob.glob(f"{glob.escape(given)}.*") if isinstance(given, str) else []
+    names = (f"{given}{suffix}" for suffix in (".py", *TABLE_SUFFIXES))
+    file = next(filter(os.path.isfile, names), None)
     remedy = suggest(str(given), [*BUILT_IN, "tomita:N", "gym:ID", "file.py:name", "data.csv"])
     raise UserError(
-        f"There is no task {given!r:.80}. {f'Did you mean {min(files)}?' if files else remedy}"
+        f"There is no task {given!r:.80}. {f'Did you mean {file}?' if file else remedy}"
     )
 
 
