@@ -16,6 +16,7 @@ import pytest
 from clusters import eventually, gone, scores_from
 from support import plain_interface
 
+import skerry
 from skerry_common.errors import RunError, UserError
 from skerry_common.task import Brief, Task
 from skerry_common.wire.parcel import pack_task
@@ -115,6 +116,28 @@ def test_a_run_in_which_everything_crashes_stops_with_the_reason(monkeypatch):
 
     with crew_for({0: lambda: os._exit(7)}) as crew, pytest.raises(RunError, match="status 7"):
         scores_from(crew, 1)
+
+
+def test_a_fork_does_not_inherit_the_token(monkeypatch):
+    monkeypatch.setenv("SKERRY_TOKEN", "made up for this test")
+    task = Scripted({0: lambda: "SKERRY_TOKEN" in os.environ and os._exit(3)})
+
+    with closing(Pool(task, 1, 3600)) as pool:
+        assert failures(scores_from(DispatchedCrew(task.brief, [pool]), 2)[0]) == []
+
+
+def test_the_exam_of_a_simulation_runs_in_a_fresh_interpreter():
+    task = skerry.simulation(
+        lambda state: (0.0,),
+        lambda state, action: ((0.0,), action[0], True),
+        state={"unused": float},
+        inputs=1,
+        outputs=1,
+        steps=1,
+        exam=lambda net: "_pytest" not in sys.modules,
+    )
+
+    assert skerry.evolve(task, seed=1, generations=10, workers=1).solved
 
 
 def complain():

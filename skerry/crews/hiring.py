@@ -61,8 +61,10 @@ def _needs_processes(task: Task, options: Options, cores: int) -> bool:
     return cores > 1 if task.brief.trained else options.recipe.task not in BUILT_IN
 
 
-def _is_forkable(task: Task) -> bool:
+def _is_forkable(task: Task, options: Options) -> bool:
     """Compiled tasks are. But a fork would keep all the memory that reading a large table took."""
+    if task.brief.examined and options.recipe.task not in BUILT_IN:
+        return False  # An exam is plain Python, and may need the user's threads and open files.
     small = task.brief.trained and getrusage(RUSAGE_SELF).ru_maxrss < _SMALL_KILOBYTES
     return sys.platform == "linux" and (task.brief.kind == "simulation" or small)
 
@@ -70,7 +72,7 @@ def _is_forkable(task: Task) -> bool:
 def _in_processes(
     task: Task, state: RunState, options: Options, count: int, stack: ExitStack
 ) -> Hired:
-    if _is_forkable(task):
+    if _is_forkable(task, options):
         task.prepare()
         pool = Pool(task, count, options.settings.timeout)
     else:

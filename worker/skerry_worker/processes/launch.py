@@ -92,6 +92,7 @@ class Fork:
 def _let_go_of_parent(kept: Sequence[int]) -> None:
     gc.freeze()  # The parent's garbage is not ours to finalise.
     logging.disable()
+    os.environ.pop(TOKEN_VARIABLE, None)
     signal.set_wakeup_fd(-1)
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, signal.SIG_DFL)
