@@ -1,5 +1,6 @@
 import ctypes
 import json
+import os
 import runpy
 import shutil
 import subprocess
@@ -220,6 +221,19 @@ def test_an_export_replaces_an_earlier_one_but_no_other_file(tmp_path, suffix):
     with pytest.raises(skerry.UserError, match="no earlier export"):
         skerry.export(network, path)
     assert path.read_text() == "import skerry\n"
+
+
+def test_an_export_replaces_no_pipe_folder_or_link(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    network = network_of(random_genome(0))
+    os.mkfifo("pipe")
+    for out in "pipe", ".":
+        with pytest.raises(skerry.UserError, match="a folder, a pipe or a device"):
+            skerry.export(network, out, format="c")
+    (tmp_path / "link.h").symlink_to("net.h")
+    skerry.export(network, "link.h")
+    assert (tmp_path / "link.h").is_symlink()
+    assert "skerry_step" in (tmp_path / "net.h").read_text()
 
 
 def test_a_wide_sparse_network_exports_in_proportion_to_its_links(tmp_path):

@@ -12,6 +12,8 @@ from hypothesis import given
 from support import network_of, quick, random_genome, seeds
 
 from skerry import UserError, load
+from skerry.tables.applying import read_for, score_table
+from skerry.tables.reading.options import ReadOptions
 from skerry_common.arrays import LINK
 from skerry_common.genome.genomes import Function, bare, single
 from skerry_common.genome.stripping import stripped
@@ -149,3 +151,16 @@ def test_the_score_command_gives_rmse_beside_the_baseline(shop, tmp_path):
     refusal = skerry("score", tmp_path / "net.json", "tracker")
     assert refusal.returncode == 2
     assert "does not fit" in refusal.stderr
+
+
+def test_an_array_stands_in_the_order_of_the_table_and_not_of_the_neurons():
+    grown = wired((Input("b"), Input("a")), (Output("y"),), [[1, 10]], ("a", "b", "y"))
+    assert grown.predict(np.array([[1.0, 2.0]])).tolist() == [12]
+
+
+def test_categories_and_classes_are_known_in_a_file_where_all_look_like_numbers(tmp_path):
+    doses = tuple(Input("dose", kind="category", category=c) for c in ("5 mg", "10 mg", "placebo"))
+    risks = tuple(Output("risk", label=label) for label in ("1%", "5%", "high"))
+    network, path = wired(doses, risks, np.eye(3)), tmp_path / "doses.csv"
+    path.write_text("Dose,risk\n10 mg,5%\n5 mg,1%\n10 mg,5%\n")
+    assert score_table(network, read_for(network, path, ReadOptions())).score == 1

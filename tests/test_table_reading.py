@@ -172,6 +172,15 @@ def test_far_down_a_file_faults_keep_their_row_and_accents_their_encoding(read, 
         read(rows + "3\n4,5,6\n7,8\n")
 
 
+def test_text_that_begins_like_numbers_keeps_its_spelling(read, monkeypatch):
+    monkeypatch.setattr(text, "HEAD_SIZE", 100)
+    monkeypatch.setattr(text, "BLOCK_SIZE", 500)
+    table = read("dose,code,late\n" + "5 mg,007,\nnone,1.10,\n" * 500 + "placebo,A1,x\n")
+    assert table["dose"] == ["5 mg", "none"] * 500 + ["placebo"]
+    assert table["code"] == ["007", "1.10"] * 500 + ["A1"]
+    assert table["late"] == [None] * 1000 + ["x"]
+
+
 def test_a_workbook_is_read_from_the_sheet_with_the_wanted_columns(tmp_path):
     path = tmp_path / "trees.xlsx"
     with xlsxwriter.Workbook(path) as book:

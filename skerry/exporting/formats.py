@@ -2,6 +2,7 @@
 
 import re
 from os import PathLike
+from os.path import realpath
 from pathlib import Path
 
 from skerry.configuring import suggest
@@ -48,20 +49,23 @@ def export(
     content = _render(chosen, format, prefix)
     try:
         _check_replaceable(path, source)
-        write_whole(path, content.encode(errors="replace") if isinstance(content, str) else content)
+        data = content.encode(errors="replace") if isinstance(content, str) else content
+        write_whole(Path(realpath(path)), data)  # A link, such as /dev/stdout, stays a link.
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
     return chosen
 
 
 def _check_replaceable(path: Path, source: Path | None) -> None:
-    if not path.is_file():
+    if not path.exists():
         return
+    if not path.is_file():
+        raise UserError(f"{path} is a folder, a pipe or a device. Give --out the name of a file.")
     with path.open("rb") as file:
         opening = file.read(200)
     if source and path.resolve() in (source.resolve(), source.resolve() / BEST):
         raise UserError(f"{path} is the network that is being exported. Choose another --out.")
-    of_a_run = path.name == BEST and path.with_name(DATABASE).exists()
+    of_a_run = path.resolve().name == BEST and path.resolve().with_name(DATABASE).exists()
     if of_a_run or (opening and not _OUR_OPENING.search(opening)):
         raise UserError(f"{path} exists and is no earlier export. Remove it, or change --out.")
 

@@ -8,6 +8,7 @@ from skerry.growth.novelty import gather
 from skerry.growth.settings import GrowthSettings
 from skerry.growth.summary import read_summary
 from skerry.growth.task import GrowthTask
+from skerry.tables.encoding import text_columns
 from skerry.tables.reading.sources import read_labelled, read_table, source_name
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
@@ -45,5 +46,5 @@ def _read(source: object, interface: Interface, settings: GrowthSettings) -> Tab
     targets = list(interface.targets())
     if not (isinstance(source, tuple) and len(source) == 2):
         expected = [*interface.input_columns(), *targets, *listed(settings.target)]
-        return read_table(source, expected, settings)
+        return read_table(source, expected, settings, text_columns(interface))
     return read_labelled(source[0], source[1], listed(settings.target) or targets, settings)[0]

@@ -9,7 +9,7 @@ import polars as pl
 from msgspec import Struct
 
 from skerry.tables.categories import coded
-from skerry.tables.encoding import as_arrays, input_columns, locate_columns
+from skerry.tables.encoding import as_arrays, input_columns, locate_columns, text_columns
 from skerry.tables.reading.options import ReadOptions
 from skerry.tables.reading.sources import read_table
 from skerry.tables.reading.table import Table, distinct_names
@@ -34,7 +34,8 @@ class TableScore(Struct):
 
 def read_for(network: Network, source: object, options: ReadOptions) -> Table:
     interface = network.interface
-    table = read_table(source, [*interface.input_columns(), *interface.targets()], options)
+    expected = [*interface.input_columns(), *interface.targets()]
+    table = read_table(source, expected, options, text_columns(interface))
     for note in table.notes:
         log.info("%s", note)
     if table.empty_rows and not interface.timeline:

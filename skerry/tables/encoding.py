@@ -29,6 +29,13 @@ def locate_columns(table: Table, interface: Interface) -> dict[str, str]:
     return {name: names[at] for name, at in places.items()}
 
 
+def text_columns(interface: Interface) -> set[str]:
+    """Those that a network knows by their spelling, which may be that of a number, as "5 mg" is."""
+    names = {each.name for each in interface.outputs if isinstance(each.label, str)}
+    ids = [interface.timeline.id] if interface.timeline and interface.timeline.id else []
+    return {*names, *interface.categories(), *ids}
+
+
 def input_columns(table: Table, interface: Interface) -> dict[str, pl.Series]:
     """The columns that a network reads, each typed as it was in training."""
     found = locate_columns(table, interface)

@@ -30,7 +30,11 @@ class Predictor:
         self._genome, self._interface = genome, interface
         self._scaling, self._targets = interface.scaling(), interface.targets()
         self._classes = {name: np.array(labels) for name, labels in interface.classes().items()}
-        self._plain = all(each.kind == "number" for each in interface.inputs)
+        # Growth can add a neuron, at the end, for a column that stands earlier in the table.
+        place = {name: at for at, name in enumerate(interface.columns)}
+        order = [place.get(each.name, 0) for each in interface.inputs]
+        numeric = all(each.kind == "number" for each in interface.inputs)
+        self._plain = numeric and order == sorted(order)
 
     def winners(self, rows: Any) -> Floats:
         """For each target and row, the place of the winning class, or the output's bare value."""

@@ -13,6 +13,7 @@ from skerry.tables.reading.cells import TEXT, decimal_marks, finite, is_word, pa
 from skerry.tables.reading.layout import Row, find_layout
 from skerry.tables.reading.options import DecimalMark, ReadOptions
 from skerry.tables.reading.table import Table, distinct_names
+from skerry_common.columns.spelling import find_names
 from skerry_common.errors import UserError
 
 MAX_COLUMNS = 20_000
@@ -24,7 +25,12 @@ class Grid:
     """Gathers a table block by block. Each is made compact at once: text takes much room."""
 
     def __init__(
-        self, name: str, head: list[Row], expected: Collection[str], options: ReadOptions
+        self,
+        name: str,
+        head: list[Row],
+        expected: Collection[str],
+        options: ReadOptions,
+        as_text: Collection[str],
     ) -> None:
         self.empty_rows: list[Row] = []
         if not (head := self._filled(head)):
@@ -36,6 +42,7 @@ class Grid:
                 f"{name} has {self.layout.width:,} columns; the limit is {MAX_COLUMNS:,}."
             )
         self.names = distinct_names(self.layout.header or [""] * self.layout.width)
+        self.as_text = {self.names[at] for at in find_names(as_text, self.names).values()}
         self.blocks: list[pl.DataFrame] = []
         self.row_numbers: list[NDArray[np.int64]] = []
         self.header_row = head[self.layout.start - 1][0] if self.layout.header else None
@@ -59,6 +66,12 @@ class Grid:
     def add(self, cells: pl.DataFrame, row_numbers: NDArray[np.int64]) -> None:
         self.blocks.append(pl.DataFrame([self._compact(column) for column in cells]))
         self.row_numbers.append(row_numbers)
+
+    def misread(self) -> set[str]:
+        """The columns of text whose first blocks lost their spelling as numbers."""
+        texts = [name for name, dtype in self.blocks[-1].schema.items() if dtype == TEXT]
+        parts = (block[name] for block in self.blocks for name in texts)
+        return {part.name for part in parts if part.dtype != TEXT and part.count()}
 
     def table(self) -> Table:
         frame = pl.DataFrame([self._joined(name) for name in self.names])
@@ -131,19 +144,17 @@ class Grid:
         if cells.dtype != pl.String:
             return cells if cells.dtype == TEXT else finite(cells)
         was_text = self.blocks and self.blocks[-1][cells.name].dtype == TEXT
-        numbers = None if was_text else _as_numbers(cells, self.marks[cells.name])
+        is_text = was_text or cells.name in self.as_text
+        numbers = None if is_text else _as_numbers(cells, self.marks[cells.name])
         return cells.cast(TEXT) if numbers is None else finite(numbers)
 
     def _joined(self, name: str) -> pl.Series:
         parts = [block[name] for block in self.blocks]
         if any(part.dtype == TEXT for part in parts):
-            parts = [part if part.dtype == TEXT else self._spelled(part) for part in parts]
+            parts = [
+                part if part.dtype == TEXT else part.cast(pl.String).cast(TEXT) for part in parts
+            ]
         return pl.concat(parts, rechunk=False)
-
-    def _spelled(self, numbers: pl.Series) -> pl.Series:
-        text = numbers.cast(pl.String).str.strip_suffix(".0")
-        decimal = "," if self.marks[numbers.name] == "comma" else "."
-        return text.str.replace(".", decimal, literal=True).cast(TEXT)
 
 
 def _as_numbers(cells: pl.Series, mark: DecimalMark | None) -> pl.Series | None:

@@ -25,18 +25,22 @@ COMPRESSED_STARTS = (b"\x1f\x8b", b"\xfd7zX", b"\x28\xb5\x2f\xfd")
 
 
 def read_table(
-    source: object, expected: Collection[str] = (), options: ReadOptions | None = None
+    source: object,
+    expected: Collection[str] = (),
+    options: ReadOptions | None = None,
+    as_text: Collection[str] = (),
 ) -> Table:
     """Read a path, a data frame, an array, or a list of rows.
 
     Column names that the caller expects, such as the target's, help to find a file's header.
+    The columns in `as_text` keep their spelling, even if every cell could be a number.
     """
     if not isinstance(source, str | PathLike):
         return _read_object(source, options or ReadOptions())
     path = Path(source).expanduser()
     names = [name for name in expected if not name.isdecimal()]
     try:
-        return _read_file(path, names, options or ReadOptions())
+        return _read_file(path, names, options or ReadOptions(), as_text)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
 
@@ -76,7 +80,9 @@ def read_labelled(
     return replace(table, frame=frame), names
 
 
-def _read_file(path: Path, expected: Collection[str], options: ReadOptions) -> Table:
+def _read_file(
+    path: Path, expected: Collection[str], options: ReadOptions, as_text: Collection[str]
+) -> Table:
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise UserError(f"{path} is a pipe or a device. Save the table to a file first.")
     with path.open("rb") as file:
@@ -84,11 +90,11 @@ def _read_file(path: Path, expected: Collection[str], options: ReadOptions) -> T
     if (size := path.stat().st_size) > LARGE_FILE:
         log.info("Reading %s (%s MB).", path.name, f"{size >> 20:,}")
     if start in WORKBOOK_STARTS:
-        return read_workbook(path, expected, options)
+        return read_workbook(path, expected, options, as_text)
     if start.startswith(COMPRESSED_STARTS):
         raise UserError(f"{path.name} is compressed. Unpack it first.")
     if start != b"PAR1":
-        return read_text(path, expected, options)
+        return read_text(path, expected, options, as_text)
     try:
         return _from_frame(path.name, pl.read_parquet(path, glob=False), True, options)
     except pl.exceptions.PolarsError as error:

@@ -27,7 +27,9 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # Almost any bytes fit the 
 _DECORATION = re.compile(r"```\w*|sep=.")
 
 
-def read_text(path: Path, expected: Collection[str], options: ReadOptions) -> Table:
+def read_text(
+    path: Path, expected: Collection[str], options: ReadOptions, as_text: Collection[str]
+) -> Table:
     try:
         with path.open(encoding=_encoding(path)) as file:
             blocks = _blocks(file)
@@ -35,7 +37,7 @@ def read_text(path: Path, expected: Collection[str], options: ReadOptions) -> Ta
             if 4 * head.count("\0") > len(head):
                 raise UnicodeError
             separator = max(SEPARATORS, key=lambda mark: _merit(head, mark, expected))
-            grid = Grid(path.name, list(_rows(head, separator, 1)), expected, options)
+            grid = Grid(path.name, list(_rows(head, separator, 1)), expected, options, as_text)
             line = 1 + head.count("\n")
             for block in blocks:
                 lines = _count(block, "\n")
@@ -55,6 +57,9 @@ def read_text(path: Path, expected: Collection[str], options: ReadOptions) -> Ta
             f"{path.name} has a quote that is never closed, {error}, or a cell of more than "
             f"{csv.field_size_limit():,} characters. Correct that row."
         ) from None
+    if misread := grid.misread():
+        del grid
+        return read_text(path, expected, options, {*as_text, *misread})
     return grid.table()
 
 

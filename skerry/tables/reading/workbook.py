@@ -15,11 +15,13 @@ from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
 
 
-def read_workbook(path: Path, expected: Collection[str], options: ReadOptions) -> Table:
+def read_workbook(
+    path: Path, expected: Collection[str], options: ReadOptions, as_text: Collection[str]
+) -> Table:
     try:
         book = fastexcel.read_excel(path.read_bytes())
         sheet = _choose_sheet(path.name, book, expected, options)
-        return Grid(path.name, _rows(book, sheet), expected, options).table()
+        return Grid(path.name, _rows(book, sheet), expected, options, as_text).table()
     except fastexcel.FastExcelError:
         raise UserError(
             f"{path.name} is not a workbook that can be read. Save it as .xlsx or CSV."
