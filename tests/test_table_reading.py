@@ -228,3 +228,15 @@ def test_parquet_frames_and_lists_give_the_same_table(tmp_path):
     ):
         assert typed(read_table(source)) == COLUMNS
     assert typed(read_table(np.eye(2, dtype=int))) == {"1": [1, 0], "2": [0, 1]}
+
+
+def test_each_separator_of_a_date_has_its_own_order_and_serials_may_stand_between():
+    def days(*cells):
+        return [time.date() for time in read_table({"day": cells}).column("day")]
+
+    assert days("05.02.2024", "25.02.2024", "1/31/24", "2/5/24", "45292", "2024-03-01") == [
+        *(date(2024, 2, 5), date(2024, 2, 25), date(2024, 1, 31), date(2024, 2, 5)),
+        *(date(2024, 1, 1), date(2024, 3, 1)),
+    ]
+    with pytest.raises(UserError, match=r"'05\.02\.2024' can be read two ways"):
+        days("05.02.2024", "1/31/24")

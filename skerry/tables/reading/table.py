@@ -127,16 +127,26 @@ class Table:
         return times
 
     def _times(self, cells: pl.Series) -> pl.Series:
-        """Each spelling is read once."""
+        """Each spelling is read once. Dates with dots may have another order than with slashes."""
         distinct, places = spellings(cells)
-        times = parse_dates(distinct, self.options.dates or "day-first").gather(places)
-        if self.options.dates or not distinct.str.contains(r"^\d\d?[-/.]\d\d?[-/.]").any():
-            return times
-        month_first = parse_dates(distinct, "month-first").gather(places)
-        if times.count() == month_first.count() >= MOSTLY * cells.count():
+        usual = parse_dates(distinct, self.options.dates or "day-first")
+        times = usual.fill_null(from_serials(distinct.cast(pl.Float64, strict=False)))
+        marks = distinct.str.extract(r"^\d\d?([-/.])\d\d?[-/.]")
+        if self.options.dates or not marks.count():
+            return times.gather(places)
+        other = parse_dates(distinct, "month-first")
+        doubtful = pl.repeat(False, len(distinct), eager=True)
+        for mark in marks.drop_nulls().unique():
+            alike = marks.eq_missing(mark)
+            lead = other.filter(alike).count() - usual.filter(alike).count()
+            if lead > 0:
+                times = other.zip_with(alike, times)
+            elif lead == 0:
+                doubtful |= alike & (usual != other)
+        if (times := times.gather(places)).count() >= MOSTLY * cells.count():
             remedy = "Add --set task.dates=day-first or --set task.dates=month-first."
-            self._refuse(cells, times != month_first, f"can be read two ways. {remedy}")
-        return max(times, month_first, key=pl.Series.count)
+            self._refuse(cells, doubtful.gather(places), f"can be read two ways. {remedy}")
+        return times
 
     def _refuse(self, cells: pl.Series, faulty: pl.Series, problem: str) -> None:
         if faulty.any():
