@@ -23,7 +23,7 @@ from benchmarks.whole.measuring import (
     sweep,
 )
 from benchmarks.whole.populations import FOLDERS, each
-from benchmarks.whole.searching import ALGORITHMS, summary
+from benchmarks.whole.searching import summary
 
 ROWS = np.random.default_rng(0).normal(size=(10_000, 3)).astype(np.float32)
 FILES = {"C": "net.h", "ONNX": "net.onnx", "Python": "net.py", "DOT": "net.dot", "SVG": "net.svg"}
@@ -66,12 +66,12 @@ def measure(links: int) -> dict[str, object]:
     twins(inputs.SHAPES[links])[0].save("start.json")
     task = f"{inputs.TASKS}:simulation"
     options = {"from_": "start.json", "seed": 1, "time": 1, "workers": 0}
-    for algorithm in ALGORITHMS:
-        cost = call(summary, task, algorithm=algorithm, **options)
-        cells[f"A trial of a simulation, `{algorithm}`"] = each(cost.result, cost.megabytes)
+    cost = call(summary, task, **options)
+    cells["A trial of a simulation, `auto`"] = each(cost.result, cost.megabytes)
     folder = next(FOLDERS)
     cost = search("run", task, out=folder, **options)
     cells["The same, `skerry run`"] = each(cost.result, cost.megabytes)
+    served(task, **options)  # Small jobs may need a kernel that is not compiled yet.
     cost = served(task, **options)
     cells["The same, `skerry server`"] = each(cost.result, cost.megabytes)
     cells["`skerry report`"] = command("report", folder)

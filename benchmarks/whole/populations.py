@@ -37,14 +37,14 @@ def measure(population: int) -> dict[str, object]:
     for algorithm in ALGORITHMS:
         cost = call(summary, f"{TASKS}:brief", algorithm=algorithm, workers=0, **options)
         cells[f"A trial of a function, `{algorithm}`"] = each(cost.result, cost.megabytes)
-    if population <= MOST_FOR_NEAT:
-        cost = call(neat_seconds, population, generations)
-        cells["The same, neat-python"] = cost._replace(seconds=cost.result)
     for name, cost in (
         ("`skerry run`", search("run", f"{TASKS}:brief", **options)),
         ("`skerry server`", served(f"{TASKS}:brief", **options)),
     ):
-        cells[f"The same, {name}"] = each(cost.result, cost.megabytes)
+        cells[f"The same, `auto` through {name}"] = each(cost.result, cost.megabytes)
+    if population <= MOST_FOR_NEAT:
+        cost = call(neat_seconds, population, generations)
+        cells["The same, neat-python"] = cost._replace(seconds=cost.result)
 
     task, folder = f"{TASKS}:simulation", next(FOLDERS)
     for name, cost in (
@@ -52,7 +52,7 @@ def measure(population: int) -> dict[str, object]:
         ("The same, with checkpoints", search("run", task, workers=0, out=folder, **options)),
         ("The same, `skerry server`", served(task, **options)),
     ):
-        cells[name + " "] = each(cost.result, cost.megabytes)
+        cells[name] = each(cost.result, cost.megabytes)
     cells["`run.sqlite`"] = f"{Path(folder, 'run.sqlite').stat().st_size / 2**20:.1f} MB"
     more = {"generations": generations + 1, "workers": 0}
     cells["`skerry resume`, one generation"] = search("resume", folder, **more)
