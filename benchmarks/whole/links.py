@@ -65,13 +65,13 @@ def measure(links: int) -> dict[str, object]:
 
     twins(inputs.SHAPES[links])[0].save("start.json")
     task = f"{inputs.TASKS}:simulation"
-    options = {"from_": "start.json", "seed": 1, "time": 1, "workers": 0}
+    options = {"from_": "start.json", "seed": 1, "time": 4, "workers": 0}
     cost = call(summary, task, **options)
     cells["A trial of a simulation, `auto`"] = each(cost.result, cost.megabytes)
     folder = next(FOLDERS)
     cost = search("run", task, out=folder, **options)
     cells["The same, `skerry run`"] = each(cost.result, cost.megabytes)
-    served(task, **options)  # Small jobs may need a kernel that is not compiled yet.
+    served(task, **options | {"time": 1})  # Small jobs may need a kernel that is not compiled yet.
     cost = served(task, **options)
     cells["The same, `skerry server`"] = each(cost.result, cost.megabytes)
     cells["`skerry report`"] = command("report", folder)
