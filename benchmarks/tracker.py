@@ -23,7 +23,7 @@ MOST_SECONDS = 30
 def peer(name: str, seed: int, seconds: float) -> dict[str, Any]:
     with tempfile.NamedTemporaryFile("w") as trail:
         print(JOHN_MUIR.strip(), file=trail, flush=True)
-        command = [sys.executable, HERE / "peers" / f"{name}.py", trail.name, 200, seed, seconds]
+        command = [sys.executable, "-m", f"benchmarks.peers.{name}", trail.name, 200, seed, seconds]
         output = subprocess.run([*map(str, command)], capture_output=True, check=True).stdout
     return json.loads(output.splitlines()[-1])
 

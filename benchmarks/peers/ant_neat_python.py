@@ -1,6 +1,6 @@
 """The Tracker ant with neat-python's RecurrentNetwork.
 
-usage: ant_neat_python.py TRAIL_FILE STEPS SEED SECONDS
+usage: python -m benchmarks.peers.ant_neat_python TRAIL_FILE STEPS SEED SECONDS
 needs: neat-python
 
 TRAIL_FILE is 32 lines of 32 characters, '#' food and '.' empty, on a torus. The ant starts at
@@ -14,12 +14,13 @@ The last output line is one JSON object.
 
 import argparse
 import json
-import tempfile
 from importlib.metadata import version
 from pathlib import Path
 from time import process_time as clock
 
 import neat
+
+from benchmarks.peers.neat_settings import config_from
 
 SIZE = 32
 HEADINGS = ((0, 1), (1, 0), (0, -1), (-1, 0))  # east, south, west, north
@@ -104,16 +105,7 @@ def load_config():
         f"[{section}]\n" + "".join(f"{k} = {v}\n" for k, v in items.items())
         for section, items in SETTINGS.items()
     )
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "neat.ini")
-        path.write_text(text)
-        return neat.Config(
-            neat.DefaultGenome,
-            neat.DefaultReproduction,
-            neat.DefaultSpeciesSet,
-            neat.DefaultStagnation,
-            str(path),
-        )
+    return config_from(text)
 
 
 def score(activate, trail, steps):

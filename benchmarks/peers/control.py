@@ -4,7 +4,6 @@ python -m benchmarks.peers.control ENV_ID...
 """
 
 import sys
-import tempfile
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,7 @@ import numpy as np
 from gymnasium.spaces import flatdim
 
 from benchmarks.cache import Result, cached
+from benchmarks.peers.neat_settings import config_from
 from benchmarks.referee import STEP_CAPS, Policy, Referee, steps_to_solve
 
 SEEDS = range(10)
@@ -70,16 +70,7 @@ class Cma:
 
 def neat_config(population: int, inputs: int, actions: int) -> neat.Config:
     settings = Path(__file__).with_name("control_neat.ini").read_text()
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "neat.ini")
-        path.write_text(settings.format(population=population, inputs=inputs, actions=actions))
-        return neat.Config(
-            neat.DefaultGenome,
-            neat.DefaultReproduction,
-            neat.DefaultSpeciesSet,
-            neat.DefaultStagnation,
-            str(path),
-        )
+    return config_from(settings.format(population=population, inputs=inputs, actions=actions))
 
 
 @dataclass(frozen=True)
