@@ -17,6 +17,11 @@ from skerry_common.errors import UserError
 S = TypeVar("S", bound=Struct)
 Tree = dict[str, Any]
 
+# These have flags of their own, but are settings of the task.
+TASK_FLAGS = "target", "ignore", "forecast", "sequence", "grow", "old"
+_LISTS = {"peer", "task.files", "task.missing", "task.target", "task.ignore", "task.keep"}
+_LISTS |= {"task.group", "task.sequence", "task.time"}
+
 
 def merged(*layers: Mapping[str, Any]) -> Tree:
     """Later layers win. `a.b` is b within a, and None means that nothing was said."""
@@ -34,13 +39,18 @@ def merged(*layers: Mapping[str, Any]) -> Tree:
 
 
 def assignments(texts: Iterable[str]) -> Tree:
-    pairs = {}
+    """A key that comes twice makes a list, if its setting takes one."""
+    given: dict[str, tuple[str, list[str]]] = {}
     for text in texts:
         name, equals, value = text.partition("=")
         if not equals:
             raise UserError(f"--set {text} has no value. Write --set KEY=VALUE.")
-        pairs[name.strip()] = value
-    return pairs
+        name = name.strip()
+        key = f"task.{name}" if name in TASK_FLAGS else name.replace("-", "_")
+        if key in given and key not in _LISTS:
+            raise UserError(f"--set {name} is given more than once. Keep one.")
+        given.setdefault(key, (name, []))[1].append(value)
+    return {name: values if values[1:] else values[0] for name, values in given.values()}
 
 
 def read_config(path: str | PathLike[str]) -> Tree:

@@ -11,6 +11,7 @@ from skerry.cli.applying import predict, score
 from skerry.cli.cluster import status, worker
 from skerry.cli.evolving import grow, resume, run, server
 from skerry.cli.exporting import export
+from skerry.cli.repeats import OnceEach
 from skerry.cli.showing import report, watch
 from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
@@ -22,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in run, server, resume, grow, worker, status, predict, score, report, watch, export:
-    app.command()(command)
+    app.command(cls=OnceEach)(command)
 
 
 def _show_version(asked: bool) -> None:
