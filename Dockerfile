@@ -5,7 +5,8 @@ FROM ${BASE} AS build
 ARG PACKAGES=""
 COPY . /source
 RUN python -m venv --without-pip /opt/skerry \
- && python -m pip --python /opt/skerry/bin/python install --no-cache-dir /source ${PACKAGES}
+ && python -m pip --python /opt/skerry/bin/python install --no-cache-dir --prefer-binary \
+    /source ${PACKAGES}
 
 FROM ${BASE}
 COPY --from=build /opt/skerry /opt/skerry

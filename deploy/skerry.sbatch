@@ -9,6 +9,7 @@
 #SBATCH --cpus-per-task=16
 #SBATCH --time=12:00:00
 #SBATCH --requeue
+#SBATCH --no-kill
 #SBATCH --open-mode=append
 set -eu
 

@@ -15,6 +15,7 @@ from skerry.running.progress import Progress
 from skerry.running.result import Result
 from skerry.running.runner import carry_on, start
 from skerry.tasks.catalog import resolve_task
+from skerry_common.errors import UserError
 from skerry_common.network.network import Network
 from skerry_server.evolution.island import Report
 from skerry_server.evolution.loop import Run, Watcher
@@ -25,7 +26,7 @@ from skerry_server.store.store import generation_of
 def evolve(
     task: object,
     *,
-    from_: Network | str | PathLike[str] | None = None,
+    from_: Network | Result | str | PathLike[str] | None = None,
     callback: Callable[[Generation], bool | None] | None = None,
     progress: bool = False,
     config: str | PathLike[str] | None = None,
@@ -39,6 +40,10 @@ def evolve(
     `set={"task.steps": 400}` is `--set`. `executor=` scores on any `concurrent.futures.Executor`
     or Dask client. `callback` is called after every generation, and ends the run by returning True.
     """
+    if isinstance(from_, Result):
+        from_ = from_.folder or from_.network
+    if not isinstance(from_, Network | str | PathLike | None):
+        raise UserError(f"from_ is {from_!r:.60}. Give a network, a result, or a path to either.")
     given = merged(set or {}, options)
     parsed = parse_options(given, fspath(config) if config else None, task, from_)
     origin = from_ if from_ is None or isinstance(from_, Network) else load(from_)
@@ -79,7 +84,7 @@ def grow(
 
 
 def resume(
-    run: str | PathLike[str],
+    run: Result | str | PathLike[str],
     task: object = None,
     *,
     callback: Callable[[Generation], bool | None] | None = None,
@@ -90,10 +95,12 @@ def resume(
 
     A run stores no code, so a task that was a Python object must be given again.
     """
+    if not (folder := run.folder if isinstance(run, Result) else run):
+        raise UserError("That run has no folder. Give out= next time; from_= starts from its best.")
     parsed = parse_options(merged(options), source=task)
     resolved = None if task is None else resolve_task(task, parsed.task)
     with _watching(callback, progress) as watchers:
-        return carry_on(Path(run), resolved, parsed, watchers, keep=False)
+        return carry_on(Path(folder), resolved, parsed, watchers, keep=False)
 
 
 @contextmanager

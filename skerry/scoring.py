@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,8 @@ from skerry_common.task import FRESH_EPISODES, Task, mean_and_error
 from skerry_common.trials import join_outcomes, repeats
 
 log = logging.getLogger("skerry")
-_TO_SHOW_NOISE = 10  # Episodes that must all agree before a task counts as repeatable.
+# A task counts as repeatable if all its episodes agree, or just this many where they take long.
+_TO_SHOW_NOISE, _CHEAP_SECONDS = 10, 1.0
 
 
 class EpisodeScore(Struct):
@@ -44,13 +46,14 @@ def score_episodes(
     task = _as_the_network_scales(task, network.interface)
     task.prepare()
     trials = repeats(network.genome, derive(seed, -2), FRESH_EPISODES)
-    first = {False: 1, None: _TO_SHOW_NOISE, True: FRESH_EPISODES}[brief.noisy]
+    began, first = monotonic(), {False: 1, None: _TO_SHOW_NOISE, True: FRESH_EPISODES}[brief.noisy]
     outcome = task.evaluate(trials.part(0, first))
-    varies = np.ptp(outcome.scores) != 0 or np.any(outcome.measures.get("random", 0))
-    if brief.noisy is None and varies:
-        outcome = join_outcomes(trials, [outcome, task.evaluate(trials.part(first, len(trials)))])
-    elif brief.noisy is None:
-        outcome = outcome.part(0, 1)
+    if brief.noisy is None:
+        if np.ptp(outcome.scores) != 0 or monotonic() - began < _CHEAP_SECONDS:
+            rest = task.evaluate(trials.part(first, len(trials)))
+            outcome = join_outcomes(trials, [outcome, rest])
+        if np.ptp(outcome.scores) == 0:
+            outcome = outcome.part(0, 1)
     failures = int(np.isnan(outcome.scores).sum())
     if failures == len(outcome):
         raise RunError(f"Every episode failed: {outcome.error}")

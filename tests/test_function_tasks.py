@@ -89,14 +89,13 @@ def test_global_generators_follow_the_trials_seed_and_are_put_back(noise):
     assert states() == before
     a, b, a2, c, b2, a3 = outcome.scores
     assert a == a2 == a3 and b == b2 and len({a, b, c}) == 3
-    assert outcome.measures["random"].all()
 
 
 def test_a_function_that_takes_rng_is_noisy_and_gets_numpys_stream_for_the_seed():
     task = built(lambda net, rng: rng.random())
     outcome = task.evaluate(repeats(random_genome(0), 5, 2))
     assert outcome.scores.tolist() == [np.random.default_rng(seed).random() for seed in (5, 6)]
-    assert task.brief.noisy and not outcome.measures["random"].any()
+    assert task.brief.noisy
     assert built(lambda net, scale=2: scale).brief.noisy is None
 
 

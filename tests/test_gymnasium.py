@@ -1,12 +1,16 @@
 """Gymnasium environments as tasks."""
 
+import json
+import subprocess
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import cloudpickle
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium import spaces
+from gymnasium import spaces, wrappers
 from support import random_genome
 
 import skerry
@@ -15,6 +19,7 @@ from skerry.tasks.catalog import resolve_task
 from skerry_common.kernels.random import derive
 from skerry_common.network.spaces import flatten
 from skerry_common.trials import alike, repeats
+from skerry_server.evolution.averaging import repeated
 
 LINE = spaces.Box(-1, 1, (2,))
 
@@ -144,12 +149,6 @@ class Late(Strict):
         return np.float32([0.5, 0]), reward, False, False, {}
 
 
-def test_a_cut_episode_is_ranked_by_its_reward_so_far_and_scored_by_its_pace():
-    task = resolve_task(lambda: Late(wage=-2), {})
-    outcome = task.evaluate(alike(network_for(task).genome, 0, horizon=40))
-    assert [*outcome.fitness, *outcome.scores, *outcome.measures["work"]] == [-80, -2000, 40]
-
-
 def test_a_survey_gives_the_mean_squares_of_the_scaled_inputs():
     task = resolve_task(Late, {})
     measures = task.evaluate(alike(network_for(task).genome, 0, survey=1)).measures
@@ -159,7 +158,7 @@ def test_a_survey_gives_the_mean_squares_of_the_scaled_inputs():
     assert [*measures["power 0"], *measures["power 1"]] == pytest.approx(expected)
 
 
-def test_a_reward_beyond_the_first_horizon_is_found():
+def test_a_reward_late_in_the_episode_is_found():
     task = resolve_task(Late, {"best": 150})
     result = skerry.evolve(task, seed=1, workers=0, population=4, evaluations=200)
     assert (result.solved, result.score) == (True, 200)
@@ -177,8 +176,55 @@ def test_score_uses_the_scaling_that_the_network_was_saved_with():
     network, environment = network_for(heavy), gymnasium.make("Pendulum-v1", max_episode_steps=9)
     assert heavy.brief.interface != resolve_task("gym:Pendulum-v1", {}).brief.interface
     result = score_episodes(network, "gym:Pendulum-v1", {"steps": 9}, seed=1)
-    seeds = (derive(1, -2) + np.arange(100)) % 2**31
+    seeds = (derive(1, -2) + np.arange(100)) % (2**31 - 1)
     assert result.score == np.mean([by_hand(network, environment, int(s))[0] for s in seeds])
+
+
+def test_the_episodes_that_are_averaged_differ():
+    task = resolve_task("gym:Pendulum-v1", {"steps": 5})
+    scores = task.evaluate(repeated(alike(network_for(task).genome, 7), 8)).scores
+    assert len({*scores}) == 8
+
+
+def test_an_environment_that_keeps_state_through_reset_is_scored_as_a_fresh_one():
+    def make():
+        return wrappers.NormalizeObservation(gymnasium.make("CartPole-v1"))
+
+    task = resolve_task(make, {})
+    network = network_for(task, seed=3)
+    played = [by_hand(network, make(), seed)[0] for seed in range(20)]
+    assert task.evaluate(repeats(network.genome, 0, 20)).scores.tolist() == played
+
+
+@pytest.mark.parametrize(
+    ("make", "threshold"),
+    [
+        (lambda: gymnasium.make("CartPole-v1"), 475),
+        (lambda: wrappers.FlattenObservation(gymnasium.make("CartPole-v1")), 475),
+        (lambda: gymnasium.make("CartPole-v1", max_episode_steps=5000), None),
+        (lambda: wrappers.TimeLimit(gymnasium.make("Acrobot-v1"), 50), None),
+        (lambda: wrappers.TransformReward(gymnasium.make("CartPole-v1"), lambda r: 9 * r), None),
+        (lambda: gymnasium.make("CartPole-v1", sutton_barto_reward=True), None),
+    ],
+)
+def test_the_registered_threshold_holds_only_for_its_own_limit_and_rewards(make, threshold):
+    assert resolve_task(make, {}).brief.best == threshold
+
+
+def test_a_module_that_registers_an_environment_is_found_in_the_working_directory(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import gymnasium\n"
+        "maker = gymnasium.spec('CartPole-v1').entry_point\n"
+        "gymnasium.register('Mine-v0', maker, max_episode_steps=5)"
+    )
+    command = [Path(sys.executable).with_name("skerry"), "run", "gym:mine:Mine-v0", "--json"]
+    output = subprocess.check_output([*command, "--evaluations", "9"], cwd=tmp_path)
+    assert json.loads(output)["score"] == 5
+
+
+class Old(Strict):
+    def reset(self):
+        return LINE.sample()
 
 
 @pytest.mark.parametrize(
@@ -188,6 +234,8 @@ def test_score_uses_the_scaling_that_the_network_was_saved_with():
         (lambda: Strict(action_space=spaces.Dict(a=LINE)), "acts in a Dict"),
         (lambda: Strict(spaces.Sequence(LINE)), "observes a Sequence"),
         (lambda: Strict(spaces.Box(0, 1, (210, 160, 3))), "100,800 inputs"),
+        (Old, "API of the old Gym"),
+        (lambda: SimpleNamespace(action_space=LINE), "not a gymnasium.Env.*old Gym"),
         (lambda: 5, "not a single gymnasium.Env"),
     ],
 )

@@ -7,6 +7,7 @@ import pytest
 import skerry
 from skerry_common.genome.genomes import bare
 from skerry_server.crews import inline
+from skerry_server.evolution import conclusion
 from skerry_server.evolution.migration import Ferry, Migration
 from skerry_server.legs import leg, outposts
 from skerry_server.legs.payoff import Payoff
@@ -114,7 +115,7 @@ def test_a_cheap_function_runs_in_legs_and_is_called_once_for_each_evaluation(le
         return skerry.evolve(fitness, seed=1, evaluations=1503, workers=workers)
 
     assert course(run(1)) == course(run(0))
-    assert legs[0] > 20 and (tmp_path / "1").stat().st_size == 1503
+    assert legs[0] > 20 and 1503 <= (tmp_path / "1").stat().st_size < 1503 + 30  # With checks.
 
 
 def test_a_search_that_goes_on_after_a_refuted_solution_is_the_same_in_legs(legs, monkeypatch):
@@ -126,9 +127,14 @@ def test_a_search_that_goes_on_after_a_refuted_solution_is_the_same_in_legs(legs
         return skerry.evolve(fitness, seed=1, islands=2, evaluations=10**5, workers=workers)
 
     first_time = run(0)
-    monkeypatch.setattr(
-        "skerry.running.runner.refutes", lambda _, finish, __: finish.ledger.refutations < 2
-    )
+    last_word = conclusion._last_word
+
+    def twice_unlucky(run, task, ledger, seed):
+        verdict = last_word(run, task, ledger, seed)
+        verdict.score -= ledger.refutations < 2
+        return verdict
+
+    monkeypatch.setattr(conclusion, "_last_word", twice_unlucky)
     third_time = run(0)
 
     assert third_time.solved and third_time.evaluations > first_time.evaluations
@@ -167,7 +173,6 @@ def test_a_simulation_wakes_an_island_each_time_its_evaluations_double():
 
     firsts = {row.island: row.evaluations // 1_000_000 for row in reversed(result.history)}
     assert firsts == {0: 0, 1: 1, 2: 2}
-    assert result.immigrants == 0  # Those come from peers.
 
 
 @pytest.mark.parametrize(

@@ -58,9 +58,9 @@ def test_an_exact_function_is_hardly_repeated():
     result = evolve(fitness, best=-1e-4)
     assert result.solved
     assert result.standard_error is None
-    assert len(seen) == result.evaluations
-    assert seen[-5:] == [seen[-1]] * 5
-    assert len(seen) - len(set(seen)) <= 14
+    assert len(seen) == result.evaluations + 100
+    assert seen[-100:] == [result.digest] * 100
+    assert result.evaluations - len(set(seen)) <= 20
 
 
 def test_siblings_share_their_episodes_and_races_take_a_small_share():

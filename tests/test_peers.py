@@ -13,8 +13,8 @@ from skerry_common.genome.genomes import all_links, bare, single
 from skerry_common.wire.addresses import parse_address
 from skerry_common.wire.connection import dial
 from skerry_common.wire.messages import Refused, Visit
+from skerry_server.store.database import holds_run
 from skerry_server.store.reader import RunFolder
-from skerry_server.store.schema import holds_run
 
 # No search finds the answer, which is the network of `planted`.
 LOCK = """

@@ -59,7 +59,7 @@ def skerry(*words):
 @given(seeds)
 def test_each_row_gets_exactly_what_a_first_step_gives(seed):
     inputs = seed % 20 + 1
-    net = network_of(random_genome(seed, inputs, 5, hidden=20, links=seed % 1500))
+    net = network_of(random_genome(seed, inputs, 5, hidden=20, links=seed % 1500, longest_delay=0))
     rows = np.random.default_rng(seed).normal(size=(seed % 200 + 1, inputs))
     stepped = [(net.reset(), net.step(row))[1] for row in rows]
     assert (net.predict(rows) == stepped).all()

@@ -164,6 +164,7 @@ def test_a_mistake_that_no_trial_escapes_ends_the_run(script, words):
         ("0::/", {"cpu.max": "6400000 100000"}, 8),
         ("3:cpu:/a", {"cpu/a/cpu.cfs_quota_us": "200000", "cpu/a/cpu.cfs_period_us": "100000"}, 2),
         ("3:cpu:/a", {"cpu/a/cpu.cfs_quota_us": "-1", "cpu/a/cpu.cfs_period_us": "100000"}, 8),
+        ("3:cpuacct,cpu:/", {f"cpu,cpuacct/cpu.cfs_{n}_us": "1" for n in ("quota", "period")}, 1),
     ],
 )
 def test_usable_cores_respect_affinity_and_cgroups(tmp_path, monkeypatch, membership, files, cores):

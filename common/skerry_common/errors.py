@@ -1,4 +1,4 @@
-"""The two ways skerry stops short. The CLI prints either without a traceback."""
+"""The ways skerry stops short. The CLI prints each without a traceback."""
 
 
 class UserError(ValueError):
@@ -7,3 +7,7 @@ class UserError(ValueError):
 
 class RunError(RuntimeError):
     """A run that cannot go on through no fault in what was asked. Exit status 1."""
+
+
+class OutageError(RunError):
+    """A trial that succeeded earlier now fails, so the fault lies with no network."""

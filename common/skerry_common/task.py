@@ -26,6 +26,9 @@ class Brief(Struct, frozen=True, kw_only=True):
     identity: str  # A hash of everything that scores depend on.
     interface: Interface
     memory: bool = True  # Whether networks may have delays and memory neurons.
+    memory_last: bool = False  # Nobody asked for memory, so it must not serve to count cases.
+    # Whether it runs a user's Python, which may depend on its process and on outside services.
+    impure: bool = False
     minimize: bool = False  # Of the score; fitness is always maximised.
     best: float | None = None  # The score that solves the task.
     noisy: bool | None = False  # Whether repeats may differ; None until a run has found out.
@@ -86,6 +89,10 @@ class Verdict(Struct):
     remarks: list[str] = []  # Lines for the closing summary.
     exhibit: dict[str, Any] = {}  # Plain JSON values for the report, such as a confusion matrix.
     failures: int = 0  # Among the fresh episodes.
+
+
+class CutShortError(Exception):
+    """Thrown into `Task.conclude` when the run is interrupted."""
 
 
 class Task(ABC):

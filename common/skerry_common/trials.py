@@ -1,6 +1,7 @@
 """What is asked of a task, and what it answers. Both are columns with a row for each genome."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 
 import numpy as np
 from msgspec import Struct
@@ -9,6 +10,14 @@ from skerry_common.arrays import Doubles, Indices, Seeds
 from skerry_common.genome.genomes import Genomes, join
 
 Columns = dict[str, Doubles]
+
+
+class StepOrder(IntEnum):
+    """How a fitness function steps its network."""
+
+    FREE = 0  # In episodes, or by what the network does: memory may serve.
+    FIXED = 1  # Through one fixed list, which may be a sequence or independent cases.
+    CASES = 2  # Through independent cases, such as a truth table: memory could only cheat.
 
 
 class Trials(Struct):
@@ -21,6 +30,7 @@ class Trials(Struct):
     genomes: Genomes
     seeds: Seeds
     orders: Columns = {}
+    control: "Trials | None" = None  # One that has succeeded, to tell an outage from a failure.
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -32,7 +42,8 @@ class Trials(Struct):
         if last - first == len(self):
             return self
         rows = slice(first, last)
-        return Trials(self.genomes.part(first, last), self.seeds[rows], _rows(self.orders, rows))
+        genomes = self.genomes.part(first, last)
+        return Trials(genomes, self.seeds[rows], _rows(self.orders, rows), self.control)
 
 
 class Outcome(Struct):

@@ -38,8 +38,9 @@ def worker(
         raise UserError(f"--processes is {processes}. Give a number from 1 to {MAX_PROCESSES}.")
     if not wait >= 0:
         raise UserError(f"--wait is {wait:g}. Give 0 or more seconds.")
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
         Supervisor(parse_place(address), processes or usable_cores(), wait).run()
     finally:

@@ -1,7 +1,6 @@
 """The commands that evolve."""
 
 import gc
-import signal
 from contextlib import closing
 from functools import partial
 from importlib import import_module
@@ -25,6 +24,7 @@ from skerry.cli.flags import (
 )
 from skerry.cli.output import reserve_stdout
 from skerry_common.errors import UserError
+from skerry_common.streams import outlast_readers
 from skerry_common.wire.addresses import DEFAULT_ADDRESS
 
 MoreFiles = Annotated[
@@ -101,8 +101,7 @@ def _evolve(name: str, as_json: bool, flags: dict[str, Any], serving: bool = Fal
 
 
 def _begin(as_json: bool) -> None:
-    # Until the run begins there is nothing to save, and Python would wait for the compiler.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    outlast_readers("stdout")
     if as_json:
         reserve_stdout()
     # The collector need not walk the libraries. The user's code comes later, and is collected.

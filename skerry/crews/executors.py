@@ -9,7 +9,7 @@ from queue import SimpleQueue
 from time import monotonic
 from typing import Any
 
-from skerry_common.errors import RunError, UserError
+from skerry_common.errors import OutageError, RunError, UserError
 from skerry_common.wire.messages import Died, Done, Job, Order, Ready, Report, Skipped
 from skerry_common.wire.parcel import Parcel
 from skerry_worker.processes.cores import usable_cores
@@ -49,9 +49,12 @@ class ExecutorChannel:
             except (OSError, RuntimeError) as error:
                 raise _unusable(error) from None
             reports += map(_ready, range(self._announced, slots))
-            self._announced = max(self._announced, slots)
+            reports += [Died(slot, replaced=False) for slot in range(slots, self._announced)]
+            self._announced = slots
         while not self._ended.empty():
-            reports += self._reports_on(self._ended.get())
+            reports += [
+                r for r in self._reports_on(self._ended.get()) if r.worker < self._announced
+            ]
         return reports
 
     def expel(self, worker: int, reason: str) -> None:
@@ -87,6 +90,8 @@ class ExecutorChannel:
             raise _unusable(error) from None
         except UserError:
             raise
+        except OutageError as error:
+            return [Died(job.worker, job.job, "outage", str(error)), _ready(job.worker)]
         except ImportError as error:
             raise UserError(f"The executor's workers lack a module: {error}.") from None
         except Exception as error:  # Such as Dask's word that the job keeps killing workers.

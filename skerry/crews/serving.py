@@ -7,8 +7,8 @@ from pathlib import Path
 
 from skerry.running.options import Placement
 from skerry_common.errors import UserError
-from skerry_common.network.file import write_whole
-from skerry_common.wire.addresses import Address, parse_address, parse_place
+from skerry_common.folders import write_whole
+from skerry_common.wire.addresses import Address, AddressFile, parse_address, parse_place
 from skerry_common.wire.keys import find_keys, token_source
 from skerry_common.wire.listener import Listener
 from skerry_common.wire.parcel import Parcel
@@ -33,7 +33,7 @@ def open_server(
     stack.callback(listener.close)
     public = listener.address.from_outside()
     if placement.address_file:
-        _publish(public, Path(placement.address_file), stack)
+        _publish(public, Path(placement.address_file).absolute(), stack)
     exchange = stack.enter_context(closing(Exchange(state, listener, peers)))
     gateway = Gateway(listener, parcel, state.settings.timeout, status, exchange.visited)
     log.info(
@@ -47,8 +47,19 @@ def open_server(
 
 def _publish(address: Address, file: Path, stack: ExitStack) -> None:
     try:
+        if file.is_file() and file.stat().st_size:
+            _refuse_to_overwrite(file)
         file.parent.mkdir(parents=True, exist_ok=True)
         write_whole(file, f"{address}\n".encode())
     except OSError as error:
         raise UserError(f"Cannot write {file}: {error.strerror}. Check --address-file.") from None
     stack.callback(file.unlink, missing_ok=True)
+
+
+def _refuse_to_overwrite(file: Path) -> None:
+    try:
+        AddressFile(file).look_up()
+    except UserError:
+        raise UserError(
+            f"{file} holds something other than an address. Give --address-file another name."
+        ) from None

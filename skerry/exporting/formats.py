@@ -10,8 +10,9 @@ from skerry.exporting.c import to_c
 from skerry.exporting.dot import to_dot
 from skerry.exporting.python import to_python
 from skerry_common.errors import UserError
+from skerry_common.folders import write_whole
 from skerry_common.network.drawing import network_svg
-from skerry_common.network.file import from_json, read_network, to_json, write_whole
+from skerry_common.network.file import from_json, read_network, to_json
 from skerry_common.network.network import Network
 from skerry_server.store.reader import RunFolder
 from skerry_server.store.schema import BEST, DATABASE

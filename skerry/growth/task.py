@@ -13,7 +13,7 @@ from skerry.growth.settings import GrowthSettings
 from skerry.growth.summary import FILE, Summary, summarise
 from skerry.tables.task import identity_of
 from skerry_common.arrays import encode
-from skerry_common.network.file import write_whole
+from skerry_common.folders import write_whole
 from skerry_common.task import Candidate, Task, Verdict
 from skerry_common.trials import Outcome, Trials
 from skerry_worker.training.task import TrainedTask

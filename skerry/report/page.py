@@ -5,6 +5,7 @@ import logging
 from base64 import b64encode
 from html import escape
 from importlib.util import find_spec
+from itertools import chain, count
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -13,7 +14,7 @@ import msgspec
 
 from skerry.report.content import content
 from skerry_common.errors import UserError
-from skerry_common.network.file import write_whole
+from skerry_common.folders import write_whole
 from skerry_server.store.reader import RunFolder
 from skerry_server.store.schema import REPORT
 
@@ -52,14 +53,26 @@ def _plotly() -> bytes:
 
 
 def write_report(folder: Path, out: Path | None = None, analyse: bool = True) -> Path:
-    html, out = page(content(RunFolder(folder), analyse)), out or folder / REPORT
+    html = page(content(RunFolder(folder), analyse))
     try:
+        names = chain([REPORT], (f"report-{number}.html" for number in count(2)))
+        out = out or next(filter(_is_ours, (folder / name for name in names)))
+        if out.suffix.lower() not in (".html", ".htm") and out.is_file() and not _is_ours(out):
+            raise UserError(f"{out} is not a report, and was left as it is. Choose another --out.")
         write_whole(out, html)
     except OSError as error:
         raise UserError(
             f"Cannot write {out}: {error.strerror}. Choose another with --out."
         ) from None
     return out
+
+
+def _is_ours(file: Path) -> bool:
+    """Whether it is free, or holds a report."""
+    if not file.exists():
+        return True
+    with file.open("rb") as stream:
+        return " · skerry</title>\n<style>".encode() in stream.read(4096)
 
 
 def leave_report(folder: Path, analyse: bool) -> Path | None:

@@ -8,25 +8,30 @@ from pathlib import Path
 
 from skerry_common.errors import UserError
 from skerry_server.evolution.ledger import Ledger
-from skerry_server.store.schema import BEST, DATABASE, LOCK, holds_run
+from skerry_server.store.database import holds_run
+from skerry_server.store.schema import BEST, DATABASE, LOCK
 from skerry_server.store.store import Store
 
 RUNS = Path("runs")
 
 
 @contextmanager
-def new_store(out: str | None, ledger: Ledger) -> Iterator[Store]:
-    """In `out`, or else under the first unused name in runs/."""
-    folder, made = _make(out, ledger.brief.name)
+def new_store(folder: Path, made: list[Path], ledger: Ledger) -> Iterator[Store]:
+    """`made` are the folders that were made for it."""
     with closing(Store(folder)) as store:
         refuse_to_overwrite(folder)  # Now that no other process can begin a run there.
         try:
             yield store
         except BaseException as error:
-            refused = isinstance(error, UserError) or ledger.failures or not holds_run(folder)
-            if refused and not ledger.champion:
+            assert store.folder
+            refused = isinstance(error, UserError) or ledger.failures
+            if (
+                store.in_place
+                and not ledger.has_scored
+                and (refused or not holds_run(store.folder))
+            ):
                 store.close()
-                _discard(folder, made)
+                _discard(store.folder, made)
             raise
 
 
@@ -38,13 +43,13 @@ def refuse_to_overwrite(folder: Path) -> None:
         )
 
 
-def _make(out: str | None, task_name: str) -> tuple[Path, list[Path]]:
-    """The folder, and all those that were made for it."""
+def make_folder(out: str | None, task_name: str) -> tuple[Path, list[Path]]:
+    """`out`, or else the first unused name in runs/; and all that were made for it."""
     stem, numbers = re.sub(r"[^\w-]+", "-", task_name).strip("-")[:60] or "run", itertools.count(1)
     while True:
         folder = Path(out) if out else RUNS / f"{stem}-{next(numbers)}"
         try:
-            made = [path for path in (folder, *folder.parents) if not path.exists()]
+            made = [path.absolute() for path in (folder, *folder.parents) if not path.exists()]
             folder.mkdir(parents=True, exist_ok=bool(out))
             return folder, made
         except OSError as error:

@@ -24,6 +24,7 @@ class Placement(Struct, frozen=True, forbid_unknown_fields=True):
     dask: str | None = None
     out: str | None = None
     dashboard: bool = False
+    verify: bool = True  # Whether workers' scores are checked in the process that defined the task.
     resume: bool = False  # Whether to continue the run in `out`, if there is one.
 
 

@@ -51,12 +51,11 @@ def find_task(recipe: Recipe, folder: Path) -> Task:
         ) from None
 
 
-def check_same_task(task: Task, state: RunState, folder: Path) -> None:
-    if task.brief.identity != state.ledger.brief.identity:
-        raise UserError(
-            f"The task or its data has changed since {folder} began, so old and new scores "
-            f"cannot be compared. Restore it, or start a new run with --from {folder}."
-        )
+def changed_task(folder: Path) -> UserError:
+    return UserError(
+        f"The task or its data has changed since {folder} began, so old and new scores "
+        f"cannot be compared. Restore it, or start a new run with --from {folder}."
+    )
 
 
 def adjusted(state: RunState, stored: Stored, options: Options, folder: Path) -> Options:
@@ -72,6 +71,7 @@ def adjusted(state: RunState, stored: Stored, options: Options, folder: Path) ->
             )
     state.adjust(settings)
     placement, limits = options.placement, _limits(state, stored.limits, options.limits)
+    placement = replace(placement, verify=placement.verify and stored.placement.verify)
     if placement.listen and not placement.peer:
         placement = replace(placement, peer=stored.placement.peer)
     return replace(options, settings=settings, limits=limits, placement=placement)

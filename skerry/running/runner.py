@@ -12,22 +12,24 @@ from msgspec.structs import replace
 from skerry.crews.advice import IdleAdvice
 from skerry.crews.hiring import hire
 from skerry.report.page import leave_report
-from skerry.running.folder import new_store, refuse_to_overwrite
+from skerry.running.folder import make_folder, new_store, refuse_to_overwrite
 from skerry.running.founding import found
 from skerry.running.options import Options
 from skerry.running.result import Result
-from skerry.running.resuming import adjusted, check_same_task, find_task, stored_facts
-from skerry.running.signals import INTERRUPTED, handled_signals, passing_on_sigterm
+from skerry.running.resuming import adjusted, changed_task, find_task, stored_facts
+from skerry.running.signals import INTERRUPTED, handled_signals, passing_on
+from skerry.running.verifying import DoubtError, Verifier, scores_as_before
 from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
 from skerry_common.network.network import Network
 from skerry_common.task import Task, Verdict
-from skerry_server.evolution.conclusion import conclude, refutes
+from skerry_server.evolution.conclusion import conclude
 from skerry_server.evolution.loop import Finish, Run, Watcher
 from skerry_server.evolution.state import RunState
 from skerry_server.settings import Limits
+from skerry_server.store.database import holds_run
 from skerry_server.store.reader import RunFolder
-from skerry_server.store.schema import BEST, DATABASE, holds_run
+from skerry_server.store.schema import BEST, DATABASE
 from skerry_server.store.store import Store
 
 log = logging.getLogger("skerry")
@@ -54,7 +56,8 @@ def start(
         refuse_to_overwrite(Path(out))
     task = resolve()
     state = found(task, options, origin)
-    with new_store(out, state.ledger) if out or keep else closing(Store(None)) as store:
+    made = make_folder(out, task.brief.name) if out or keep else None
+    with new_store(*made, state.ledger) if made else closing(Store(None)) as store:
         return _see_through(task, state, options, watchers, store, keep)
 
 
@@ -69,7 +72,8 @@ def carry_on(
         options = adjusted(state, stored, options, folder)
         if task is None:
             task, options = find_task(stored.recipe, folder), replace(options, recipe=stored.recipe)
-        check_same_task(task, state, folder)
+        if task.brief.identity != state.ledger.brief.identity:
+            raise changed_task(folder)
         task.brief = replace(task.brief, facts=state.ledger.brief.facts)  # Its start may add some.
         return _see_through(task, state, options, watchers, store, keep)
 
@@ -78,9 +82,12 @@ def _see_through(
     task: Task, state: RunState, options: Options, watchers: list[Watcher], store: Store, keep: bool
 ) -> Result:
     with ExitStack() as stack:
-        signals = stack.enter_context(passing_on_sigterm(not keep))
+        signals = stack.enter_context(passing_on(not keep))
         (crew, outposts, exchange), finished = hire(task, state, options, stack), False
         stack.callback(lambda: crew.close(finished))
+        verifies = task.brief.impure and options.placement.verify
+        if verifies and store.name and not scores_as_before(task, state, crew):
+            raise changed_task(store.name)
         store.begin(state, **_facts(state, options))  # Only now, so a refusal leaves no trace.
         dashboard = None
         if options.placement.dashboard and store.folder:
@@ -89,27 +96,39 @@ def _see_through(
             dashboard = stack.enter_context(closing(Dashboard(store.folder)))
             dashboard.start()
         advice = IdleAdvice(remote=bool(exchange or options.executor or options.placement.dask))
-        watchers = [store, advice, *filter(None, [exchange]), *watchers]
+        verifier = None
+        if verifies and not crew.serial:
+            verifier = stack.enter_context(closing(Verifier(task)))
+        watchers = [store, advice, *filter(None, [exchange, verifier]), *watchers]
         run = Run(state, options.limits, crew, watchers, outposts)
         with handled_signals(run.interrupt, lambda: _rescue(run, store), signals, may_exit=keep):
             try:
-                finish, verdict = _search_and_conclude(run, task, store, keep)
+                finish, verdict = _search_and_conclude(run, task, store, verifier, keep)
             except (UserError, RunError) as error:  # Workers need not wait for what cannot resume.
                 finished = isinstance(error, UserError) or not state.ledger.champion
+                if store.folder and store.in_place and state.ledger.champion:
+                    leave_report(store.folder, analyse=False)
                 raise
         finished = not run.interrupted
         result = _deliver(task, options, finish, verdict, store)
-        if store.folder:
-            result = dataclasses.replace(result, report=leave_report(store.folder, finished))
+        if store.folder and store.name and (report := leave_report(store.folder, finished)):
+            result = dataclasses.replace(result, report=store.name / report.name)
         if dashboard and finished:
             dashboard.show_ending()
     return result
 
 
-def _search_and_conclude(run: Run, task: Task, store: Store, keep: bool) -> tuple[Finish, Verdict]:
-    while True:
+def _search_and_conclude(
+    run: Run, task: Task, store: Store, verifier: Verifier | None, keep: bool
+) -> tuple[Finish, Verdict]:
+    verdict = None
+    while not verdict:
         try:
             finish = run.search()
+        except DoubtError:
+            assert verifier
+            verifier.settle(run)
+            continue
         finally:
             run.save(store.save)
         if run.interrupted and not finish.ledger.champion:
@@ -117,19 +136,16 @@ def _search_and_conclude(run: Run, task: Task, store: Store, keep: bool) -> tupl
             raise SystemExit(INTERRUPTED) if keep else KeyboardInterrupt
         for watcher in run.watchers:
             watcher.ended(run, finish)
-        verdict = conclude(run, task, finish.ledger)
-        if run.interrupted:
-            return finish._replace(ending="interrupted"), verdict
-        if not refutes(run, finish, verdict):
-            return finish, verdict
-        log.info("It seemed solved, but scored %.5g on fresh episodes. Going on.", verdict.score)
-        run.refute(task.brief.sign * verdict.score)
+        verdict = conclude(run, task, finish)
+    if verifier and not run.interrupted:
+        verifier.confirm(run, finish, verdict)
+    return finish._replace(ending="interrupted") if run.interrupted else finish, verdict
 
 
 def _rescue(run: Run, store: Store) -> None:
     """From a signal's watchdog, when the run itself is held up."""
     run.save(store.save)
-    if store.folder and run.state.ledger.champion:
+    if store.folder and store.in_place and run.state.ledger.champion:
         leave_report(store.folder, analyse=False)
 
 
@@ -161,7 +177,7 @@ def _deliver(
         failures=ledger.failures,
         immigrants=ledger.immigrants,
         seed=options.settings.seed,
-        folder=store.folder,
+        folder=store.name,
         unit=task.brief.unit,
         remarks=verdict.remarks,
         exhibit=verdict.exhibit,

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM end a run in good order, and promptly."""
+"""Ctrl-C, SIGTERM and SIGHUP end a run in good order, and promptly."""
 
 import logging
 import os
@@ -11,20 +11,43 @@ from contextlib import ExitStack, contextmanager, suppress
 from skerry_common.errors import RunError
 
 log = logging.getLogger("skerry")
-_SIGNALS = signal.SIGINT, signal.SIGTERM
+_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 _GRACE_SECONDS = 0.8
 INTERRUPTED = 130  # The exit status.
 
+_restorers: list[Callable[[], None]] = []  # Of the handlers that runs have replaced.
+_forking = threading.local()
+
+
+def _hold_signals() -> None:
+    _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS if _restorers else ())
+
+
+def _release_signals() -> None:
+    signal.pthread_sigmask(signal.SIG_SETMASK, _forking.mask)
+
+
+def _leave_the_run() -> None:
+    """A fork's signals are its own: a process pool ends its workers with SIGTERM."""
+    while _restorers:
+        _restorers[-1]()
+    _release_signals()
+
+
+os.register_at_fork(
+    before=_hold_signals, after_in_parent=_release_signals, after_in_child=_leave_the_run
+)
+
 
 @contextmanager
-def passing_on_sigterm(wanted: bool) -> Iterator[list[int]]:
-    """A list of received signals. SIGTERM is meant for the whole of a user's program."""
+def passing_on(wanted: bool) -> Iterator[list[int]]:
+    """A list of received signals. All but Ctrl-C are meant for the whole of a user's program."""
     received: list[int] = []
     try:
         yield received
     finally:
-        if wanted and signal.SIGTERM in received:
-            signal.raise_signal(signal.SIGTERM)
+        for number in {*received} - {signal.SIGINT} if wanted else ():
+            signal.raise_signal(number)
 
 
 @contextmanager
@@ -39,6 +62,9 @@ def handled_signals(
         yield
         return
     ended, overdue = threading.Event(), threading.Event()
+    numbers = [*_SIGNALS]
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # As under nohup.
+        numbers.remove(signal.SIGHUP)
 
     def handle(number: int, _: object) -> None:
         received.append(number)
@@ -48,7 +74,7 @@ def handled_signals(
 
     def watch() -> None:
         # Python runs `handle` only between bytecodes, but writes to the wake-up socket at once.
-        while (message := alarm.recv(1)) and message[0] not in _SIGNALS:
+        while (message := alarm.recv(1)) and message[0] not in numbers:
             pass
         if not message or ended.wait(_GRACE_SECONDS):
             return
@@ -56,7 +82,7 @@ def handled_signals(
             rescue()
         except RunError as error:
             log.error("%s", error)
-        if may_exit or message[0] == signal.SIGTERM:
+        if may_exit or message[0] != signal.SIGINT:
             os._exit(INTERRUPTED)
         if not ended.is_set():
             overdue.set()
@@ -65,9 +91,17 @@ def handled_signals(
     with ExitStack() as stack:
         alarm, bell = map(stack.enter_context, socket.socketpair())
         bell.setblocking(False)
-        for number in _SIGNALS:
-            stack.callback(signal.signal, number, signal.signal(number, handle) or signal.SIG_DFL)
-        stack.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(bell.fileno()))
+        before = {number: signal.signal(number, handle) or signal.SIG_DFL for number in numbers}
+        wakeup = signal.set_wakeup_fd(bell.fileno())
+
+        @stack.callback
+        def restore() -> None:
+            _restorers.remove(restore)
+            signal.set_wakeup_fd(wakeup)
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+        _restorers.append(restore)
         watchdog = threading.Thread(target=watch, name="skerry signals", daemon=True)
         watchdog.start()
         try:

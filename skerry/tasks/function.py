@@ -17,6 +17,8 @@ from skerry_worker.tasks.parcel import Parcel, Paths
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_PATIENCE = 60_000  # Trials: enough for each of `auto`'s searches to have its turn.
+
 
 def task(
     *misplaced: object,
@@ -24,7 +26,8 @@ def task(
     outputs: Ends | None = None,
     best: float | None = None,
     minimize: bool = False,
-    memory: bool = True,
+    memory: bool | None = None,
+    noisy: bool = False,
     setup: Callable[[], object] | None = None,
     files: Paths = (),
     exam: Callable[..., object] | None = None,
@@ -35,6 +38,8 @@ def task(
     `inputs` and `outputs` are each a count, a list of (low, high) ranges, or a dict of names to
     ranges. A score as good as `best` solves the task; with `exam`, the network must also make
     `exam(net)` true. `setup()` runs once in each process. `files` are sent to the workers.
+    `noisy` says that repeats differ in a way that skerry cannot seed. Networks get `memory` by
+    default only where it cannot serve to learn the order of fixed cases.
     """
     if misplaced or inputs is None or outputs is None:
         raise UserError(
@@ -54,11 +59,14 @@ def task(
             kind="function",
             identity="",
             interface=interface,
-            memory=bool(memory),
+            memory=memory is None or bool(memory),
+            memory_last=memory is None,
+            impure=True,
             minimize=bool(minimize),
             best=goal,
-            noisy=True if takes_rng(function, 1) else None,
+            noisy=True if noisy or takes_rng(function, 1) else None,
             examined=exam is not None,
+            patience=_PATIENCE,
         )
         return Fitness(function, brief, exam, setup, files)
 

@@ -31,7 +31,10 @@ def users_task(given: Any, settings: dict[str, Any]) -> Task:
         return given.build() if isinstance(given, Fitness) else given.afresh()
     is_id = isinstance(given, str) and given.startswith("gym:")
     if hasattr(given, "action_space") and not isinstance(given, type):
-        given, name = partial(copy.deepcopy, given), type(given.unwrapped).__name__
+        given, name = (
+            partial(copy.deepcopy, given),
+            type(getattr(given, "unwrapped", given)).__name__,
+        )
     if not (is_id or accepts(given, 0) or (callable(given) and "make" in settings)):
         raise UserError(
             f"{name} is not a task. Put @skerry.task(inputs=..., outputs=...) above a function "

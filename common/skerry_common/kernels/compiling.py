@@ -12,7 +12,7 @@ import pickle
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from time import perf_counter
@@ -24,11 +24,18 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
-from skerry_common.folders import cache_folder
+from skerry_common.errors import UserError
+from skerry_common.folders import cache_folder, has_locks
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 log = logging.getLogger("skerry")
+
+if numba.config.DISABLE_JIT:
+    raise UserError(
+        "NUMBA_DISABLE_JIT is set, but skerry's kernels run only compiled. Unset it. "
+        "To debug a task, run it with --workers 0."
+    )
 _IMPORT = re.compile(rb"^from (skerry[\w.]*) import", re.MULTILINE)
 _FIRST_USE = "Compiling kernels for this machine. This takes some seconds, and only once."
 # Without reference counts a function cannot allocate, and passing arrays around costs nothing.
@@ -123,17 +130,15 @@ class _DiskCache:
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         path = self._path(signature, context.codegen())
-        if not path.exists():
+        if (content := _whole(path)) is None:
             _announce(self._notice)
             with suppress(OSError):  # With nowhere to write, each process compiles for itself.
                 self._held.enter_context(_locked(path))
-        try:
-            stored = pickle.loads(path.read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
-            return None
+            if (content := _whole(path)) is None:
+                return None
         # Numba's own cache also loads all that compiling needs, SciPy too: 0.3 s and 50 MB.
         rtsys.initialize(context)
-        return CompileResult._rebuild(context, *stored)
+        return CompileResult._rebuild(context, *pickle.loads(content))
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # It holds addresses of this process.
@@ -141,7 +146,8 @@ class _DiskCache:
         path = self._path(signature, result.codegen)
         draft = path.with_suffix(f".{os.urandom(8).hex()}")
         with suppress(OSError):
-            draft.write_bytes(dumps(result._reduce()))
+            content = dumps(result._reduce())
+            draft.write_bytes(hashlib.sha256(content).digest() + content)
             draft.replace(path)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
@@ -150,10 +156,19 @@ class _DiskCache:
         return cache_folder("kernels") / f"{self._name}-{key[:24]}.kernel"
 
 
+def _whole(path: Path) -> memoryview | None:
+    """An entry, unless it is absent or damaged: its machine code is run as it stands."""
+    with suppress(OSError):
+        entry = memoryview(path.read_bytes())
+        if hashlib.sha256(entry[32:]).digest() == entry[:32]:
+            return entry[32:]
+    return None
+
+
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
     from filelock import FileLock  # Slow to import, and needed only to compile.
 
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
+    with FileLock(path.with_suffix(".lock")) if has_locks(path.parent) else nullcontext():
         yield

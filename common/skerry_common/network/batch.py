@@ -16,7 +16,7 @@ _WORTH_FILLING = 0.55  # The share of a block's links that must be there already
 
 
 def wire_for_rows(genome: Genomes) -> Wiring:
-    """Without delayed links, since a row has no past.
+    """Any delayed links are idle ones, and are left out.
 
     Neighbours that read much the same sources, as in a pruned layer, become a block by links of
     weight 0, which change no result.

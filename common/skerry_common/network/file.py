@@ -1,7 +1,6 @@
 """The network file: self-contained JSON, described in docs/formats.md."""
 
 import codecs
-import os
 import re
 from collections.abc import Sequence
 from operator import attrgetter
@@ -14,6 +13,7 @@ from msgspec import Meta, Struct
 
 from skerry_common.arrays import LINK, NEURON, Records
 from skerry_common.errors import UserError
+from skerry_common.folders import write_whole
 from skerry_common.genome.checking import MalformedError, check_genomes, require
 from skerry_common.genome.genomes import (
     MAX_DELAY,
@@ -151,13 +151,3 @@ def read_network(path: Path) -> tuple[Genomes, Interface]:
 
 def write_network(path: Path, genome: Genomes, interface: Interface) -> None:
     write_whole(path, to_json(genome, interface))
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Replace a file in one step, so that a kill or a full disk spares the old one."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

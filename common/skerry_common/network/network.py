@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike
 from skerry_common.arrays import Doubles, Floats, Ints, Records
 from skerry_common.columns.rows import Column
 from skerry_common.errors import UserError
+from skerry_common.genome.checking import has_memory
 from skerry_common.genome.genomes import Genomes
+from skerry_common.genome.stripping import stripped
 from skerry_common.network.file import write_network
 from skerry_common.network.interface import Interface, Label
 from skerry_common.network.predict import Predictor, SeriesPredictor, side_by_side
@@ -103,6 +105,13 @@ class Network:
 
     @cached_property
     def predictor(self) -> Predictor:
+        remembers = has_memory(self.genome) and has_memory(stripped(self.genome))
+        if remembers and not self.interface.timeline:
+            raise UserError(
+                "This network has memory, so its answer to a row depends on the rows before. "
+                "Give them in turn to net.step, with net.reset() between episodes, or evolve it "
+                "with memory=False."
+            )
         kind = SeriesPredictor if self.interface.timeline else Predictor
         return kind(self.genome, self.interface)
 

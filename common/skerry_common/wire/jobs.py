@@ -49,7 +49,9 @@ def write_trials(trials: Trials) -> bytes:
                 shares[name] = array[: len(array) // count]
                 variations[name] = _Variations(places, words.take(places, axis=1))
     if shares:
-        trials = Trials(trials.genomes._replace(**shares), trials.seeds, trials.orders)
+        trials = Trials(
+            trials.genomes._replace(**shares), trials.seeds, trials.orders, trials.control
+        )
     return encode(_Form(trials, variations))
 
 

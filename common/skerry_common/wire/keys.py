@@ -15,6 +15,7 @@ from platformdirs import user_config_path
 from zmq.utils import z85
 
 from skerry_common.errors import UserError
+from skerry_common.folders import has_home
 
 TOKEN_VARIABLE = "SKERRY_TOKEN"
 SHORTEST_TOKEN = 16
@@ -36,6 +37,11 @@ class Keys(NamedTuple):
 
 
 def token_file() -> Path:
+    if not (has_home() or os.environ.get("XDG_CONFIG_HOME")):
+        raise UserError(
+            f"There is no home folder to keep a token in. Set {TOKEN_VARIABLE}, to the same value "
+            "for the server and its workers."
+        )
     return user_config_path("skerry") / "token"
 
 

@@ -25,9 +25,9 @@ Text = Annotated[str, Meta(max_length=MAX_TEXT)]
 Number = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Seconds = Annotated[float, Meta(ge=0, le=1e12)]
 
-# Why a process died: by its own doing, by a signal from outside, at the time limit, or
-# for a reason that has nothing to do with its job.
-Cause = Literal["crash", "kill", "timeout", "unrelated"]
+# Why a process died: by its own doing, by a signal from outside, at the time limit, because it
+# failed a trial that had succeeded before, or for a reason that has nothing to do with its job.
+Cause = Literal["crash", "kill", "timeout", "outage", "unrelated"]
 
 
 class Message(Struct, tag=str.lower, gc=False):

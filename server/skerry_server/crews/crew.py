@@ -1,14 +1,19 @@
 """What the run loop asks of whoever scores its broods."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import exp
 from time import monotonic
 
 from msgspec import Struct
 
+from skerry_common.errors import RunError
+from skerry_common.trials import Outcome, Trials
 from skerry_server.evolution.brood import Brood
 
+TURN_SECONDS = 0.1  # The longest wait between looks at the clock.
+OUTAGE_SECONDS = 4.0  # How long every trial may fail before the run stops.
 _RECENT_SECONDS = 30.0  # What speed and utilisation are averaged over.
 
 
@@ -25,6 +30,18 @@ class WorkerStatus(Struct, frozen=True):
 class Crew(ABC):
     serial = False  # Whether it scores one brood at a time, so that breeding ahead gains nothing.
     seconds = 0.0  # Spent scoring, by all its workers together.
+    has_workers = True
+
+    def score(self, trials: Trials, give_up: Callable[[], bool]) -> Outcome | None:
+        """Wait for these trials, while nothing else is submitted."""
+        brood = Brood(0, trials, len(trials), 0)
+        self.submit(brood, len(trials))
+        while not brood.has(len(trials)):
+            if give_up():
+                self.withdraw()
+                return None
+            self.collect(TURN_SECONDS)
+        return brood.outcome(len(trials))
 
     @abstractmethod
     def submit(self, brood: Brood, count: int) -> None:
@@ -40,7 +57,7 @@ class Crew(ABC):
 
     @abstractmethod
     def workers(self) -> list[WorkerStatus]:
-        """Those that are ready to score. A run's clock starts with the first."""
+        """Those that are ready to score."""
 
     @abstractmethod
     def close(self, finished: bool) -> None:
@@ -83,3 +100,10 @@ class Tally:
             self.failures,
             running if overdue else 0.0,
         )
+
+
+def outage(error: str) -> RunError:
+    return RunError(
+        f"The task now fails even on a network that it scored before:\n{error.strip()}\n"
+        "The run has stopped, and keeps its best network. Resume it once that is mended."
+    )

@@ -12,7 +12,7 @@ import numpy as np
 from skerry_common.errors import RunError, UserError
 from skerry_common.genome.checking import MalformedError
 from skerry_common.task import Brief
-from skerry_common.trials import Outcome, failed
+from skerry_common.trials import Outcome, Trials, failed
 from skerry_common.wire.jobs import trials_per_job, write_trials
 from skerry_common.wire.messages import (
     Cancel,
@@ -28,8 +28,9 @@ from skerry_common.wire.messages import (
 )
 from skerry_common.wire.outcomes import read_outcome
 from skerry_common.wire.sockets import Socket, wait_for
-from skerry_server.crews.crew import Crew, Tally, WorkerStatus
+from skerry_server.crews.crew import Crew, Tally, WorkerStatus, outage
 from skerry_server.crews.dispatcher import Dispatcher
+from skerry_server.crews.health import Audit, Host, Outages
 from skerry_server.crews.work import Span
 from skerry_server.evolution.brood import Brood
 from skerry_server.evolution.failures import last_line
@@ -66,6 +67,8 @@ class _Lot:
     brood: Brood
     first: int
     unanswered: int
+    # If the brood is a control: the trial that killed its workers, which fails if this does not.
+    accused: tuple[Span, str] | None = None
 
 
 class DispatchedCrew(Crew):
@@ -79,8 +82,13 @@ class DispatchedCrew(Crew):
         self._tallies: dict[Worker, Tally] = {}
         self._news = False  # Whether the loop has something to look at.
         self._fatalities: int | None = 0  # Trials that killed workers, until one is scored.
+        self._hosts: dict[Worker, Host] = {}
+        self._outages, self._audit = Outages(), Audit()
+        self._audits: dict[int, Trials] = {}  # By job.
+        self._audit_due = self.has_workers = False
 
     def submit(self, brood: Brood, count: int) -> None:
+        self._audit_due |= self._audit.note(brood.trials)
         most = trials_per_job(brood.trials.genomes)
         for first, last in brood.gaps(count):
             self._lots[key := next(self._keys)] = _Lot(brood, first, last - first)
@@ -114,6 +122,8 @@ class DispatchedCrew(Crew):
             channel.close(finished)
 
     def _dispatch(self) -> None:
+        if self._audit_due:
+            self._send_audits()
         for (channel, number), job, span in self._dispatcher.assign(monotonic()):
             if span is None:
                 channel.send(Cancel(number, job))
@@ -121,6 +131,14 @@ class DispatchedCrew(Crew):
                 lot = self._lots[span.key]
                 trials = lot.brood.trials.part(lot.first + span.first, lot.first + span.last)
                 channel.send(Job(number, job, write_trials(trials)))
+
+    def _send_audits(self) -> None:
+        self._audit_due, delegates = False, {host: one for one, host in self._hosts.items()}
+        if len(delegates) > 1 and (trial := self._audit.trial):
+            for host, (channel, number) in delegates.items():
+                for _ in range(self._audit.owed(host)):
+                    self._audits[job := secrets.randbits(60)] = trial
+                    channel.send(Job(number, job, write_trials(trial)))
 
     def _hear(self, worker: Worker, report: Report) -> None:
         match report:
@@ -131,7 +149,9 @@ class DispatchedCrew(Crew):
             case Ready(name=name, host=host):
                 self._news |= not self._tallies  # The run's clock starts now.
                 self._tallies.setdefault(worker, Tally(name, host))
-                self._dispatcher.join(worker, (host, name.partition("/")[0]))
+                self._hosts[worker] = host, name.partition("/")[0]
+                self._dispatcher.join(worker, self._hosts[worker])
+                self._audit_due = self.has_workers = True
             case Died():
                 self._mourn(worker, report)
             case Fatal(reason=reason):
@@ -139,12 +159,17 @@ class DispatchedCrew(Crew):
 
     def _accept(self, worker: Worker, done: Done) -> None:
         channel, number = worker
-        if (job := self._dispatcher.span_of(worker, done.job)) is None:
+        audited, job = self._audits.pop(done.job, None), self._dispatcher.span_of(worker, done.job)
+        if worker not in self._hosts or not (job or audited):
             return
         try:
-            outcome = read_outcome(done.outcome, job.last - job.first, self._brief)
+            outcome = read_outcome(done.outcome, job.last - job.first if job else 1, self._brief)
         except MalformedError as error:
             channel.expel(number, f"A worker's outcome is malformed: {error}.")
+            return
+        if not job:
+            if audited is self._audit.trial:
+                self._audit_due |= self._audit.hear(self._hosts[worker], outcome.scores[0])
             return
         failures = int(np.count_nonzero(np.isnan(outcome.fitness)))
         scored = failures < len(outcome)
@@ -154,6 +179,7 @@ class DispatchedCrew(Crew):
             self._deliver(span, outcome.part(span.first - job.first, span.last - job.first))
         if scored:
             self._fatalities = None
+            self._outages.succeeded(self._hosts[worker], monotonic())
         elif self._dispatcher.is_broken(worker):
             cause = last_line(outcome.error)
             channel.expel(number, f"Every trial fails there, but not elsewhere: {cause}")
@@ -162,16 +188,39 @@ class DispatchedCrew(Crew):
         reason = as_text(death.reason)
         for span in self._dispatcher.leave(worker, death.job, death.cause):
             self._tallies[worker].failures += 1
-            self._deliver(span, failed(1, reason))
-            if self._fatalities is not None:
-                self._fatalities += 1
-                if self._fatalities >= _HOPELESS:
-                    raise RunError(f"All {_HOPELESS} networks failed: {last_line(reason)}")
+            self._condemn(span, reason)
+        if death.cause == "outage" and worker in self._hosts:
+            lost = self._outages.failed(self._hosts[worker], [*self._hosts.values()], monotonic())
+            if lost == "all":
+                raise outage(reason)
+            if lost == "host":
+                cause = f"Every trial fails there, but not elsewhere: {last_line(reason)}"
+                worker[0].expel(worker[1], cause)
         if not death.replaced:
             self._tallies.pop(worker, None)
+            self._hosts.pop(worker, None)
+            self.has_workers = bool(self._tallies)
+
+    def _condemn(self, span: Span, reason: str) -> None:
+        """A trial has killed its workers. It fails, unless the control does the same."""
+        lot = self._lots[span.key]
+        if lot.accused:
+            raise outage(reason)
+        if control := lot.brood.trials.control:
+            self._lots[key := -next(self._keys) - 1] = _Lot(Brood(0, control, 1, 0), 0, 1)
+            self._lots[key].accused = span, reason
+            self._dispatcher.submit(key, 1, 1)
+            return
+        self._deliver(span, failed(1, reason))
+        if self._fatalities is not None:
+            self._fatalities += 1
+            if self._fatalities >= _HOPELESS:
+                raise RunError(f"All {_HOPELESS} networks failed: {last_line(reason)}")
 
     def _deliver(self, span: Span, outcome: Outcome) -> None:
         lot, self._news = self._lots[span.key], True
+        if lot.accused:
+            self._deliver(lot.accused[0], failed(1, lot.accused[1]))
         lot.brood.receive(lot.first + span.first, outcome)
         lot.unanswered -= len(outcome)
         if not lot.unanswered:

@@ -21,7 +21,7 @@ UNSPLIT_SECONDS = 0.0005  # Below this, sharing a job even with an idle worker i
 UNMEASURED_SECONDS = 2.0  # What a job is expected to take before any has been timed.
 # A trial fails when the deaths of workers that ran it alone add up to 1. A signal from outside
 # is seldom the genome's doing, but the out-of-memory killer sends one too.
-BLAME: dict[Cause, float] = {"timeout": 1, "crash": 1 / 2, "kill": 1 / 8, "unrelated": 0}
+BLAME: dict[Cause, float] = {"timeout": 1, "crash": 1 / 2, "kill": 1 / 8}
 MOST_OPINIONS = 3
 MOST_DOUBTS = 50  # Failures, and no success, before a host is given up.
 
@@ -70,7 +70,7 @@ class Dispatcher(Generic[W]):
         del self._holding[len(worker.jobs)][name]
         failed: list[Span] = []
         for held, work in worker.jobs.items():
-            suspect = held == job and BLAME[cause] > 0
+            suspect = held == job and cause in BLAME
             if suspect and work.size == 1:
                 if self._doubt(worker, work):
                     continue

@@ -5,11 +5,12 @@ import socket
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from time import perf_counter
+from time import monotonic, perf_counter, sleep
 
+from skerry_common.errors import OutageError
 from skerry_common.task import Task
 from skerry_common.trials import Outcome
-from skerry_server.crews.crew import Crew, Tally, WorkerStatus
+from skerry_server.crews.crew import OUTAGE_SECONDS, Crew, Tally, WorkerStatus, outage
 from skerry_server.evolution.brood import Brood
 
 _SHARE_SECONDS = 0.001  # The least work that pays for moving its genomes to another core.
@@ -30,16 +31,29 @@ class InlineCrew(Crew):
         self._threads, self._helpers = threads, ThreadPoolExecutor(threads, "skerry scoring")
         self._waiting: deque[tuple[Brood, int, int]] = deque()
         self._slice, self._pace = 1, 0.0  # In trials, and in seconds for each.
+        self._failing_since: float | None = None
         self._tally = Tally("this process", socket.gethostname())
 
     def submit(self, brood: Brood, count: int) -> None:
         self._waiting += [(brood, first, last) for first, last in brood.gaps(count)]
 
     def collect(self, seconds: float) -> None:
-        brood, first, end = self._waiting.popleft()
+        brood, first, end = self._waiting[0]
         last = min(first + self._slice, end)
+        try:
+            self._score(brood, first, last, seconds)
+        except OutageError as error:
+            self._slice, self._failing_since = 1, self._failing_since or monotonic()
+            if monotonic() > self._failing_since + OUTAGE_SECONDS:
+                raise outage(str(error)) from None
+            sleep(seconds + (monotonic() - self._failing_since) / 8)
+            return
+        self._failing_since = None
+        self._waiting.popleft()
         if last < end:
             self._waiting.appendleft((brood, last, end))
+
+    def _score(self, brood: Brood, first: int, last: int, seconds: float) -> None:
         ways = self._ways(last - first)
         cuts = [first + (last - first) * way // ways for way in range(ways + 1)]
         shares = [

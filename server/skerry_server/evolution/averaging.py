@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from skerry_common.arrays import Doubles
+from skerry_common.kernels.random import derive
 from skerry_common.trials import Outcome, Trials, join_trials
 
 _MOST = 64
@@ -56,7 +57,7 @@ class Averaging(Struct):
 
 def repeated(trials: Trials, episodes: int) -> Trials:
     """The trials again and again, each time on an episode that all of them share."""
-    seeds = (trials.seeds ^ np.uint64(episode << 48) for episode in range(episodes))
+    seeds = (trials.seeds ^ np.uint64(episode and derive(episode)) for episode in range(episodes))
     return join_trials([Trials(trials.genomes, each, trials.orders) for each in seeds])
 
 

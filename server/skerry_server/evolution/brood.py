@@ -16,6 +16,7 @@ class Brood(Struct):
     bred: int
     guests: int
     episodes: int = 1
+    immigrants: int = 0  # Those that landed as it was bred.
     pieces: dict[int, Outcome] = {}  # By their first trial.
     back: int = 0  # Trials in all pieces.
 

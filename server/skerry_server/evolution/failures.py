@@ -23,11 +23,11 @@ class Failures:
         reason = last_line(report.error)
         if (kind := reason.partition(":")[0]) not in self.reasons:
             self.reasons[kind] = reason[:300]
-            log.warning("A network failed and is out of the running:\n%s", report.error.rstrip())
+            log.warning("A trial failed, and the run goes on:\n%s", report.error.rstrip())
 
 
 def is_hopeless(ledger: Ledger) -> bool:
-    return ledger.failures == ledger.evaluations >= _HOPELESS
+    return not ledger.has_scored and ledger.failures >= _HOPELESS
 
 
 def nothing_scored(ledger: Ledger) -> RunError:

@@ -11,11 +11,12 @@ from skerry_common.genome.genomes import Genomes, Operator, join
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.random import derive
 from skerry_common.task import Candidate
-from skerry_common.trials import Outcome, alike, join_trials, scored_genomes
+from skerry_common.trials import Outcome, Trials, alike, join_trials, scored_genomes
 from skerry_server.evolution.averaging import Averaging, averaged, repeated
 from skerry_server.evolution.brood import Brood
 from skerry_server.evolution.front import Front, candidate
 from skerry_server.evolution.judge import Judge
+from skerry_server.evolution.memory import MemoryGate
 from skerry_server.evolution.migration import Ferry
 from skerry_server.search.algorithms import AnySearch
 from skerry_server.search.base import Event, ranking
@@ -39,6 +40,7 @@ class Report(Struct, kw_only=True):
     front: list[Candidate]
     events: list[Event] = []
     emigrants: Genomes | None = None
+    immigrants: int = 0  # From other islands.
 
 
 @kernel
@@ -59,6 +61,13 @@ def _newcomers(brood: Brood, outcome: Outcome) -> Outcome:
     return outcome.part(0, min(brood.bred + brood.guests, len(outcome)))
 
 
+class Control(Struct):
+    """A trial that succeeded, and that any process should be able to repeat."""
+
+    trial: Trials
+    score: float
+
+
 class Island(Struct):
     index: int
     seed: int
@@ -73,6 +82,8 @@ class Island(Struct):
     exported: float | None = None  # The fitness of the last champion that left as a migrant.
     # For the judge, once the island is at that generation: the champion's real fitness.
     refuted: tuple[int, float] | None = None
+    memory: MemoryGate | None = None  # Until the search may use memory.
+    control: Control | None = None
 
     @property
     def next_brood(self) -> int:
@@ -88,15 +99,16 @@ class Island(Struct):
         if self.refuted and self.refuted[0] <= self.generation:
             self.judge.refute(self.refuted[1])
             self.refuted = None
-        if landed := ferry.landing(self.index, generation):
-            self.welcome(join(landed))
+        landed = ferry.landing(self.index, generation)
+        immigrants = self.welcome(join(landed)) if landed else 0
         seed = derive(self.seed, self.index, generation)
         favourite = self.search.favourite() if self.judge.noisy else None
         retests = self.judge.ask(seed ^ 1 << 62, goal, favourite)
         if retests and self.judge.urgent:
-            self.broods.append(Brood(generation, retests, 0, 0))
-            return self.broods[-1]
+            return self._send_out(Brood(generation, retests, 0, 0, immigrants=immigrants))
         trials = bred = self.search.ask(seed)
+        if self.memory and self.memory.order is None and not self.broods:
+            bred.orders = bred.orders | {"trace": np.eye(1, len(bred))[0]}
         if self.guests:
             trials = join_trials([bred, alike(join(self.guests), int(bred.seeds[0]))])
             self.guests = []
@@ -105,8 +117,12 @@ class Island(Struct):
             episodes = self.averaging.next_episodes()
             trials = repeated(trials, episodes)
         trials = join_trials([trials, retests]) if retests else trials
-        self.broods.append(Brood(generation, trials, len(bred), guests, episodes))
-        return self.broods[-1]
+        return self._send_out(Brood(generation, trials, len(bred), guests, episodes, immigrants))
+
+    def _send_out(self, brood: Brood) -> Brood:
+        brood.trials.control = self.control.trial if self.control else None
+        self.broods.append(brood)
+        return brood
 
     def welcome(self, migrants: Genomes) -> int:
         """How many of them this island's rules admit."""
@@ -125,7 +141,9 @@ class Island(Struct):
         events = self._teach(brood, outcome.part(0, brood.played)) if brood.bred else []
         self.generation += 1
         report = self._report(brood, outcome, absent=0)
-        report.events = events
+        report.events, report.immigrants = events, brood.immigrants
+        if brood.bred and self.judge.brief.impure:
+            self._follow_scores(brood, outcome.part(0, brood.bred), report)
         if self.news:
             report.events, self.news = self.news + events, []
         if self.generation % ferry.migration.interval == 0:
@@ -133,6 +151,20 @@ class Island(Struct):
             fitness = _newcomers(brood, outcome).fitness
             report.emigrants = self._emigrants(genomes, fitness, ferry.migration.migrants)
         return report
+
+    def _follow_scores(self, brood: Brood, outcome: Outcome, report: Report) -> None:
+        brief = self.judge.brief
+        self.judge.note_gap(abs(report.best - report.median))
+        goal = math.inf if brief.best is None else brief.sign * brief.best
+        if self.memory and self.memory.opens(outcome, brief.sign * report.best, goal):
+            self.search.allow_memory()
+            self.memory = None
+        # A recent one takes the paths through the user's code that the search now takes.
+        if not self.control or self.generation.bit_count() == 1:
+            best = int(ranking(outcome.fitness)[0])
+            if not math.isnan(score := float(outcome.scores[best])):
+                trial = alike(brood.trials.genomes.take([best]), int(brood.trials.seeds[best]))
+                self.control = Control(trial, score)
 
     def _teach(self, brood: Brood, played: Outcome) -> list[Event]:
         trials, bred, outcome = brood.trials, brood.bred, averaged(played, brood.episodes)
@@ -184,12 +216,12 @@ class Island(Struct):
         scored = int(scores.searchsorted(np.nan))
         if scored:
             top, median = scores[[scored - 1, scored // 2]] * self.judge.brief.sign
-        work = outcome.measures.get("work")
+        work, retried = outcome.measures.get("work"), outcome.measures.get("retried", ())
         return Report(
             island=self.index,
             generation=brood.generation,
             evaluations=len(outcome) - absent,
-            failures=int(np.count_nonzero(np.isnan(outcome.fitness))) - absent,
+            failures=int(np.count_nonzero(np.isnan(outcome.fitness)) + sum(retried)) - absent,
             work=len(outcome) if work is None else float(work.sum()),
             best=float(top),
             median=float(median),

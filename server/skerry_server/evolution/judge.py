@@ -6,13 +6,15 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct, field
 
+from skerry_common.arrays import Doubles
 from skerry_common.genome.genomes import Genomes, join
 from skerry_common.task import Brief, Candidate
 from skerry_common.trials import Outcome, Trials, alike, repeats
 from skerry_server.evolution.race import Race, Runner
 
 _REPEATS = 5  # That must agree before a score of unknown noise may end a run.
-_ROUNDING = 1e-9  # A relative difference that is not yet noise.
+ROUNDING = 1e-6  # A relative difference that is never noise.
+_NEGLIGIBLE = 0.05  # Nor is this share of the usual gap from a brood's median to its best.
 
 
 class Judge(Struct):
@@ -33,12 +35,14 @@ class Judge(Struct):
     tested: list[Candidate] = []  # Those out for an exam or a repeat.
     broods: int = 0
     next_repeat: int = 1  # In broods; it doubles.
+    goal: float = math.inf
+    gaps: dict[int, int] = {}  # How many broods had a gap of each power of two.
 
     def __post_init__(self) -> None:
         self.noisy = self.noisy or bool(self.brief.noisy)
 
     def ask(self, seed: int, goal: float, favourite: Genomes | None) -> Trials | None:
-        self.urgent = False
+        self.urgent, self.goal = False, goal
         if self.out:
             return None
         champion, unsure = self.champion, self.brief.noisy is None and not self.noisy
@@ -46,7 +50,7 @@ class Judge(Struct):
             self.urgent = self.assured < goal <= self.brief.sign * champion.score
             if self.urgent or self.broods >= self.next_repeat:
                 self.out, self.tested, self.next_repeat = "repeat", [champion], 2 * self.broods
-                return repeats(champion.genome, seed, _REPEATS if self.urgent else 1)
+                return repeats(champion.genome, seed, _REPEATS if self.urgent else 2)
         # Under noise, exams and races take turns.
         if self.examinees and not (self.noisy and self.broods % 2):
             self.out, self.tested, self.examinees = "exam", self.examinees, []
@@ -86,8 +90,23 @@ class Judge(Struct):
         self.broods += 1
         self.race.searched += len(outcome)
         self.race.brood = len(outcome)
-        if self.brief.noisy is None and np.any(outcome.measures.get("random", 0)):
-            self._find_noise()
+
+    def note_gap(self, gap: float) -> None:
+        if gap > 0:
+            power = math.frexp(gap)[1]
+            self.gaps[power] = self.gaps.get(power, 0) + 1
+
+    def tolerance(self, score: float) -> float:
+        """How far a repeat may stray from this score, and still not mislead selection."""
+        usual = 0.0
+        if self.gaps:
+            usual = math.ldexp(1, int(np.median(np.repeat([*self.gaps], [*self.gaps.values()]))))
+        return max(ROUNDING * abs(score), _NEGLIGIBLE * usual)
+
+    def misses(self, scores: Doubles, goal: float) -> bool:
+        """Whether any of them falls short by more than rounding."""
+        slack = min(self.tolerance(goal), ROUNDING * max(abs(goal), 1))
+        return bool((self.brief.sign * scores < goal - slack).any())
 
     def wants(self, fitness: float, links: int) -> bool:
         """Whether a brood's best is worth copying out for `consider`."""
@@ -99,8 +118,7 @@ class Judge(Struct):
         if self.passed:
             return
         if self.noisy:
-            # The fitness of an episode that was cut short says less than its score.
-            self.race.nominee = Candidate(best.genome, self.brief.sign * best.score, best.score)
+            self.race.nominee = best
             self._follow_race()
         elif self.champion is None or best.rank > self.champion.rank:
             self._crown(best)
@@ -114,13 +132,19 @@ class Judge(Struct):
         self.assured = self.brief.sign * champion.score if exact else -math.inf
 
     def _compare(self, first: Candidate, again: Outcome) -> None:
-        if not (np.abs(again.scores - first.score) <= _ROUNDING * abs(first.score)).all():
-            self._find_noise()
+        scores, sign = again.scores[~np.isnan(again.scores)], self.brief.sign
+        if (np.abs(scores - first.score) > self.tolerance(first.score)).any():
+            self.expect_noise()
         elif len(again) == _REPEATS and not self.noisy and not self.passed:
-            # Even if an overlapping brood has since brought a better one, this ends the run.
-            self.champion, self.assured = first, self.brief.sign * first.score
+            if not len(scores):  # It was luck that it ever had a score.
+                self.expect_noise()
+            elif self.misses(scores, self.goal):
+                worst = float((sign * scores).min())
+                self.champion = Candidate(first.genome, worst, sign * worst)
+            else:  # Even if an overlapping brood has since brought a better one, this ends the run.
+                self.champion, self.assured = first, sign * first.score
 
-    def _find_noise(self) -> None:
+    def expect_noise(self) -> None:
         if not self.noisy:
             self.noisy, self.assured = True, -math.inf
 
@@ -134,4 +158,4 @@ class Judge(Struct):
             self.champion = self._candidate(leader)
             self.assured = leader.assured(self.race.goal)
         else:  # Until someone has run, the latest brood's best stands in.
-            self.champion, self.assured = self.race.nominee, -math.inf
+            self.champion, self.assured = self.race.nominee or self.champion, -math.inf

@@ -51,10 +51,15 @@ class Ledger(Struct):
     def noisy(self) -> bool:
         return any(report.noisy for report in self.latest.values())
 
+    @property
+    def has_scored(self) -> bool:
+        return self.first_fitness is not None
+
     def record(self, report: Report) -> None:
         self.evaluations += report.evaluations
         self.failures += report.failures
         self.work += report.work
+        self.immigrants += report.immigrants
         self.generations = max(self.generations, report.generation + 1)
         before, self.latest[report.island] = self.latest.get(report.island), report
         if before and before.champion is report.champion and _claim(before) == _claim(report):
@@ -72,6 +77,10 @@ class Ledger(Struct):
         self.refutations += 1
         self._elect(self.latest)
         return island
+
+    def expect_noise(self) -> None:
+        for island, report in self.latest.items():
+            self.latest[island] = replace(report, assured=-math.inf, noisy=True)
 
     def goal(self, limits: Limits) -> float:
         """The easier of the task's best score and the user's target, times `brief.sign`."""

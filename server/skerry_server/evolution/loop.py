@@ -1,14 +1,17 @@
 """The one run loop: ask, submit, collect, tell and record, until the run ends."""
 
 import copy
+import logging
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from time import perf_counter
+from time import monotonic, perf_counter
 from typing import NamedTuple
 
 from skerry_common.kernels.compiling import seconds_compiling
-from skerry_server.crews.crew import Crew, WorkerStatus
+from skerry_common.trials import Outcome, Trials
+from skerry_server.crews.crew import TURN_SECONDS, Crew, WorkerStatus
 from skerry_server.evolution.failures import Failures, is_hopeless, nothing_scored
 from skerry_server.evolution.island import Island, Report
 from skerry_server.evolution.ledger import Ending, Ledger
@@ -16,7 +19,7 @@ from skerry_server.evolution.state import RunState
 from skerry_server.legs.outposts import Outposts
 from skerry_server.settings import Limits
 
-TURN_SECONDS = 0.1  # The longest wait between looks at the clock.
+log = logging.getLogger("skerry")
 
 
 class Watcher:
@@ -80,16 +83,30 @@ class Run:
         finally:
             if self._outposts:
                 self._outposts.disband()
-        self.crew.withdraw()
+            self.crew.withdraw()
         cut_short = ending in ("evaluations", "time", "interrupted")
         ledger = self._with_last_pieces() if cut_short else self.state.ledger
         return Finish("solved" if ledger.solved(self.limits) else ending, ledger)
 
-    def refute(self, fitness: float) -> None:
-        """The champion seemed to reach the goal, but had only this fitness on fresh episodes."""
+    def score(self, trials: Trials, deadline: float = math.inf) -> Outcome | None:
+        """Trials outside the search. None if the run is interrupted or the deadline passes."""
+        control = self.state.control
+        trials.control = control.trial if control else None
+        return self.crew.score(trials, lambda: self.interrupted or monotonic() > deadline)
+
+    def refute(self, score: float) -> None:
+        """The champion seemed to reach the goal, but had only this score on fresh episodes."""
+        log.info("It seemed solved, but scored %.5g on fresh episodes. Going on.", score)
         with self._changing():
             island = self.state.islands[self.state.ledger.refute()]
-            island.refuted = self.state.due[island.index], fitness
+            island.refuted = self.state.due[island.index], self.state.ledger.brief.sign * score
+
+    def expect_noise(self) -> None:
+        log.info("The best network's score differs when it is repeated, so the task is noisy.")
+        with self._changing():
+            self.state.ledger.expect_noise()
+            for island in self.state.islands:
+                island.judge.expect_noise()
 
     def _ending(self) -> Ending | None:
         self._read_clock()
@@ -164,13 +181,12 @@ class Run:
         return ledger
 
     def _read_clock(self) -> None:
-        """The run's time starts with the first worker, and stands still for compiling."""
+        """The run's time stands still for compiling, and while there is no worker."""
         now = perf_counter() - seconds_compiling()
         now -= self._outposts.seconds_compiling if self._outposts else 0.0
         if self._clock is not None:
             self.state.ledger.seconds += max(0.0, now - self._clock)
-        if self._clock is not None or self.crew.workers():
-            self._clock = now
+        self._clock = now if self.crew.has_workers else None
 
     @contextmanager
     def _changing(self) -> Iterator[None]:

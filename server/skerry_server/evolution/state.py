@@ -7,12 +7,14 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from skerry_common.genome.checking import has_memory
 from skerry_common.genome.genomes import Genomes
 from skerry_common.task import Brief
 from skerry_server.evolution.brood import Brood
-from skerry_server.evolution.island import Island, Report
+from skerry_server.evolution.island import Control, Island, Report
 from skerry_server.evolution.judge import Judge
 from skerry_server.evolution.ledger import Ledger
+from skerry_server.evolution.memory import MemoryGate
 from skerry_server.evolution.migration import NEVER, Ferry
 from skerry_server.search.algorithms import new_search
 from skerry_server.settings import Limits, Settings
@@ -41,6 +43,13 @@ class RunState(Struct):
     @property
     def awake(self) -> list[Island]:
         return [island for island in self.islands if island.generation != ASLEEP]
+
+    @property
+    def control(self) -> Control | None:
+        return self.islands[self.ledger.leader or 0].control
+
+    def tolerance(self, score: float) -> float:
+        return self.islands[self.ledger.leader or 0].judge.tolerance(score)
 
     def lags(self, island: Island) -> bool:
         return island.generation < self.due[island.index]
@@ -104,6 +113,9 @@ def new_state(
         own = replace((special or {}).get(index, settings), parallel=parallel)
         island = Island(index, settings.seed, new_search(brief, own), Judge(brief))
         island.generation, island.guests = waking, [start] if start else []
+        if brief.memory_last and not (start and has_memory(start)):
+            island.search.allow_memory(False)
+            island.memory = MemoryGate()
         islands.append(island)
     ferry = Ferry(settings.migration, len(islands))
     return RunState(settings, islands, Ledger(brief), ferry, wakings, opening or None)

@@ -74,6 +74,11 @@ class Auto(Search, kw_only=True):
         self.swarm.expect_noise()
         self.tuned, self.swarmed = Standing(), Standing()
 
+    def allow_memory(self, allowed: bool = True) -> None:
+        super().allow_memory(allowed)
+        self.tuner.allow_memory(allowed)
+        self.swarm.allow_memory(allowed)
+
     def favourite(self) -> Genomes | None:
         return self.tuner.favourite() if self.tuned.best >= self.swarmed.best else None
 

@@ -50,6 +50,9 @@ class Search(Struct, kw_only=True, tag_field="search", tag=str.lower):
         """The task has turned out to be noisy, so the scores so far may have been luck."""
         self.brief = structs.replace(self.brief, noisy=True)
 
+    def allow_memory(self, allowed: bool = True) -> None:
+        self.brief = structs.replace(self.brief, memory=allowed)
+
     def favourite(self) -> Genomes | None:
         """Under noise, a better bet than the last brood's best, if the search has one."""
         return None

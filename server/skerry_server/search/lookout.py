@@ -1,5 +1,4 @@
-"""What the tuner learns from inside an environment's episodes: how long they need to be, and
-how loud each input is."""
+"""What the tuner learns from inside an environment's episodes: how loud each input is."""
 
 import math
 
@@ -10,7 +9,6 @@ from skerry_common.arrays import Doubles
 from skerry_common.trials import Outcome
 from skerry_server.search.base import ranking
 
-_FIRST_HORIZON = 300  # Steps.
 _MOST_INPUTS = 128  # To survey, since each takes a measure.
 _WATCHED = 8  # It learns from the best one in this many of a brood.
 _FADING = 0.3  # The weight of the latest brood.
@@ -19,18 +17,14 @@ _QUIETEST = 0.1  # Added to each input's power, as a share of their mean.
 
 class Lookout(Struct):
     power: Doubles  # Each input's mean square.
-    horizon: int = _FIRST_HORIZON  # 0 for none.
 
-    def orders(self, noisy: bool) -> dict[str, float]:
-        """Episodes are cut short only under noise, where no brood's score is final."""
-        return {"horizon": self.horizon * noisy, "survey": len(self.power) <= _MOST_INPUTS}
+    def orders(self) -> dict[str, float]:
+        return {"survey": len(self.power) <= _MOST_INPUTS}
 
     def learn(self, outcome: Outcome) -> None:
         best = ranking(outcome.fitness)[: math.ceil(len(outcome) / _WATCHED)]
         if np.isnan(outcome.fitness[best]).any():
             return
-        if outcome.measures["work"][best].min() >= self.horizon:
-            self.horizon *= 2
         if len(self.power) <= _MOST_INPUTS:
             sums = [math.fsum(outcome.measures[f"power {k}"][best]) for k in range(len(self.power))]
             self.power = self.power + _FADING * (np.array(sums) / len(best) - self.power)

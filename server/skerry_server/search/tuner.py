@@ -59,7 +59,7 @@ class Tuner(Search, kw_only=True):
         usual *= _NOISY_WIDENING if self.brief.noisy else 1
         orders = {}
         if self.lookout:
-            orders = self.lookout.orders(bool(self.brief.noisy))
+            orders = self.lookout.orders()
             lineage.gaussian.gains = lineage.shape.by_input(self.lookout.gains())
         return alike(lineage.breed(seed, self.population or max(usual, share)), seed, **orders)
 
@@ -110,8 +110,6 @@ class Tuner(Search, kw_only=True):
 
     def _retire(self, lineage: Lineage) -> None:
         level, way = lineage.level, lineage.level - lineage.floor
-        if self.lookout:  # What it lacked may be a late reward.
-            self.lookout.horizon = 0
         if self.brief.noisy and level > self.best_fitness:
             self._keep(lineage.centre(), level)
         # Another bare start is worth its cost only while they are cheap and end far apart.

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from skerry_server.store.database import open_database
 from skerry_server.store.lock import is_locked
-from skerry_server.store.schema import Generation, explained, open_database
+from skerry_server.store.schema import Generation, explained
 
 
 class StoredEvent(NamedTuple):

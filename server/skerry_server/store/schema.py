@@ -1,4 +1,4 @@
-"""The tables of `run.sqlite`, as docs/formats.md describes them, and how to open the file."""
+"""The tables of `run.sqlite`, as docs/formats.md describes them, and what can go wrong with it."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -11,10 +11,11 @@ import msgspec
 from skerry_common.errors import RunError, UserError
 
 DATABASE, BEST, LOCK, REPORT = "run.sqlite", "best.json", "run.lock", "report.html"
+SPARE, LEASE = "run.sqlite.spare", "run.lease"
 VERSION = 1
-_APPLICATION = int.from_bytes(b"skry")
+APPLICATION = int.from_bytes(b"skry")
 SCHEMA = f"""
-PRAGMA application_id = {_APPLICATION};
+PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {VERSION};
 CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE history (
@@ -47,33 +48,6 @@ class Generation(NamedTuple):
 
 class BusyError(RunError):
     """Another program holds the database."""
-
-
-def holds_run(folder: Path) -> bool:
-    """A kill before the first commit leaves an empty file, which is no run."""
-    file = folder / DATABASE
-    if not file.is_file():
-        return False
-    if (folder / f"{DATABASE}-journal").exists():
-        with explained(folder), sqlite3.connect(file) as database:
-            database.execute("PRAGMA user_version")  # Rolls back what was cut short.
-        database.close()
-    return file.stat().st_size > 0
-
-
-def open_database(folder: Path) -> sqlite3.Connection:
-    """An existing run's. Even a reader asks to write, to roll back a save that a kill cut short."""
-    if not holds_run(folder):
-        raise UserError(f"{folder} holds no run. Give a folder that has a {DATABASE} in it.")
-    with explained(folder):
-        database = sqlite3.connect(folder / DATABASE, timeout=30, check_same_thread=False)
-        ((application,),) = database.execute("PRAGMA application_id")
-        ((version,),) = database.execute("PRAGMA user_version")
-    if application != _APPLICATION:
-        raise damaged(folder, "it is not a skerry run")
-    if version > VERSION:
-        raise UserError(f"{folder} has format version {version}. Upgrade skerry to open it.")
-    return database
 
 
 def damaged(folder: Path, cause: object) -> UserError:

@@ -3,14 +3,16 @@
 import logging
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
 import msgspec
 
+from skerry_common.errors import RunError, UserError
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.network.file import to_json, write_network
 from skerry_common.network.interface import Interface
@@ -20,16 +22,15 @@ from skerry_server.evolution.ledger import Ledger
 from skerry_server.evolution.loop import Run, Watcher
 from skerry_server.evolution.state import RunState
 from skerry_server.store.checkpoints import make_room, read_checkpoint, write_checkpoint
-from skerry_server.store.lock import lock
+from skerry_server.store.database import Database, open_database
+from skerry_server.store.lock import Lock
 from skerry_server.store.schema import (
     BEST,
-    DATABASE,
     SCHEMA,
     BusyError,
     Generation,
     damaged,
     explained,
-    open_database,
 )
 
 log = logging.getLogger("skerry")
@@ -61,10 +62,10 @@ class Store(Watcher):
     """
 
     def __init__(self, folder: Path | None) -> None:
-        self.folder = folder
-        self._held = ExitStack()
-        if folder:
-            self._held.callback(lock(folder).close)
+        self.name = folder  # As the user gave it.
+        self.folder = folder and folder.absolute()  # A task may change the working directory.
+        self._lock = self.folder and Lock(self.folder)
+        self._database: Database | None = None
         self._writing = threading.Lock()  # A signal's watchdog saves from its own thread.
         self._rows: list[Generation] = []
         self._events: list[tuple[int, int, int, str, str]] = []
@@ -79,20 +80,28 @@ class Store(Watcher):
     def load(self) -> RunState:
         """The last good checkpoint. Nothing is written until `begin`."""
         assert self.folder
-        with explained(self.folder):
-            self._use(open_database(self.folder))
-            ((verdict,),) = self._database.execute("PRAGMA quick_check(1)")
+        with explained(self.folder), closing(open_database(self.folder)) as database:
+            ((verdict,),) = database.execute("PRAGMA quick_check(1)")
             if verdict != "ok":
                 raise damaged(self.folder, verdict.splitlines()[-1])
-            self._loaded, state = read_checkpoint(self._database, self.folder)
+            self._loaded, state = read_checkpoint(database, self.folder)
         self._champions = {k: report.champion for k, report in state.ledger.latest.items()}
         return state
 
+    @property
+    def in_place(self) -> bool:
+        """Whether the folder at this path is still this run's."""
+        return bool(self._lock and self._lock.in_place)
+
     def begin(self, state: RunState, **facts: Any) -> None:
+        self._database = Database(self.folder)
         if self._loaded is None:
-            self._create(state, facts)
+            self._write(partial(self._create, state, facts))
         else:
-            self._reopen(state, facts)
+            self._write(partial(self._reopen, state, facts))
+            log.info(
+                "Resuming %s after %s evaluations.", self.name, f"{state.ledger.evaluations:,}"
+            )
 
     def folded(self, run: Run, report: Report) -> None:
         champion, before = report.champion, self._champions.get(report.island)
@@ -116,77 +125,90 @@ class Store(Watcher):
 
     def save(self, run: Run) -> None:
         ledger = run.state.ledger
-        with self._transaction() as database:
+
+        def change(database: sqlite3.Connection) -> None:
             if self.folder:
-                self._write_state(run)
+                self._write_state(run, database)
             database.executemany(f"INSERT INTO history VALUES ({', '.join('?' * 10)})", self._rows)
             database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", self._events)
-            database.commit()
+
+        with self._writing:
+            self._write(change)
             self._rows, self._events = [], []
             self._front, self._progress = ledger.front, _progress(run.state)
-            if self.folder and (champion := ledger.champion) and not _same(champion, self._best):
-                write_network(self.folder / BEST, champion.genome, ledger.brief.interface)
+            if (champion := ledger.champion) and not _same(champion, self._best):
+                self._write_best(champion.genome, ledger.brief.interface)
                 self._best = champion
 
     def deliver(self, verdict: Verdict, interface: Interface, **facts: Any) -> None:
         """The run's last word, which resuming ignores."""
+
+        def change(database: sqlite3.Connection) -> None:
+            self._write_front(database, verdict.front, interface)
+            _note(database, remarks=verdict.remarks, exhibit=verdict.exhibit, **facts)
+            _note(database, ancestry=_ancestry(verdict.genome))
+
         if self.folder:
-            with self._transaction():
-                write_network(self.folder / BEST, verdict.genome, interface)
-                self._write_front(verdict.front, interface)
-                self._note(remarks=verdict.remarks, exhibit=verdict.exhibit, **facts)
-                self._note(ancestry=_ancestry(verdict.genome))
+            with self._writing:
+                self._write_best(verdict.genome, interface)
+                self._write(change)
 
     def history(self) -> list[Generation]:
-        with self._transaction() as database:
-            return [Generation(*row) for row in database.execute("SELECT * FROM history")]
+        assert self._database
+        with self._writing, explained(self.folder or Path()):
+            rows = self._database.connection.execute("SELECT * FROM history")
+            return [Generation(*row) for row in rows]
 
     def close(self) -> None:
-        self._held.close()
+        if self._database:
+            self._database.close(self.in_place)
+        if self._lock:
+            self._lock.close()
+        self._database = None
 
-    def _create(self, state: RunState, facts: dict[str, Any]) -> None:
-        with explained(self.folder or Path()):
-            file = self.folder / DATABASE if self.folder else ":memory:"
-            self._use(sqlite3.connect(file, check_same_thread=False))
-        with self._transaction() as database:
-            database.executescript(f"BEGIN; {SCHEMA}")
-            if self.folder:
-                self._note(progress=_totals(state.ledger), workers=[], **facts)
-                write_checkpoint(database, state)
+    def _write(self, change: Callable[[sqlite3.Connection], None]) -> None:
+        assert self._database
+        if self._lock:
+            self._lock.check()
+        try:
+            self._database.write(change)
+        except (RunError, UserError):
+            if self._lock:
+                self._lock.check()  # It may have moved just now.
+            raise
 
-    def _reopen(self, state: RunState, facts: dict[str, Any]) -> None:
+    def _write_best(self, genome: Genomes, interface: Interface) -> None:
+        if self.folder and self._lock:
+            self._lock.check()
+            with explained(self.folder):
+                write_network(self.folder / BEST, genome, interface)
+
+    def _create(self, state: RunState, facts: dict[str, Any], database: sqlite3.Connection) -> None:
+        database.executescript(f"BEGIN; {SCHEMA}")
+        if self.folder:
+            _note(database, progress=_totals(state.ledger), workers=[], **facts)
+            write_checkpoint(database, state)
+
+    def _reopen(self, state: RunState, facts: dict[str, Any], database: sqlite3.Connection) -> None:
         """Drop the old result, and whatever came after the checkpoint that was loaded."""
-        evaluations = state.ledger.evaluations
-        with self._transaction() as database:
-            database.execute("DELETE FROM checkpoints WHERE id > ?", [self._loaded])
-            for table in "history", "events":
-                database.execute(f"DELETE FROM {table} WHERE evaluations > ?", [evaluations])
-            database.execute("DELETE FROM facts WHERE name IN ('result', 'remarks', 'exhibit')")
-            self._note(**facts)
-        log.info("Resuming %s after %s evaluations.", self.folder, f"{evaluations:,}")
+        database.execute("DELETE FROM checkpoints WHERE id > ?", [self._loaded])
+        for table in "history", "events":
+            query = f"DELETE FROM {table} WHERE evaluations > ?"
+            database.execute(query, [state.ledger.evaluations])
+        database.execute("DELETE FROM facts WHERE name IN ('result', 'remarks', 'exhibit')")
+        _note(database, **facts)
 
-    def _write_state(self, run: Run) -> None:
+    def _write_state(self, run: Run, database: sqlite3.Connection) -> None:
         state, ledger = run.state, run.state.ledger
         if _progress(state) != self._progress:
-            make_room(self._database)
-            write_checkpoint(self._database, state)
-        self._note(progress=_totals(ledger), workers=self._roll_call(run))
+            make_room(database)
+            write_checkpoint(database, state)
+        _note(database, progress=_totals(ledger), workers=self._roll_call(run))
         if run.failures.reasons:
-            self._note(reasons=[*run.failures.reasons.values()])
+            _note(database, reasons=[*run.failures.reasons.values()])
         if ledger.champion:
-            self._note(ancestry=_ancestry(ledger.champion.genome))
-        self._write_front(ledger.front, ledger.brief.interface)
-
-    def _use(self, database: sqlite3.Connection) -> None:
-        self._database = database
-        self._held.callback(database.close)
-        # Some builds zero every freed page, which would write each checkpoint three times.
-        database.executescript("PRAGMA secure_delete = OFF; PRAGMA busy_timeout = 1000")
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._writing, explained(self.folder or Path()), self._database:
-            yield self._database
+            _note(database, ancestry=_ancestry(ledger.champion.genome))
+        self._write_front(database, ledger.front, ledger.brief.interface)
 
     def _roll_call(self, run: Run) -> list[dict[str, Any]]:
         """Those at work, and the latest to have left, as islands' processes do at the end."""
@@ -196,19 +218,22 @@ class Store(Watcher):
         self._workers = present + [one | {"gone": True} for one in gone[:_MOST_GONE]]
         return self._workers
 
-    def _write_front(self, front: list[Candidate], interface: Interface) -> None:
+    def _write_front(
+        self, database: sqlite3.Connection, front: list[Candidate], interface: Interface
+    ) -> None:
         stored = {member.links: member for member in self._front}
         sizes = _json([member.links for member in front])
         query = "DELETE FROM front WHERE links NOT IN (SELECT value FROM json_each(?))"
-        self._database.execute(query, [sizes])
+        database.execute(query, [sizes])
         for member in front:
             if stored.get(member.links) is not member:
                 row = member.links, member.score, to_json(member.genome, interface).decode()
-                self._database.execute("REPLACE INTO front VALUES (?, ?, ?)", row)
+                database.execute("REPLACE INTO front VALUES (?, ?, ?)", row)
 
-    def _note(self, **facts: Any) -> None:
-        rows = [(name, _json(value)) for name, value in facts.items()]
-        self._database.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
+
+def _note(database: sqlite3.Connection, **facts: Any) -> None:
+    rows = [(name, _json(value)) for name, value in facts.items()]
+    database.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
 
 
 def _progress(state: RunState) -> object:

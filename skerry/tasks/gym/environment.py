@@ -1,9 +1,12 @@
 """From an environment's id, or a function that makes one, to a task."""
 
+import inspect
 import json
 import logging
+import os
+import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
@@ -26,11 +29,17 @@ try:
 except ModuleNotFoundError:
     raise UserError("This task needs Gymnasium. Run: pip install gymnasium") from None
 
-from skerry.tasks.gym.scaling import PROBE_STEPS, probe, scaled_inputs
+from skerry.tasks.gym.goals import reward_threshold, time_limit
+from skerry.tasks.gym.scaling import PROBE_STEPS, forgets, probe, scaled_inputs
 from skerry.tasks.gym.spaces import action_outputs, observation_leaves
 
 DEFAULT_STEPS = 1_000  # For an environment that states no time limit.
 _PATIENCE_STEPS = 3e6
+_OLD_API = (
+    "Gymnasium's environments derive from gymnasium.Env, return (observation, info) from "
+    "reset(seed=...), and five values from step, where the old Gym's returned four. Update it, "
+    "or wrap it with shimmy.GymV21CompatibilityV0."
+)
 
 log = logging.getLogger("skerry")
 
@@ -45,6 +54,8 @@ class GymSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 def registered(name: str, settings: GymSettings) -> EnvironmentTask:
     """The environment of this id. Its whole specification travels, so workers need no registry."""
+    if ":" in name and os.getcwd() not in sys.path:  # As `python -m` would find the module.
+        sys.path.append(os.getcwd())
     try:
         with Seeder().seeded():
             first = gymnasium.make(name, **_keywords(settings))
@@ -64,26 +75,24 @@ def registered(name: str, settings: GymSettings) -> EnvironmentTask:
     maker = load_env_creator(maker) if isinstance(maker, str) else maker
     spec = replace(spec, entry_point=maker, disable_env_checker=True, order_enforce=False)
     make = partial(Specified(spec), max_episode_steps=settings.steps)
-    stated = spec.max_episode_steps
-    best = spec.reward_threshold if settings.steps in (None, stated) else None
     parcel = Parcel(make, maker, files=settings.files)
     if not getattr(maker, "__module__", "").startswith("gymnasium."):
-        return _task(parcel, spec.id, settings, best)
+        return _task(parcel, spec.id, settings)
     # Gymnasium versions its own by their ids, so a run outlives upgrades of either package.
-    return _task(parcel, spec.id, settings, best, fingerprint(spec.id, spec.kwargs))
+    return _task(parcel, spec.id, settings, fingerprint(spec.id, spec.kwargs))
 
 
 def made_by(factory: Callable[..., Any], name: str, settings: GymSettings) -> EnvironmentTask:
     make = partial(factory, **_keywords(settings))
-    return _task(Parcel(make, files=settings.files), name, settings, None)
+    return _task(Parcel(make, files=settings.files), name, settings)
 
 
-def _task(
-    parcel: Parcel, name: str, settings: GymSettings, best: float | None, code: str = ""
-) -> EnvironmentTask:
+def _task(parcel: Parcel, name: str, settings: GymSettings, code: str = "") -> EnvironmentTask:
     """`code` identifies the environment, in place of the parcel's own fingerprint."""
     environment = make_environment(parcel, name)
     if not isinstance(environment, gymnasium.Env):
+        if hasattr(environment, "action_space") and not hasattr(environment, "num_envs"):
+            raise UserError(f"{name} is not a gymnasium.Env. {_OLD_API}")
         raise UserError(
             f"{name} returned {type(environment).__name__}, not a single gymnasium.Env. "
             "Give a function that makes one, or a function of a network under @skerry.task."
@@ -93,16 +102,22 @@ def _task(
     observation = tuple(leaf for leaf, _ in leaves)
     with parcel.seeder.seeded():
         try:
+            if _is_old(environment):
+                raise UserError(f"{name} has the API of the old Gym. {_OLD_API}")
             probed = probe(environment, observation)
+            with closing(make_environment(parcel, name)) as unused:
+                reusable = forgets(environment, unused, observation)
             inputs = scaled_inputs(leaves, probed.seen)
             if probed.seen.shape[1] != len(inputs):
                 raise ValueError("an observation does not fit observation_space")
+        except UserError:
+            raise
         except Exception as error:
             raise UserError(
                 f"Trying {name} with random actions raised {one_line(error)}. "
                 "gymnasium.utils.env_checker.check_env can say more."
             ) from error
-    stated, threshold = _limit_and_threshold(environment)
+    stated, best = time_limit(environment), reward_threshold(environment, settings.steps)
     environment.close()
     parcel.note_own_changes()
     steps = settings.steps or stated or DEFAULT_STEPS
@@ -112,8 +127,6 @@ def _task(
         )
     if settings.best is not None:
         best = checked_best(settings.best)
-    elif best is None and not settings.steps:  # A threshold holds only for its own time limit.
-        best = threshold
     interface = Interface(inputs, outputs, observation=observation, action=action)
     brief = Brief(
         name=name,
@@ -123,21 +136,25 @@ def _task(
         ),
         interface=interface,
         memory=settings.memory,
+        impure=not code,
         best=None if best is None else float(best),
         noisy=True if probed.starts_differ else None,
         patience=_PATIENCE_STEPS,
         unit="reward",
         facts={"probe_steps": PROBE_STEPS, "steps": steps},
     )
-    return EnvironmentTask(brief, parcel, steps)
+    return EnvironmentTask(brief, parcel, steps, reusable)
 
 
-def _limit_and_threshold(environment: Any) -> tuple[int | None, float | None]:
-    spec = environment.spec
-    limit = spec and spec.max_episode_steps
-    with suppress(AttributeError):  # A TimeLimit around an environment that has no id.
-        limit = limit or environment.get_wrapper_attr("_max_episode_steps")
-    return limit, spec and spec.reward_threshold
+def _is_old(environment: Any) -> bool:
+    inner = environment.unwrapped
+    try:
+        inspect.signature(inner.reset).bind(seed=0)
+    except TypeError:
+        return True
+    start = inner.reset(seed=0)
+    has_info = isinstance(start, tuple) and len(start) == 2 and isinstance(start[1], dict)
+    return not has_info or len(inner.step(inner.action_space.sample())) == 4
 
 
 def _keywords(settings: GymSettings) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from skerry.tasks.gym.spaces import names_of
 from skerry_common.arrays import Doubles
 from skerry_common.network.interface import Input, Space
 from skerry_common.network.spaces import flatten, neurons_for
+from skerry_worker.tasks.seeding import Seeder
 
 PROBE_STEPS = 200
 _EPISODE_STEPS = 100
@@ -21,6 +22,7 @@ _USELESS_BOUND = 1000  # Times the largest value seen.
 
 class Probe(NamedTuple):
     seen: Doubles  # A row for each observation.
+    rewards: list[float]
     starts_differ: bool
 
 
@@ -28,7 +30,7 @@ def probe(environment: Any, leaves: tuple[Space, ...]) -> Probe:
     seen: list[Any] = []
     starts: set[bytes] = set()
     environment.action_space.seed(0)
-    episode, left = 0, 0
+    episode, left, rewards = 0, 0, []
     for _ in range(PROBE_STEPS):
         if not left:
             seen.append(np.array(flatten(leaves, environment.reset(seed=episode)[0]), float))
@@ -36,10 +38,19 @@ def probe(environment: Any, leaves: tuple[Space, ...]) -> Probe:
             episode, left = episode + 1, _EPISODE_STEPS
         observation, reward, *ended, _ = environment.step(environment.action_space.sample())
         terminated, truncated = ended
-        float(reward)  # So that a reward of the wrong kind is found now.
+        rewards.append(float(reward))
         seen.append(np.array(flatten(leaves, observation), float))
         left = 0 if terminated or truncated else left - 1
-    return Probe(np.array(seen), len(starts) > 1)
+    return Probe(np.array(seen), rewards, len(starts) > 1)
+
+
+def forgets(used: Any, unused: Any, leaves: tuple[Space, ...]) -> bool:
+    """Whether an environment that has been played in behaves just like a new one."""
+    seen = []
+    for environment in used, unused:
+        with Seeder().seeded():
+            seen.append(probe(environment, leaves))
+    return all(np.array_equal(a, b, equal_nan=True) for a, b in zip(*seen, strict=True))
 
 
 def scaled_inputs(leaves: list[tuple[Space, Any]], seen: Doubles) -> tuple[Input, ...]:

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 
@@ -20,9 +21,11 @@ def _quotas(root: Path) -> Iterator[float]:
         _, controllers, path = line.split(":", 2)
         files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
         group = Path(path.lstrip("/"))
-        for level in group, *group.parents:
-            folder = root / "sys/fs/cgroup" / controllers / level
+        # Version 1 may list "cpuacct,cpu" for a folder named "cpu,cpuacct".
+        mount = ",".join(sorted(controllers.split(",")))
+        for level, name in product([group, *group.parents], {controllers, mount}):
+            folder = root / "sys/fs/cgroup" / name / level
             with suppress(OSError, ValueError):  # No such limit, or the quota is "max".
-                quota, period = " ".join((folder / name).read_text() for name in files).split()
+                quota, period = " ".join((folder / file).read_text() for file in files).split()
                 if int(quota) > 0:
                     yield int(quota) / int(period)

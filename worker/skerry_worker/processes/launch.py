@@ -8,12 +8,12 @@ import gc
 import logging
 import os
 import signal
+import stat
 import subprocess
 import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from skerry_common.wire.keys import TOKEN_VARIABLE
@@ -39,6 +39,7 @@ class Descriptors(NamedTuple):
 
 def spawn(number: int, parcel: Parcel, shared: Descriptors) -> "subprocess.Popen[bytes]":
     limits = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS}
+    limits["PYTHONHASHSEED"] = "0"  # So that all workers go through a set of strings alike.
     inherited = {name: value for name, value in os.environ.items() if name != TOKEN_VARIABLE}
     arguments = number, shared.stream, shared.slate, parcel.fileno()
     return subprocess.Popen(
@@ -54,7 +55,7 @@ def spawn(number: int, parcel: Parcel, shared: Descriptors) -> "subprocess.Popen
 class Fork:
     """Has the task and its kernels loaded already, which saves most of a second.
 
-    Only for compiled tasks: a library of the user's, with its threads, might not survive a fork.
+    A library of the user's, with its threads, might not survive a fork, and so might hang.
     """
 
     def __init__(self, number: int, task: "Task", shared: Descriptors) -> None:
@@ -94,15 +95,18 @@ def _let_go_of_parent(kept: Sequence[int]) -> None:
     logging.disable()
     os.environ.pop(TOKEN_VARIABLE, None)
     signal.set_wakeup_fd(-1)
-    for number in signal.SIGINT, signal.SIGTERM:
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         signal.signal(number, signal.SIG_DFL)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     # The old ones stay referenced, or their unwritten text would be flushed a second time.
     _streams[:] = sys.stdout, sys.stderr
-    sys.stdout = sys.stderr = open(2, "w", buffering=1, closefd=False)  # noqa: SIM115
-    for low, high in pairwise([2, *sorted(kept), os.sysconf("SC_OPEN_MAX")]):
-        os.closerange(low + 1, high)
+    # A socket or pipe must close when the parent does. Its number stays taken, in case the
+    # user's code still holds it.
+    for descriptor in {*map(int, os.listdir("/proc/self/fd"))} - {0, 1, 2, *kept}:
+        with suppress(OSError):
+            if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+                os.dup2(0, descriptor)
 
 
 _streams: list[object] = []

@@ -130,8 +130,10 @@ class Pool:
             if events & selectors.EVENT_WRITE:
                 child.pipe.flush()
                 self._watch(child)
-            self._read(child)
-            if child.pipe.ended:
+            if outage := self._read(child):
+                child.end()  # It may have gone bad, as by leaking its descriptors.
+                self._replace(child, outage)
+            elif child.pipe.ended:
                 self._replace(child, child.bury())
         if (elapsed := monotonic() - self._inspected) >= TICK_SECONDS:
             self._inspected += elapsed
@@ -142,7 +144,7 @@ class Pool:
                 elif death := child.inspect(min(elapsed, _LONGEST_TICK), self._timeout):
                     self._replace(child, death)
 
-    def _read(self, child: Child) -> None:
+    def _read(self, child: Child) -> Died | None:
         for message in child.pipe.receive():
             match message:
                 case Done(job=job) if job == self._calls.get(child.number):
@@ -161,6 +163,9 @@ class Pool:
                     self._reports.append(message)
                 case Unfit(reason):
                     raise UserError(reason)
+                case Died():
+                    return message
+        return None
 
     def _replace(self, child: Child, death: Died) -> None:
         self._selector.unregister(child.pipe.stream)

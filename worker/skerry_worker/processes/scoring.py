@@ -2,6 +2,7 @@
 
 import faulthandler
 import gc
+import multiprocessing
 import os
 import pickle
 import select
@@ -16,13 +17,15 @@ from typing import Any
 from numba.core import event
 
 from skerry_common.arrays import encode
-from skerry_common.errors import UserError
+from skerry_common.errors import OutageError, UserError
+from skerry_common.streams import outlast_readers
 from skerry_common.task import Task
 from skerry_common.wire.jobs import read_trials
 from skerry_common.wire.messages import (
     MAX_MESSAGE_BYTES,
     Call,
     Cancel,
+    Died,
     Done,
     Fatal,
     Job,
@@ -89,6 +92,8 @@ class _Scorer:
         began = perf_counter()
         try:
             answer = _score(task, job) if isinstance(job, Job) else pickle.loads(job.function)(task)
+        except OutageError as error:
+            return Died(self._number, job.job, "outage", as_text(str(error)))
         except (UserError, ImportError) as error:
             if isinstance(error.__cause__ or error, ImportError):  # Another host may have it.
                 return _unfit(error)
@@ -130,6 +135,7 @@ def _unfit(error: Exception) -> Unfit:
 
 def serve(number: int, stream: int, slate: int, load: Callable[[], Task]) -> None:
     """Until the stream closes. `stream` and `slate` are file descriptors."""
+    outlast_readers("stdout", "stderr")
     faulthandler.enable(slate, all_threads=False)
     prepare_for_traffic()
     try:
@@ -143,6 +149,8 @@ def main() -> None:
     number, stream, slate, parcel = map(int, sys.argv[1:])
     del sys.argv[1:]
     os.set_inheritable(parcel, False)
+    if sys.platform == "linux":  # Any other kind of child could not import a task's functions.
+        multiprocessing.set_start_method("fork")
     gc.freeze()  # Collections, and the one at exit above all, need not visit Numba's objects.
     gc.enable()  # It was off for the imports.
     serve(number, stream, slate, partial(unpack_task, parcel))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from skerry_common.filters import repeating
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.kernels.lanes import WIDTH
-from skerry_common.task import Brief, Candidate, Task, Verdict
+from skerry_common.task import Brief, Candidate, CutShortError, Task, Verdict
 from skerry_common.training import SLICE_WORK
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_worker.series.fitting import Fitter
@@ -82,15 +83,20 @@ class ForecastTask(Task):
         exhibit = {"rows": basis.name, **baselines, **self._exhibit(forecasts)}
         verdict = Verdict(genome, series.rmse(forecasts, rows), None, front, remarks, exhibit)
         if genome.ancestry[0, Operator.TRAIN]:
-            before = yield alike(genome, seed, refit=1)
-            # Trained on together, a committee's members would overfit as one large network.
-            amount = 0.25 if genome.ancestry[0, Operator.CROSSOVER] else 1
-            after = yield alike(genome, seed, refit=1, solve=1, train=amount, begin=0.8)
-            better = after.genomes and after.fitness[0] > before.fitness[0] - 0.02
-            if after.genomes and better and self._beats_last_value(after.genomes):
-                verdict.genome = stripped(after.genomes)
-                remarks.append("It was then refitted on all rows.")
+            with suppress(CutShortError):
+                yield from self._refit(verdict, seed)
         return verdict
+
+    def _refit(self, verdict: Verdict, seed: int) -> Generator[Trials, Outcome, None]:
+        genome = verdict.genome
+        before = yield alike(genome, seed, refit=1)
+        # Trained on together, a committee's members would overfit as one large network.
+        amount = 0.25 if genome.ancestry[0, Operator.CROSSOVER] else 1
+        after = yield alike(genome, seed, refit=1, solve=1, train=amount, begin=0.8)
+        better = after.genomes and after.fitness[0] > before.fitness[0] - 0.02
+        if after.genomes and better and self._beats_last_value(after.genomes):
+            verdict.genome = stripped(after.genomes)
+            verdict.remarks.append("It was then refitted on all rows.")
 
     def _trial(self, genome: Genomes, seed: int, orders: Orders) -> Measured:
         training, validation = learned, scored = self.rows[:2]

@@ -7,11 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from skerry_common.arrays import Doubles
-from skerry_common.network.network import networks
-from skerry_common.network.stepping import new_ends
-from skerry_common.task import Brief
-
 
 def name_of(function: Any) -> str:
     function = getattr(function, "func", function)
@@ -43,10 +38,3 @@ def takes_rng(function: Callable[..., Any], plain_arguments: int) -> bool:
         return False
     names = list(inspect.signature(function).parameters)
     return names[plain_arguments:][:1] == ["rng"] or not accepts(function, plain_arguments)
-
-
-def ready_ends(brief: Brief) -> Doubles:
-    """The task's `new_ends`. One step loads the kernels, before the run's clock starts."""
-    ends = new_ends(brief.interface)
-    next(networks(brief.bare_genome(), brief.interface, ends)).step(np.zeros(brief.inputs))
-    return ends

@@ -1,35 +1,43 @@
-"""Copies of a task's files, on a host that lacks them. Each lasts while some process uses it."""
+"""Copies of a task's files, on a host that lacks them. Each lasts while some process uses it.
+
+What the task writes among them is kept.
+"""
 
 import fcntl
 import hashlib
-import shutil
+import json
+import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from skerry_common.folders import cache_folder
+from skerry_common.folders import cache_folder, has_locks, write_whole
 
-_IN_USE = ".in-use"
+log = logging.getLogger("skerry")
+
+_INDEX = ".copies"  # Each copy's hash. The processes that use them hold a shared lock on it.
 _held: dict[Path, IO[str]] = {}  # Open for good: the system unlocks them however the process ends.
 
 
 def mirror_of(files: dict[str, memoryview]) -> tuple[str, Path | None]:
     """A name for these files, and the folder of their copies unless they are all in place."""
-    digests = {path: hashlib.sha256(content).digest() for path, content in files.items()}
+    digests = {path: hashlib.sha256(content).hexdigest() for path, content in files.items()}
     name = hashlib.sha256(repr(digests).encode()).hexdigest()[:24]
-    if all(_holds(Path(path), content) for path, content in files.items()):
+    if all(_holds(Path(path), digest) for path, digest in digests.items()):
         return name, None
     with _all_mirrors() as folder:
         mirror = folder / name
         mirror.mkdir(mode=0o700, exist_ok=True)
-        if mirror not in _held:
-            _held[mirror] = (mirror / _IN_USE).open("a+")
+        if not (mirror / _INDEX).exists():
+            for path, content in files.items():
+                moved(path, mirror).parent.mkdir(parents=True, exist_ok=True)
+                write_whole(moved(path, mirror), content)
+            write_whole(mirror / _INDEX, json.dumps(digests).encode())
+        if mirror not in _held and has_locks(folder):
+            _held[mirror] = (mirror / _INDEX).open("r+")
             fcntl.flock(_held[mirror], fcntl.LOCK_SH)
-        for path, content in files.items():
-            if not _holds(copy := moved(path, mirror), content):
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                copy.write_bytes(content)
     remove_unused_mirrors()
     return name, mirror
 
@@ -40,11 +48,27 @@ def moved(path: str, mirror: Path | None) -> Path:
 
 def remove_unused_mirrors() -> None:
     with suppress(OSError), _all_mirrors() as folder:
-        for marker in [*folder.glob(f"*/{_IN_USE}")]:
-            with suppress(BlockingIOError):
-                with marker.open("a+") as claim:
+        for index in [*folder.glob(f"*/{_INDEX}")]:
+            with suppress(OSError):  # It is in use, or without locks it may be.
+                with index.open("r+") as claim:
                     fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                shutil.rmtree(marker.parent, ignore_errors=True)
+                    digests = json.load(claim)
+                index.unlink()
+                _remove_copies(index.parent, digests)
+
+
+def _remove_copies(mirror: Path, digests: dict[str, str]) -> None:
+    for path, digest in digests.items():
+        if _holds(moved(path, mirror), digest):
+            moved(path, mirror).unlink()
+    for compiled in [*mirror.rglob("__pycache__/*")]:
+        compiled.unlink()
+    for folder, *_ in os.walk(mirror, topdown=False):
+        with suppress(OSError):
+            os.rmdir(folder)
+    if mirror.exists():
+        kept = mirror.rename(mirror.with_name(f"written-{os.urandom(6).hex()}"))
+        log.info("The files that the task wrote on this machine are in %s.", kept)
 
 
 @contextmanager
@@ -53,12 +77,14 @@ def _all_mirrors() -> Iterator[Path]:
     folder = cache_folder("tasks")
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        if has_locks(folder):
+            fcntl.flock(lock, fcntl.LOCK_EX)
         yield folder
 
 
-def _holds(path: Path, content: memoryview) -> bool:
+def _holds(path: Path, digest: str) -> bool:
     try:
-        return path.stat().st_size == len(content) and path.read_bytes() == bytes(content)
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() == digest
     except OSError:
         return False

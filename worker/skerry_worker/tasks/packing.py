@@ -12,8 +12,9 @@ import linecache
 import marshal
 import os
 import pickle
+import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from importlib import import_module, invalidate_caches
@@ -48,6 +49,7 @@ class Packed(NamedTuple):
     modules: list[str]
     import_folders: list[str]
     working_folder: str | None
+    origin: tuple[str, int] | None  # The host and the inode of that folder.
 
 
 def pack(things: object, survey: Survey, data: dict[str, bytes]) -> Packed:
@@ -71,7 +73,16 @@ def pack(things: object, survey: Survey, data: dict[str, bytes]) -> Packed:
     searched = [os.path.abspath(folder) for folder in sys.path if is_own_path(str(folder))]
     folders = [*dict.fromkeys([*searched, *(source.import_folder for source in sources.values())])]
     contents = {path: np.frombuffer(content, np.uint8) for path, content in files.items()}
-    return Packed(*pickled, contents, [*sources], folders, os.getcwd() if data else None)
+    folder = os.getcwd() if data else None
+    return Packed(*pickled, contents, [*sources], folders, folder, _place_of(folder, data))
+
+
+def _place_of(folder: str | None, files: Iterable[str]) -> tuple[str, int] | None:
+    """None unless the folder and the files are all there."""
+    with suppress(OSError):
+        if folder and all(map(os.path.exists, files)):
+            return socket.gethostname(), os.stat(folder).st_ino
+    return None
 
 
 def _pickled(
@@ -87,6 +98,7 @@ def _pickled(
     with _by_value(by_value):
         packer = _Packer(stream, files, survey.home, imported)
         packer.dump((things, settings, survey.overloads))
+        packer.dump([each for each in packer.definitions if each.__module__ in by_value])
     return stream.getvalue(), packer.arrays
 
 
@@ -127,11 +139,14 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(stream, 5, is_small)
         self.arrays = arrays
         self._imported = imported
+        self.definitions: list[Any] = []  # The functions and classes at the top of a module.
         folders = {folder for path in files for folder in Path(path).parents}
         above_home = Path(home).parents[1:] if home else ()
         self._places = {*files, *(str(f) for f in folders if f.name and f not in above_home)}
 
     def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, FunctionType | type) and thing.__qualname__.isidentifier():
+            self.definitions.append(thing)
         for place, generator in enumerate(GLOBAL_GENERATORS):
             if thing is generator:  # As after `from random import gauss`.
                 return _global_generator, (place,)
@@ -189,9 +204,12 @@ class _Unpacker(pickle.Unpickler):
 def unpack(packed: Packed) -> Any:
     """Files are used where they were if they are there, and otherwise from a copy of that tree."""
     name, mirror = mirror_of({path: content.data for path, content in packed.files.items()})
+    # In the user's very folder, a file that differs is one that the task has written to.
+    at_home = packed.origin and packed.origin == _place_of(packed.working_folder, packed.files)
+    data_mirror = None if at_home else mirror
     if packed.working_folder:
         with suppress(OSError):
-            os.chdir(moved(packed.working_folder, mirror))
+            os.chdir(moved(packed.working_folder, data_mirror))
     for folder in (str(moved(folder, mirror)) for folder in reversed(packed.import_folders)):
         sys.path[:] = [folder, *(other for other in sys.path if other != folder)]
     for module in packed.modules:
@@ -201,7 +219,10 @@ def unpack(packed: Packed) -> Any:
             _imported[module] = name
     invalidate_caches()
     try:
-        things, settings, overloads = _Unpacker(packed, mirror).load()
+        unpacker = _Unpacker(packed, data_mirror)
+        things, settings, overloads = unpacker.load()
+        for each in unpacker.load():
+            _make_findable(each)
         for module, member, value in settings:
             setattr(import_module(module), member, value)
         for target, definition in overloads:
@@ -213,3 +234,22 @@ def unpack(packed: Packed) -> Any:
             "libraries there, and list its data in files=."
         ) from None
     return things
+
+
+def _make_findable(definition: Any) -> None:
+    """By its name, which is how pickle and so `multiprocessing` refer to it."""
+    name = definition.__module__
+    if name not in sys.modules:
+        sys.modules[name] = _StandIn(name)
+    vars(sys.modules[name]).setdefault(definition.__name__, definition)
+
+
+class _StandIn(ModuleType):
+    """For the task's own file, which is run only if something else in it is wanted after all."""
+
+    def __getattr__(self, member: str) -> Any:
+        if member.startswith("__"):
+            raise AttributeError(member)
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+        return getattr(import_module(self.__name__), member)

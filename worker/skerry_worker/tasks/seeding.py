@@ -1,9 +1,11 @@
 """Seeding the generators that Python code shares, so that a trial depends on its seed alone."""
 
+import os
 import random
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,15 +14,52 @@ import numpy as np
 _FUNCTIONS: tuple[Any, ...] = random.random, np.random.random_sample
 GLOBAL_GENERATORS = tuple(function.__self__ for function in _FUNCTIONS)
 
+_turn = threading.RLock()  # Runs in several threads of one process take turns with them.
+_thread = threading.local()
+
+
+def _forget_turn() -> None:
+    global _turn
+    _turn = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_forget_turn)
+
+
+@dataclass
+class Watch:
+    wanted: bool = False  # Whether anything asked for a seed.
+    spoiled: bool = False  # Whether it may then have drawn a number.
+
+
+@contextmanager
+def unseeded() -> Iterator[Watch]:
+    """For a thread that shares its process with strangers, where seeding would be in vain."""
+    watch = _thread.watch = Watch()
+    before = _glance()
+    try:
+        yield watch
+    finally:
+        _thread.watch = None
+        watch.spoiled |= watch.wanted and _glance() != before
+
+
+def _glance() -> object:
+    plain, numpy = GLOBAL_GENERATORS
+    return plain.getstate(), [np.asarray(part).tobytes() for part in numpy.get_state()]
+
 
 class Seeder:
     """For `random`, `np.random`, and generators that the user's code holds in globals."""
 
     def __init__(self, generators: Sequence[Any] = ()) -> None:
         self._generators = [*dict.fromkeys([*GLOBAL_GENERATORS, *generators])]
-        self._first_draws = lru_cache(maxsize=256)(self._draws_after_seeding)
 
     def seed(self, seed: int) -> None:
+        if watch := getattr(_thread, "watch", None):
+            watch.wanted = True
+            watch.spoiled |= len(self._generators) > len(GLOBAL_GENERATORS)
+            return
         for place, generator in enumerate(self._generators):
             own = seed + place * 0x9E3779B97F4A7C15
             if isinstance(generator, np.random.Generator):
@@ -28,31 +67,24 @@ class Seeder:
             else:
                 generator.seed((own ^ own >> 32) & 0xFFFFFFFF)
 
-    def were_used(self, seed: int) -> bool:
-        """Whether any has moved since it was given that seed. This moves them all."""
-        return self._draws() != self._first_draws(seed)
-
-    def _draws(self) -> list[float]:
-        return [generator.random() for generator in self._generators]
-
-    def _draws_after_seeding(self, seed: int) -> list[float]:
-        self.seed(seed)
-        return self._draws()
-
     @contextmanager
-    def restoring(self, needed: bool = True) -> Iterator[None]:
-        """Leave the user's own process with its random numbers as they were."""
-        states = [(each, _state_of(each)) for each in self._generators if needed]
-        try:
+    def borrowed(self, restore: bool = True) -> Iterator[None]:
+        """For this thread alone. The user's own process gets them back as they were."""
+        if getattr(_thread, "watch", None):
             yield
-        finally:
-            for generator, state in states:
-                _restore(generator, state)
+            return
+        with _turn:
+            states = [(each, _state_of(each)) for each in self._generators if restore]
+            try:
+                yield
+            finally:
+                for generator, state in states:
+                    _restore(generator, state)
 
     @contextmanager
     def seeded(self) -> Iterator[None]:
         """For what every process must make alike."""
-        with self.restoring():
+        with self.borrowed():
             self.seed(0)
             yield
 

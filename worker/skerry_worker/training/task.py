@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator
+from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
 
@@ -12,7 +13,7 @@ from skerry_common.genome.ageing import AGEING
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.network.interface import Interface
-from skerry_common.task import Brief, Candidate, Kind, Task, Verdict
+from skerry_common.task import Brief, Candidate, CutShortError, Kind, Task, Verdict
 from skerry_common.training import SLICE_WORK, slice_steps, step_work
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_worker.training.examples import Examples, Split
@@ -115,7 +116,8 @@ class TrainedTask(Task):
             )
         if self.examples.last_split != Split.TRAIN and genome.ancestry[0, Operator.TRAIN]:
             steps = chosen.course or slice_steps(self.brief, genome)
-            verdict.genome = yield from self._refit(genome, steps, seed)
+            with suppress(CutShortError):
+                verdict.genome = yield from self._refit(genome, steps, seed)
             if verdict.genome is not genome:
                 verdict.remarks.append(f"It was then refitted on all {self.row_name}.")
         return verdict

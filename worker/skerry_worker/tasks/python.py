@@ -1,0 +1,97 @@
+"""What functions and environments share: each trial calls a user's Python, which may fail."""
+
+import math
+import os
+from abc import abstractmethod
+from collections import Counter, defaultdict
+from contextlib import suppress
+from functools import cached_property, partial
+
+import numpy as np
+
+from skerry_common.arrays import Doubles
+from skerry_common.errors import OutageError, UserError
+from skerry_common.kernels.random import derive
+from skerry_common.network.network import Network, networks
+from skerry_common.network.stepping import new_ends
+from skerry_common.task import Brief, Task
+from skerry_common.trials import Columns, Outcome, Trials
+from skerry_worker.tasks.failures import lacking, users_traceback
+from skerry_worker.tasks.parcel import Parcel
+
+_RETRIES = 3
+_MOST_IN_VAIN = 12  # Retries of one kind of exception, before it is taken for the network's fault.
+
+
+class MisuseError(Exception):
+    """A mistake that would recur with every network."""
+
+
+class PythonTask(Task):
+    """A trial that raises is tried again, and has the measure `retried` if it then succeeds."""
+
+    def __init__(self, brief: Brief, parcel: Parcel) -> None:
+        self.brief, self._parcel = brief, parcel
+        self._in_vain: Counter[type] = Counter()
+        self._passing: set[type] = set()  # The exceptions that a retry has overcome.
+        self._directory = os.getcwd()
+
+    @abstractmethod
+    def play(self, network: Network, seed: int, trials: Trials, k: int, measures: Columns) -> float:
+        """The score of trial k. It may set its own row of any measure."""
+
+    @cached_property
+    def ends(self) -> Doubles:
+        """The task's `new_ends`. One step loads the kernels, before the run's clock starts."""
+        brief, ends = self.brief, new_ends(self.brief.interface)
+        next(networks(brief.bare_genome(), brief.interface, ends)).step(np.zeros(brief.inputs))
+        return ends
+
+    def release(self) -> None:
+        with suppress(OSError):
+            os.chdir(self._directory)  # The user's code may have left it.
+        self._parcel.note_own_changes()
+
+    def evaluate(self, trials: Trials) -> Outcome:
+        self.prepare()
+        with self._parcel.seeder.borrowed(restore=not self._parcel.travelled):
+            outcome = self._play_all(trials)
+            if trials.control and math.isnan(outcome.scores[-1]):
+                control = self._play_all(trials.control)
+                if math.isnan(control.scores[0]):
+                    raise OutageError(control.error)
+        return outcome
+
+    def _play_all(self, trials: Trials) -> Outcome:
+        measures: Columns = defaultdict(partial(np.zeros, len(trials)))
+        scores, error = [], ""
+        each = networks(trials.genomes, self.brief.interface, self.ends)
+        for k, (network, seed) in enumerate(zip(each, trials.seeds.tolist(), strict=True)):
+            score, first = math.nan, None
+            for attempt in range(1 + _RETRIES):
+                self._parcel.seeder.seed(seed)
+                try:
+                    score = self.play(network, seed, trials, k, measures)
+                except MisuseError as misuse:
+                    raise UserError(str(misuse)) from None
+                except ImportError as missing:
+                    raise lacking(missing) from missing
+                except (Exception, SystemExit) as failure:
+                    error, first = error or users_traceback(failure), first or type(failure)
+                    if not self._is_worth_retrying(first):
+                        break
+                    network.reset()
+                    if attempt and issubclass(first, OSError):  # No network's doing.
+                        seed = derive(seed)
+                else:
+                    if first and math.isfinite(score):
+                        self._passing.add(first)
+                        measures["retried"][k] = 1
+                    break
+            scores.append(score)
+        return self.outcome(np.array(scores), error, **measures)
+
+    def _is_worth_retrying(self, kind: type) -> bool:
+        self._in_vain[kind] += 1
+        plausible = issubclass(kind, OSError) or kind in self._passing
+        return plausible or self._in_vain[kind] <= _MOST_IN_VAIN
