@@ -9,9 +9,12 @@ import numpy as np
 from msgspec import structs
 
 from skerry.api import evolve
-from skerry.tables.settings import TargetKind
+from skerry.configuring import configure, merged
+from skerry.tables.encoding import as_arrays, input_columns, read_as_trained
+from skerry.tables.settings import TableSettings, TargetKind
+from skerry.tables.task import Features
 from skerry_common.arrays import Doubles
-from skerry_common.columns.rows import Column
+from skerry_common.columns.rows import MISSING, Column
 from skerry_common.errors import UserError
 from skerry_common.network.interface import Label
 from skerry_common.network.network import Network
@@ -61,10 +64,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        # scikit-learn's users hold out their own test rows.
-        settings = {"task.kind": kind, "task.test": 0, **(self.settings or {})}
+        # scikit-learn's users hold out their own test rows, and mean every number that they give.
+        usual = {"task.kind": kind, "task.test": 0, "task.missing": MISSING}
+        settings = merged(usual, self.settings or {})
         self.result_ = evolve(
-            (rows, targets),
+            Features(rows, targets),
             seed=seed,
             time=self.time,
             generations=self.generations,
@@ -87,8 +91,13 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
-        is_frame = hasattr(X, "columns")
-        return validate_data(self, X, reset=False, skip_check_array=is_frame, **_ARRAY_CHECKS)
+        if not hasattr(X, "columns"):
+            return validate_data(self, X, reset=False, **_ARRAY_CHECKS)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        # Its text may spell numbers and dates in any way that `fit` reads.
+        options = configure(TableSettings, merged(self.settings or {}).get("task", {}), "task.")
+        interface = self.network_.interface
+        return as_arrays(input_columns(read_as_trained(interface, X, options), interface))
 
 
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]

@@ -24,7 +24,7 @@ TABLE: Flags = {
 }
 SERIES: Flags = {
     "forecast": (int, "STEPS", "Predict the target this many rows ahead, from the past."),
-    "sequence": (str, "COLUMN", "The column that tells series or labelled sequences apart."),
+    "sequence": (list[str], "COLUMN", "A column that tells series or labelled sequences apart."),
 }
 LIMITS: Flags = {
     "generations": (int, "N", "End after this many generations in all."),

@@ -2,13 +2,13 @@
 
 import copy
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from string import Template
 
 import numpy as np
 
-from skerry.exporting.columns import Columns, columns_of, split_centers
+from skerry.exporting.columns import MAX_FLOAT, Columns, check_floats, columns_of, split_centers
 from skerry.exporting.stages import depths
 from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
@@ -35,7 +35,7 @@ _BRIDGE = """\
     /* A forecaster repeats an input in a gap, and takes its first value as its whole past. */
     for (long k = 0; k < {inputs}; k++) {{
         const long now = input[k].slot, end = k + 1 < {inputs} ? input[k + 1].slot : neuron[0].slot;
-        const float x = inputs[input[k].column];
+        const float x = {p}_cell(inputs, input[k].column);
         if (input[k].reading == -1 && x - x != 0.0f) value[now] = value[now + 1];
         if (value[{started}] == 0.0f)
             for (long old = now + 1; old < end; old++) value[old] = value[now];
@@ -47,16 +47,22 @@ _BRIDGE = """\
 def to_c(network: Network, prefix: str) -> str:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,40}", prefix):
         raise UserError(f"--prefix {prefix!r} is not a C name. Use letters, digits and _.")
+    check_floats(network.interface)
     names = {"p": prefix, "P": prefix.upper()}
     columns, used = columns_of(network.interface), set(network.genome.neurons["function"].tolist())
     cases = [f"    case {f.value}: {code}" for f, code in _FORMULAS.items() if f in used]
     return Template(files(__package__).joinpath("network.h.in").read_text()).substitute(
-        names | _words(network, columns) | _tables(network, columns) | _test(network, columns),
+        names
+        | _words(network, columns)
+        | _tables(network, columns, prefix)
+        | _test(network, columns),
         digest=network.digest,
         neurons=network.neurons,
         links=network.links,
         inputs=len(columns.names),
         outputs=network.genome.outputs,
+        offsets=_list(map(repr, columns.offsets)),
+        cells="".join(_cell_rules(columns)),
         reach=_float(TANH_REACH),
         most=_float(MAX_VALUE),
         cases=Template("\n".join(cases)).substitute(names),
@@ -74,13 +80,22 @@ def _words(network: Network, columns: Columns) -> dict[str, str]:
     }
 
 
-def _tables(network: Network, columns: Columns) -> dict[str, object]:
+def _cell_rules(columns: Columns) -> Iterator[str]:
+    for k, (codes, offset) in enumerate(zip(columns.codes, columns.offsets, strict=True)):
+        for code in codes:
+            yield f"    if (column == {k} && x == {_float(code)}) return (x - x) / (x - x);\n"
+        if offset:
+            far = f"x {'>' if offset > 0 else '<'} {_float(offset / 2)}"
+            yield f"    if (column == {k} && {far}) return x - {_float(offset)};\n"
+
+
+def _tables(network: Network, columns: Columns, prefix: str) -> dict[str, object]:
     genome, scaling = network.genome, network.interface.scaling()
     neurons, links, inputs = genome.neurons, genome.links, genome.inputs
     bridges = network.interface.forecast > 0
     slot = offsets(depths(genome, bridges) + 1)
     counts = np.bincount(links["target"], minlength=len(neurons))
-    numbers = *split_centers(scaling[:inputs, 0]), scaling[:inputs, 1], scaling[:inputs, 2]
+    numbers = *split_centers(network.interface, columns), *scaling[:inputs, 1:].T
     return {
         "slots": slot[-1] + bridges,
         "index": "unsigned "
@@ -96,7 +111,7 @@ def _tables(network: Network, columns: Columns) -> dict[str, object]:
         "weights": _list(map(_float, links["weight"])),
         "sources": _list(slot[links["source"]] + links["delay"]),
         "shift": _SHIFT.format(last=slot[-1] - 1) if slot[-1] > len(neurons) else "",
-        "bridge": _BRIDGE.format(inputs=inputs, started=slot[-1]) if bridges else "",
+        "bridge": _BRIDGE.format(p=prefix, inputs=inputs, started=slot[-1]) if bridges else "",
     }
 
 
@@ -120,7 +135,7 @@ def _test(network: Network, columns: Columns) -> dict[str, str]:
 
 
 def _float(value: float) -> str:
-    if not abs(value) <= np.finfo(np.float32).max:
+    if not abs(value) <= MAX_FLOAT:
         raise UserError(f"{value:g} is too large for a C float. Rescale that column and run again.")
     return f"{np.float32(value)!s}f"
 

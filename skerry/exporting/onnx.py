@@ -2,16 +2,24 @@
 
 import json
 from functools import cache
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 
-from skerry.exporting.columns import IS_MISSING, VALUE, Columns, columns_of, split_centers
+from skerry.exporting.columns import (
+    IS_MISSING,
+    VALUE,
+    Columns,
+    check_floats,
+    columns_of,
+    split_centers,
+)
 from skerry.exporting.stages import Stages, stages_of
 from skerry_common import __version__
-from skerry_common.arrays import Doubles, Indices
+from skerry_common.arrays import Indices
 from skerry_common.genome.genomes import Function, offsets
 from skerry_common.network.functions import MAX_VALUE, TANH_REACH
 from skerry_common.network.interface import Interface
@@ -63,13 +71,15 @@ class _Graph:
 
 def to_onnx(network: Network) -> bytes:
     genome, interface, g = network.genome, network.interface, _Graph()
+    check_floats(interface)
     bridges = interface.forecast > 0
     columns, plan, scaling = columns_of(interface), stages_of(genome, bridges), interface.scaling()
     kept = len(plan.next_state)
     # The values so far, in blocks, with the place of each one's first column.
-    blocks = ["state"] * bool(kept) + [_inputs(g, columns, scaling[: genome.inputs])]
+    raw = g.pick(_cells(g, columns), columns.column_of, len(columns.names))
+    blocks = ["state"] * bool(kept) + [_inputs(g, raw, columns, interface)]
     if bridges:
-        blocks = _bridged(g, columns, plan, blocks[1])
+        blocks = _bridged(g, raw, columns, plan, blocks[1])
     widths = [kept] * bool(kept) + [genome.inputs] + [len(each.biases) for each in plan.stages]
     starts = offsets(np.array(widths))
 
@@ -105,6 +115,7 @@ def to_onnx(network: Network) -> bytes:
         "columns": columns.names,
         "kinds": columns.kinds,
         "categories": columns.categories,
+        "offsets": columns.offsets,
         "outputs": [each.name for each in interface.outputs],
         "labels": [each.label for each in interface.outputs],
     }
@@ -116,11 +127,19 @@ def _rows(name: str, width: int) -> Any:
     return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])
 
 
-def _inputs(g: _Graph, columns: Columns, scaling: Doubles) -> str:
-    raw, reading = (
-        g.pick("inputs", columns.column_of, len(columns.names)),
-        np.array(columns.reading),
-    )
+def _cells(g: _Graph, columns: Columns) -> str:
+    """The inputs less their offsets, and NaN for the numbers that stand for a missing value."""
+    cells, offset = "inputs", np.array(columns.offsets)
+    for codes in zip_longest(*columns.codes, fillvalue=np.nan):
+        cells = g("Where", g("Equal", cells, np.array(codes)), np.nan, cells)
+    if offset.any():
+        far = g("Greater", g("Mul", cells, np.sign(offset)), abs(offset) / 2)
+        cells = g("Where", far, g("Sub", cells, offset), cells)
+    return cells
+
+
+def _inputs(g: _Graph, raw: str, columns: Columns, interface: Interface) -> str:
+    reading, scaling = np.array(columns.reading), interface.scaling()[: len(interface.inputs)]
     if (reading != VALUE).any():
         is_category = g("Where", g("Equal", raw, reading.astype(float)), 1.0, 0.0)
         is_missing = g("Where", g("IsNaN", raw), 1.0, 0.0)
@@ -130,7 +149,7 @@ def _inputs(g: _Graph, columns: Columns, scaling: Doubles) -> str:
             raw,
             g("Where", reading == IS_MISSING, is_missing, is_category),
         )
-    coarse, fine = split_centers(scaling[:, 0])
+    coarse, fine = split_centers(interface, columns)
     scaled = g("Mul", g("Sub", g("Sub", raw, coarse), fine), scaling[:, 1])
     scaled = g.clip(g("Where", g("IsNaN", scaled), 0.0, scaled), MAX_VALUE)
     if scaling[:, 2].any():
@@ -138,10 +157,9 @@ def _inputs(g: _Graph, columns: Columns, scaling: Doubles) -> str:
     return scaled
 
 
-def _bridged(g: _Graph, columns: Columns, plan: Stages, inputs: str) -> list[str]:
+def _bridged(g: _Graph, raw: str, columns: Columns, plan: Stages, inputs: str) -> list[str]:
     """A forecaster's state and inputs. The state's last number is 0 until the first step."""
     kept, start = len(plan.next_state), plan.input_state
-    raw = g.pick("inputs", columns.column_of)
     gap = g("And", g("IsNaN", g("Sub", raw, raw)), np.array(columns.reading) == VALUE)
     inputs = g("Where", gap, g.pick("state", start[:-1]), inputs)
     owner = start.searchsorted(np.arange(kept), "right") - 1

@@ -8,7 +8,7 @@ from skerry.exporting.columns import columns_of
 from skerry.exporting.stages import Stage, stages_of
 from skerry_common.arrays import Floats
 from skerry_common.columns.rows import MISSING
-from skerry_common.columns.spelling import fold_category, fold_name
+from skerry_common.columns.spelling import clock_seconds, fold_category, fold_name
 from skerry_common.network.functions import MAX_VALUE, TANH_REACH
 from skerry_common.network.network import Network
 
@@ -19,7 +19,7 @@ def to_python(network: Network) -> str:
     values = columns_of(interface)._asdict() | {
         "targets": interface.targets(),
         "labels": [each.label for each in interface.outputs],
-        "missing": MISSING,
+        "missing": [*MISSING, *interface.missing],
         "input_scaling": scaling[: genome.inputs].T.tolist(),
         "output_scaling": scaling[genome.inputs :, :2].T.tolist(),
         "outputs": plan.outputs.tolist(),
@@ -27,7 +27,7 @@ def to_python(network: Network) -> str:
         "input_state": plan.input_state.tolist(),
         "consecutive": interface.timeline is not None,
         "forecast": interface.forecast,
-        "id": interface.timeline and interface.timeline.id,
+        "keys": interface.timeline.keys if interface.timeline else (),
         "width": len(plan.next_state) + len(genome.neurons),
         "most": MAX_VALUE,
         "reach": TANH_REACH,
@@ -36,7 +36,7 @@ def to_python(network: Network) -> str:
         {name: ascii(value) for name, value in values.items()},  # As literals, text stays text.
         digest=network.digest,
         stages="[\n" + "".join(f"        {_stage(stage)},\n" for stage in plan.stages) + "    ]",
-        spelling="\n\n".join(map(getsource, (fold_name, fold_category))).rstrip(),
+        spelling="\n\n".join(map(getsource, (fold_name, fold_category, clock_seconds))).rstrip(),
     )
 
 

@@ -109,6 +109,7 @@ def _extended(old: Interface, rows: Rows, training: Flags) -> Interface:
         inputs=(*old.inputs, *inputs),
         outputs=(*old.outputs, *outputs),
         columns=tuple(names),
+        codes=old.codes + rows.codes,
         constant=tuple(name for name in old.constant if all(name != each.name for each in inputs)),
     )
 

@@ -6,8 +6,10 @@ import numpy as np
 import polars as pl
 
 from skerry.growth.settings import GrowthSettings
+from skerry.tables.codes import find_codes
 from skerry.tables.columns import choose_inputs
-from skerry.tables.encoding import locate_columns
+from skerry.tables.encoding import input_columns, locate_columns
+from skerry.tables.labels import as_labels
 from skerry.tables.reading.cells import TEXT
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
@@ -15,7 +17,7 @@ from skerry.tables.targets import MAX_CLASSES, Target, known_target, labels_of, 
 from skerry_common.arrays import Flags
 from skerry_common.columns.rows import spell
 from skerry_common.errors import UserError
-from skerry_common.network.interface import Interface, Label
+from skerry_common.network.interface import Codes, Interface, Label
 
 
 @dataclass(frozen=True)
@@ -28,24 +30,29 @@ class Rows:
     targets: list[Target]  # The network's, with any new labels last, and then the new targets.
     unlabelled: list[Flags]  # For each old target, the rows whose table has no such column.
     has_new_classes: bool
+    codes: Codes  # Of the new columns.
     notes: list[str]
 
 
 def gather(tables: list[Table], interface: Interface, settings: GrowthSettings) -> Rows:
     """The first table says what is new; a second holds old rows."""
     data, found = tables[0], [locate_columns(table, interface) for table in tables]
-    inputs = {
-        name: _stacked([t.typed(at[name], kind) for t, at in zip(tables, found, strict=True)], name)
-        for name, kind in interface.input_columns().items()
-    }
+    named = data.find_all(listed(settings.target), "--target")
+    fresh = [name for name in named if name not in found[0].values()]
+    groups = data.find_all(listed(settings.group), "task.group")
+    classes = [name for name in fresh if learn_target(data, name, settings.kind).labels]
+    old = [*found[0].values(), *filter(None, map(data.named, interface.columns))]
+    skipped = {*old, *classes, *groups}
+    codes = find_codes(data, [name for name in data.frame.columns if name not in skipped], fresh)
+    data, *_ = tables = [table.without(codes) for table in tables]
+    typed = [input_columns(table, interface) for table in tables]
+    inputs = {name: _stacked([columns[name] for columns in typed], name) for name in typed[0]}
     targets, unlabelled = [], []
     for name in interface.targets():
         columns = [at.get(name) for at in found]
         targets.append(_old_target(tables, columns, name, interface.labels(name)))
         unlabelled.append(np.repeat([c is None for c in columns], [len(t.rows) for t in tables]))
     new_classes = any(t.labels != interface.labels(t.name) for t in targets)
-    named = dict.fromkeys(data.find_all(listed(settings.target), "--target"))
-    fresh = [name for name in named if name not in found[0].values()]
     if read := [name for name in interface.input_columns() if found[0][name] in named]:
         raise UserError(f"The network reads {read[0]!r}, so it cannot be a target. Check --target.")
     for name in fresh:
@@ -57,7 +64,6 @@ def gather(tables: list[Table], interface: Interface, settings: GrowthSettings) 
                 f"{table.name} has no column {targets[0].name!r}, which the network "
                 "predicts. Add it, or name a new column to predict with --target."
             )
-    groups = data.find_all(listed(settings.group), "task.group")
     new_inputs, notes = _new_inputs(data, interface, settings, {*found[0].values(), *fresh})
     return Rows(
         inputs,
@@ -66,6 +72,7 @@ def gather(tables: list[Table], interface: Interface, settings: GrowthSettings) 
         targets,
         unlabelled,
         new_classes,
+        codes,
         [*(note for table in tables for note in table.notes), *notes],
     )
 
@@ -91,8 +98,10 @@ def _old_target(
     in_text = bool(labels) and all(isinstance(label, str) for label in labels)
     for table, column in zip(tables, columns, strict=True):
         if labels and column:
-            unknown = known_target(table, column, name, labels).values < 0
-            fresh = labels_of(table.frame[column].filter(unknown))
+            cells = as_labels(table, column, labels)
+            known = known_target(table, column, name, labels).values >= 0
+            unknown = cells.is_not_null().to_numpy() & ~known
+            fresh = labels_of(cells.filter(unknown))
             labels = labels + [spell(label) or str(label) if in_text else label for label in fresh]
             if len(labels) > MAX_CLASSES or len(fresh) > max(20, unknown.sum() / 2):
                 raise UserError(

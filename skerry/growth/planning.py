@@ -8,8 +8,8 @@ from skerry.growth.novelty import gather
 from skerry.growth.settings import GrowthSettings
 from skerry.growth.summary import read_summary
 from skerry.growth.task import GrowthTask
-from skerry.tables.encoding import text_columns
-from skerry.tables.reading.sources import read_labelled, read_table, source_name
+from skerry.tables.encoding import read_as_trained, with_words, without_codes
+from skerry.tables.reading.sources import read_labelled, source_name
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
 from skerry_common.errors import UserError
@@ -43,8 +43,10 @@ def growth_task(data: object, settings: GrowthSettings) -> GrowthTask:
 
 
 def _read(source: object, interface: Interface, settings: GrowthSettings) -> Table:
-    targets = list(interface.targets())
+    targets, named = list(interface.targets()), listed(settings.target)
     if not (isinstance(source, tuple) and len(source) == 2):
-        expected = [*interface.input_columns(), *targets, *listed(settings.target)]
-        return read_table(source, expected, settings, text_columns(interface))
-    return read_labelled(source[0], source[1], listed(settings.target) or targets, settings)[0]
+        return read_as_trained(interface, source, settings, named)
+    table = read_labelled(source[0], source[1], named or targets, with_words(interface, settings))[
+        0
+    ]
+    return without_codes(table, interface)

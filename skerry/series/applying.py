@@ -8,13 +8,13 @@ import polars as pl
 from msgspec.structs import asdict
 
 from skerry.series.forecast import in_steps
-from skerry.series.layout import Layout, lay_out, with_gaps
+from skerry.series.layout import Layout, key_columns, lay_out, with_gaps
 from skerry.series.sequences import last_labels
-from skerry.tables.applying import predict_rows, score_predictions
+from skerry.tables.applying import mention_unknown, predict_rows, score_predictions
 from skerry.tables.categories import to_array
 from skerry.tables.encoding import as_arrays, input_columns, locate_columns
 from skerry.tables.reading.table import Table
-from skerry_common.columns.encoding import raw_inputs
+from skerry_common.columns.encoding import raw_inputs, require_values
 from skerry_common.columns.rows import Column
 from skerry_common.errors import UserError
 from skerry_common.filters import settling_rows
@@ -26,14 +26,15 @@ log = logging.getLogger("skerry")
 
 
 def predict_series(network: Network, table: Table, probabilities: bool) -> dict[str, Column]:
-    """For each row, the forecast made there or the class of its sequence; and last its id."""
+    """For each row, the forecast made there or the class of its sequence; and last its keys."""
     timeline = network.interface.timeline or Timeline()
     lines, table = table.with_empty_rows().rows, with_gaps(table, timeline)
     rows = (table.rows.searchsorted(lines, "right") - 1).clip(0)  # An empty one repeats the last.
     layout, results = _predictions(network, table, probabilities)
     results = {name: column[layout.step[rows]] for name, column in results.items()}
-    if timeline.id and (name := table.named(timeline.id)):
-        results[timeline.id] = to_array(table.frame[name])[rows]
+    for name, ids in key_columns(table, timeline).items():
+        typed = table.spelled.get(ids.name, ids)
+        results[name] = to_array(typed)[rows]
     return results
 
 
@@ -77,6 +78,7 @@ def describe_score(result: dict[str, Any]) -> str:
 def _steps(network: Network, table: Table) -> tuple[Layout, dict[str, pl.Series]]:
     columns = input_columns(table, network.interface)
     layout = lay_out(table, network.interface.timeline or Timeline())
+    mention_unknown(network.interface, columns, table)
     for note in layout.notes:
         log.info("%s", note)
     return layout, {name: in_steps(column, layout) for name, column in columns.items()}
@@ -87,6 +89,10 @@ def _predictions(
 ) -> tuple[Layout, dict[str, Column]]:
     layout, columns = _steps(network, table)
     rows, timeline = as_arrays(columns), network.interface.timeline
+    for name in network.interface.targets() if network.interface.forecast else ():
+        for steps in np.split(np.arange(len(layout.row)), layout.start[1:-1]):
+            where = f"The series from row {table.rows[layout.row[steps[0]]]} of {table.name}"
+            require_values(name, rows[name][steps], where)
     if timeline and timeline.id:
         rows[timeline.id] = np.repeat(np.arange(len(layout.start) - 1), np.diff(layout.start))
     return layout, predict_rows(network, rows, probabilities)

@@ -10,20 +10,22 @@ import polars as pl
 from msgspec.structs import replace
 
 from skerry.series.layout import Layout, find_spacing, lay_out, step_times, with_gaps
-from skerry.series.roles import assign_roles, input_neurons, read_source
+from skerry.series.roles import assign_roles, group_of_each, input_neurons, read_source
 from skerry.series.seasons import find_seasons
 from skerry.series.settings import SeriesSettings
+from skerry.tables.codes import find_codes
 from skerry.tables.encoding import as_arrays
 from skerry.tables.reading.cells import TEXT
 from skerry.tables.reading.sources import source_name
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
+from skerry.tables.splitting import split_groups
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.columns.encoding import raw_inputs
 from skerry_common.errors import UserError
 from skerry_common.filters import Bank
 from skerry_common.genome.genomes import Function, bare, offsets
-from skerry_common.network.interface import Input, Interface, Output, Timeline
+from skerry_common.network.interface import Codes, Input, Interface, Output, Timeline
 from skerry_common.network.stepping import stream
 from skerry_worker.series.forecasting import ForecastTask, forecasts_within
 from skerry_worker.series.series import Series
@@ -34,19 +36,27 @@ VALIDATION, TEST = 0.2, 0.1
 MAX_STEPS = 200_000  # Of more than this, the latest are used.
 _FEWEST_FORECASTS = 10, 3  # To train on, and to select with.
 _GAIN_ROWS = 20_000
+_BY_TIME = (
+    "The first {:,} forecasts train, the next {:,} select networks and the last {:,} are kept "
+    "for the score."
+)
+_BY_GROUP = "By whole groups, {:,} forecasts train, {:,} select networks and {:,} give the score."
 
 
 def forecast_task(source: object, settings: SeriesSettings) -> ForecastTask:
     """`source` is a path or a table in memory, or a list of them."""
+    if settings.kind == "classify":
+        raise UserError("A forecast predicts numbers, not classes. Leave out task.kind.")
     sources = [*(source if _several(source) else [source]), *listed(settings.files)]  # type: ignore[misc]
     tables = [read_source(each, settings) for each in sources]
     roles = assign_roles(tables[0], settings)
-    tables = [with_gaps(table, roles.timeline) for table in tables]
+    kinds = {n: "category" if c.dtype == TEXT else "number" for n, c in roles.inputs.items()}
+    kinds |= dict.fromkeys(roles.targets, "number")
+    codes = _codes(tables, [name for name in kinds if kinds[name] == "number"], roles.targets)
+    tables = [with_gaps(table.without(codes), roles.timeline) for table in tables]
     spacing, dated = find_spacing(tables, roles.timeline)
     timeline = replace(roles.timeline, spacing=spacing)
     layouts = [lay_out(table, timeline) for table in tables]
-    kinds = {n: "category" if c.dtype == TEXT else "number" for n, c in roles.inputs.items()}
-    kinds |= dict.fromkeys(roles.targets, "number")
     lengths = np.concatenate([np.diff(layout.start) for layout in layouts])
     used = np.ceil(lengths * min(1, MAX_STEPS / lengths.sum())).astype(np.int64)
     left = np.repeat(np.cumsum(lengths), lengths) - np.arange(lengths.sum())
@@ -56,8 +66,15 @@ def forecast_task(source: object, settings: SeriesSettings) -> ForecastTask:
         for name in tables[0].frame.columns
         if name in kinds
     }
-    splits = _split(left[recent], np.repeat(used, used), settings)
-    interface = _interface(columns, roles.targets, splits, tables[0], timeline)
+    if roles.groups:
+        groups = [_groups(tables, layouts, name) for name in roles.groups]
+        splits = np.repeat(
+            split_groups(groups, used, *_shares(settings), settings.split_seed), used
+        )
+    else:
+        splits = _split(left[recent], np.repeat(used, used), *_shares(settings))
+    interface, constant = _interface(columns, roles.targets, splits, tables[0], timeline)
+    interface = replace(interface, missing=settings.given_words, codes=codes)
     raw = np.column_stack([*raw_inputs(interface, as_arrays(columns))])
     series = Series(interface, raw, offsets(used))
     counts = _count_forecasts(series, splits, tables[0].name)
@@ -68,12 +85,12 @@ def forecast_task(source: object, settings: SeriesSettings) -> ForecastTask:
         f"{', '.join(map(repr, roles.targets))} {timeline.forecast} ahead, from the past of "
         f"{len(columns)} column{'s' * (len(columns) > 1)}.",
         *roles.notes,
+        *constant,
         *(note for layout in layouts for note in layout.notes),
         *["The times are not evenly spaced, so each row is one step."]
         * (bool(timeline.time) and not spacing),
         *[f"Only the latest {MAX_STEPS:,} steps or so are used."] * (not recent.all()),
-        "The first {:,} forecasts train, the next {:,} select networks and the last {:,} are kept "
-        "for the score.".format(*counts),
+        (_BY_GROUP if roles.groups else _BY_TIME).format(*counts),
     ]
     for note in notes:
         log.info("%s", note)
@@ -117,12 +134,33 @@ def _stacked(tables: list[Table], layouts: list[Layout], name: str, kind: str) -
     return pl.concat(parts, rechunk=True)
 
 
-def _split(left: Indices, lengths: Indices, settings: SeriesSettings) -> Indices:
-    """By how many steps each step has left in its series, itself included."""
+def _codes(tables: list[Table], names: list[str], targets: list[str]) -> Codes:
+    """A code that shows in one file holds for all."""
+    codes = []
+    for table in tables:
+        ours = {own: name for name in names if (own := table.named(name))}
+        found = find_codes(table, ours, [own for own in ours if ours[own] in targets])
+        codes += [(ours[own], code) for own, code in found]
+    return tuple(dict.fromkeys(codes))
+
+
+def _groups(tables: list[Table], layouts: list[Layout], name: str) -> pl.Series:
+    parts = (
+        group_of_each(t, name, at.row, at.start) for t, at in zip(tables, layouts, strict=True)
+    )
+    return pl.concat(part.cast(pl.String) for part in parts).cast(TEXT)
+
+
+def _shares(settings: SeriesSettings) -> tuple[float, float]:
     test = TEST if settings.test is None else settings.test
     validation = VALIDATION if settings.validation is None else settings.validation
     if not validation:
         raise UserError("A forecast needs later rows to select networks. Raise task.validation.")
+    return test, validation
+
+
+def _split(left: Indices, lengths: Indices, test: float, validation: float) -> Indices:
+    """By how many steps each step has left in its series, itself included."""
     return np.select(
         [left <= np.round(test * lengths), left <= np.round((test + validation) * lengths)],
         [Split.TEST, Split.VALIDATION],
@@ -136,7 +174,7 @@ def _interface(
     splits: Indices,
     table: Table,
     timeline: Timeline,
-) -> Interface:
+) -> tuple[Interface, list[str]]:
     """A target's input and output share a scale, so a weight of 1 between them repeats it."""
     training, outputs = splits == Split.TRAIN, {}
     for name in targets:
@@ -145,16 +183,13 @@ def _interface(
             raise UserError(f"The target {name!r} has no usable early values. Check --target.")
         center = float(known.mean())
         outputs[name] = Output(name, center, float(known.std()) or abs(center) or 1.0)
+    neurons, notes = input_neurons(columns, training)
     inputs = [
         Input(each.name, own.center, 1 / own.scale) if (own := outputs.get(each.name)) else each
-        for each in input_neurons(columns, training)
+        for each in neurons
     ]
-    return Interface(
-        tuple(inputs),
-        tuple(outputs.values()),
-        columns=tuple(table.frame.columns),
-        timeline=timeline,
-    )
+    ends = tuple(inputs), tuple(outputs.values())
+    return Interface(*ends, columns=tuple(table.frame.columns), timeline=timeline), notes
 
 
 def _count_forecasts(series: Series, splits: Indices, name: str) -> list[int]:
@@ -175,7 +210,7 @@ def _with_seasons(
     rows = forecasts_within(series, splits, Split.TRAIN)
     held: Doubles = series.repeated()[0]
     spans = zip(series.start, series.start[1:], strict=False)
-    pieces = [held[first:end][training[first:end]] for first, end in spans]
+    pieces = [held[first:end][training[first:end]] for first, end in spans if training[first]]
     seasons = find_seasons(pieces, days_a_step) if season is None else [season] * (season > 1)
     later = rows[rows - series.first[rows] >= max(seasons, default=0)]
     errors = {
@@ -187,8 +222,9 @@ def _with_seasons(
     facts: dict[str, float] = {f"season {k}": each for k, each in enumerate(seasons)}
     bank = Bank(interface, facts)
     genome = bank.whole(bare(bank.size, len(interface.outputs), Function.IDENTITY))
-    first = slice(min(rows[-1] + 1, _GAIN_ROWS))
-    start, filters = series.start.clip(max=first.stop), np.arange(bank.inputs, bank.size)
+    begin = int(training.argmax())
+    first = slice(begin, min(rows[-1] + 1, begin + _GAIN_ROWS))
+    start, filters = series.start.clip(begin, first.stop) - begin, np.arange(bank.inputs, bank.size)
     values = stream(genome, interface, series.raw[first], start, filters)[:, training[first]]
     facts |= bank.gains_for(np.sqrt(np.square(values, dtype=np.float64).mean(axis=1)).tolist())
     facts["reach"] = max(max(map(len, pieces)) // 3, 2, *(each + 3 for each in seasons))

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from skerry.series.times import Times, read_times
 from skerry.tables.categories import to_array
+from skerry.tables.labels import as_labels, describe_gaps
 from skerry.tables.reading.table import Table
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.columns.sequences import grouped
@@ -71,17 +73,23 @@ def find_spacing(tables: list[Table], timeline: Timeline) -> tuple[float, bool]:
     return spacing, dated
 
 
+def key_columns(table: Table, timeline: Timeline) -> dict[str, pl.Series]:
+    """Those of the columns that tell sequences apart which the table has."""
+    keys = {key: as_labels(table, own) for key in timeline.keys if (own := table.named(key))}
+    for name, ids in keys.items():
+        if (gaps := ids.is_null().to_numpy()).any():
+            raise UserError(
+                f"{table.name}, row {table.rows[gaps.argmax()]}: column {name!r} is empty. "
+                f"Say which sequence each row belongs to.{describe_gaps(table, ids.name, gaps)}"
+            )
+    return keys
+
+
 def _ordered(table: Table, timeline: Timeline) -> tuple[Indices, Indices, Times | None]:
     count = len(table.frame)
     order, start = np.arange(count), offsets(np.array([count]))
-    if timeline.id and (name := table.named(timeline.id)):
-        ids = table.frame[name]
-        if ids.null_count():
-            raise UserError(
-                f"{table.name}, row {table.rows[ids.is_null().arg_true()[0]]}: column "
-                f"{ids.name!r} is empty. Say which sequence each row belongs to."
-            )
-        order, start = grouped(to_array(ids))
+    if keys := key_columns(table, timeline):
+        order, start = grouped(*map(to_array, keys.values()))
     names = [own for each in timeline.time if (own := table.named(each))]
     if not names or len(names) < len(timeline.time):
         return order, start, None
@@ -102,7 +110,7 @@ def _check(table: Table, timeline: Timeline, order: Indices, moves: Indices) -> 
         if len(repeats) > max(_FEW_REPEATS * len(moves), 4):
             raise UserError(
                 f"{table.name}: {pair} have the same {timeline.time[0]!r}, as do many others. "
-                "If a column tells several series apart, name it with --sequence; "
+                "If columns tell several series apart, name them all in --sequence; "
                 "or add --set task.time=none to take the rows as they come."
             )
         notes.append(f"Times that repeat: {len(repeats):,}, as in {pair}. The first row counts.")

@@ -3,16 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from skerry.series.settings import SeriesSettings
 from skerry.series.times import find_time
-from skerry.tables.columns import choose_inputs, note_left_out
+from skerry.tables.columns import choose_inputs, note_left_out, notes_on_constants
 from skerry.tables.inputs import learn_inputs
+from skerry.tables.labels import as_labels
 from skerry.tables.reading.sources import read_table
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
-from skerry_common.arrays import Flags
+from skerry_common.arrays import Flags, Indices
 from skerry_common.errors import UserError
 from skerry_common.network.interface import Input, Timeline
 
@@ -23,6 +25,7 @@ MAX_INPUTS = 500
 class Roles:
     targets: list[str]
     inputs: dict[str, pl.Series]  # Apart from the targets.
+    groups: list[str]
     timeline: Timeline
     notes: list[str]
 
@@ -30,15 +33,19 @@ class Roles:
 def read_source(source: Any, settings: SeriesSettings) -> Table:
     if hasattr(source, "iloc") and hasattr(source.index, "year"):  # pandas, indexed by time.
         source = source.reset_index()
-    return read_table(source, settings.named_columns() + listed(settings.sequence), settings)
+    names = settings.named_columns() + listed(settings.sequence)
+    return read_table(source, names, settings, (), settings.label_columns())
 
 
 def assign_roles(table: Table, settings: SeriesSettings) -> Roles:
-    targets = list(dict.fromkeys(table.find_all(listed(settings.target), "--target")))
+    targets = table.find_all(listed(settings.target), "--target")
     targets = targets or table.frame.columns * (table.frame.width == 1)
-    ignored = table.find_all(listed(settings.ignore), "--ignore")
     keep = table.find_all(listed(settings.keep), "task.keep")
-    ids = [table.find(name, "--sequence") for name in listed(settings.sequence)]
+    groups = table.find_all(listed(settings.group), "task.group")
+    ignored = table.find_all(listed(settings.ignore), "--ignore")
+    ignored += [name for name in groups if name not in keep]
+    # Rows of different groups are never one series.
+    ids = table.find_all(listed(settings.sequence), "--sequence") or groups
     if settings.time is None:
         time = find_time(table, {*targets, *ids, *keep, *ignored}, several=bool(ids))
     else:
@@ -56,20 +63,37 @@ def assign_roles(table: Table, settings: SeriesSettings) -> Roles:
     return Roles(
         targets,
         {name: column for name, column in inputs.items() if name not in dates},
-        Timeline(settings.forecast or 0, ids[0] if ids else None, time),
+        groups,
+        Timeline(settings.forecast or 0, ids[0] if ids else None, time, more_ids=tuple(ids[1:])),
         [*table.notes, f"Rows are taken {order}.", *notes],
     )
 
 
-def input_neurons(columns: dict[str, pl.Series], training: Flags) -> list[Input]:
-    """One for each column of numbers, even a constant one, and one for each category."""
-    neurons = []
+def group_of_each(table: Table, name: str, row: Indices, start: Indices) -> pl.Series:
+    """The one value that each series or sequence has in a column of `task.group`."""
+    owner = np.repeat(np.arange(len(start) - 1), np.diff(start))[row >= 0]
+    cells = as_labels(table, table.find(name, "task.group")).gather(row[row >= 0]).alias("group")
+    frame = pl.DataFrame({"owner": owner, "group": cells, "row": table.rows[row[row >= 0]]})
+    firsts = frame.drop_nulls().unique(["owner", "group"], keep="first", maintain_order=True)
+    if len(second := firsts.filter(~firsts["owner"].is_first_distinct())):
+        raise UserError(
+            f"{table.name}, row {second['row'][0]}: {name!r} changes within one sequence, so "
+            "task.group cannot keep it on one side. Add that column to --sequence."
+        )
+    by_owner = frame.group_by("owner", maintain_order=True)
+    return by_owner.agg(pl.col("group").drop_nulls().first())["group"]
+
+
+def input_neurons(columns: dict[str, pl.Series], training: Flags) -> tuple[list[Input], list[str]]:
+    """One for each column of numbers, even a constant one, and for each category; and notes."""
+    neurons, constant = [], []
     for name, learned in learn_inputs(columns, training).items():
         idle = [Input(name, scale=0.0)] * (columns[name].dtype == pl.Float64)
         neurons += [each for each in learned if each.kind != "missing"] or idle
+        constant += [] if learned else [columns[name]]
     if len(neurons) > MAX_INPUTS:
         raise UserError(
             f"The columns need {len(neurons):,} input neurons, and the limit for sequences is "
             f"{MAX_INPUTS}. Leave some out with --ignore."
         )
-    return neurons
+    return neurons, notes_on_constants(constant)

@@ -7,17 +7,22 @@ import numpy as np
 import polars as pl
 
 from skerry.series.layout import lay_out
-from skerry.series.roles import assign_roles, input_neurons, read_source
+from skerry.series.roles import Roles, assign_roles, group_of_each, input_neurons, read_source
 from skerry.series.settings import SeriesSettings
+from skerry.tables.codes import find_codes
 from skerry.tables.encoding import as_arrays, heads_of, put_targets
+from skerry.tables.labels import as_labels, describe_gaps
+from skerry.tables.reading.cells import TEXT
 from skerry.tables.reading.sources import read_table, source_name
 from skerry.tables.reading.table import Table
+from skerry.tables.settings import listed
 from skerry.tables.splitting import split_rows
 from skerry.tables.targets import Target, learn_target
 from skerry.tables.task import identity_of
 from skerry_common.arrays import Indices
 from skerry_common.columns.encoding import raw_inputs, scale_column
 from skerry_common.columns.sequences import end_to_end, has_names
+from skerry_common.columns.spelling import distinct_names
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import offsets
 from skerry_common.kernels.lanes import WIDTH, lane_array
@@ -33,16 +38,15 @@ _SORTED_TOGETHER = 4  # Tiles. More would waste fewer lanes, but give each tile 
 def sequence_task(source: object, settings: SeriesSettings) -> SequenceTask:
     """`source` is a table with an id column, or a pair of sequences and their labels."""
     if isinstance(source, tuple):
-        columns, labels, start = _from_pair(source[0], source[1], settings)
-        timeline, names, notes = Timeline(), tuple(columns), list[str]()
+        table, labels, start = _from_pair(source[0], source[1], settings)
+        roles = _roles_in_pair(table, settings, isinstance(source[0][0], str))
+        row, notes = np.arange(start[-1]), roles.notes
     else:
         table = read_source(source, settings)
         roles = assign_roles(table, settings)
         layout = lay_out(table, roles.timeline)
-        columns = {name: column.gather(layout.row) for name, column in roles.inputs.items()}
-        labels, start = last_labels(table, roles.targets, layout.row, layout.start), layout.start
-        timeline, names = roles.timeline, tuple(table.frame.columns)
-        notes = roles.notes + layout.notes
+        row, start, notes = layout.row, layout.start, roles.notes + layout.notes
+        labels = last_labels(table, roles.targets, row, start)
     lengths = np.diff(start)
     if lengths.max() > MAX_LENGTH:
         raise UserError(
@@ -50,15 +54,32 @@ def sequence_task(source: object, settings: SeriesSettings) -> SequenceTask:
             "Cut it up or thin it out."
         )
     targets = [learn_target(labels, name, settings.kind) for name in labels.frame.columns]
-    splits, division = split_rows([_digests(columns, start)], [], targets[0], settings)
+    amounts = [target.name for target in targets if not target.labels]
+    codes = find_codes(table, [name for name, each in roles.inputs.items() if each.dtype != TEXT])
+    table, codes = table.without(codes), codes + find_codes(labels, amounts, amounts)
+    targets = [learn_target(labels.without(codes), each.name, settings.kind) for each in targets]
+    coded = {name: table.frame[name] for name, _ in codes if name in roles.inputs}
+    columns = {name: column.gather(row) for name, column in (roles.inputs | coded).items()}
+    groups = [group_of_each(table, name, row, start) for name in roles.groups]
+    splits, division = split_rows([_digests(columns, start)], groups, targets[0], settings)
     training = splits == Split.TRAIN
-    inputs = input_neurons(columns, np.repeat(training, lengths))
+    inputs, constant = input_neurons(columns, np.repeat(training, lengths))
     if not any(each.scale for each in inputs):
         raise UserError("Nothing varies within the sequences. Add a column to learn from.")
-    outputs = tuple(each for target in targets for each in target.outputs(training))
-    interface = Interface(tuple(inputs), outputs, columns=names, timeline=timeline)
+    interface = Interface(
+        tuple(inputs),
+        tuple(each for target in targets for each in target.outputs(training)),
+        columns=tuple(table.frame.columns),
+        timeline=roles.timeline,
+        missing=settings.given_words,
+        codes=codes,
+    )
     size = f"{len(lengths):,} sequences of {lengths.min():,} to {lengths.max():,} steps."
-    for note in size, *notes, *map(Target.describe, targets), division.replace("rows", "sequences"):
+    if (gaps := np.isnan(targets[0].values)).any():
+        words = describe_gaps(labels, targets[0].name, gaps)
+        notes.append(f"Sequences that have no target, and teach nothing: {gaps.sum():,}.{words}")
+    division = division.replace("rows", "sequences")
+    for note in size, *notes, *constant, *map(Target.describe, targets), division:
         log.info("%s", note)
     examples = encode_sequences(interface, columns, start, targets, splits)
     name = source_name(source, "sequences")
@@ -67,9 +88,15 @@ def sequence_task(source: object, settings: SeriesSettings) -> SequenceTask:
 
 def last_labels(table: Table, names: list[str], row: Indices, start: Indices) -> Table:
     """A row for each sequence, with the last value that it has in each of those columns."""
-    owner = pl.Series(np.repeat(np.arange(len(start) - 1), np.diff(start)))
-    frame = table.frame[names][row].select(pl.all().forward_fill().over(owner))[start[1:] - 1]
-    return replace(table, frame=frame, rows=table.rows[row[start[1:] - 1]], empty_rows=())
+    ends, columns, spelled = start[1:] - 1, [], dict[str, pl.Series]()
+    for name in names:
+        filled = np.where(as_labels(table, name).is_null().to_numpy()[row], -1, np.arange(len(row)))
+        last = np.maximum.accumulate(filled)[ends]
+        picks = row[np.where(last >= start[:-1], last, ends)]
+        columns.append(table.frame[name].gather(picks))
+        spelled |= {name: table.spelled[name].gather(picks)} if name in table.spelled else {}
+    rows = table.rows[row[ends]]
+    return replace(table, frame=pl.DataFrame(columns), rows=rows, empty_rows=(), spelled=spelled)
 
 
 def encode_sequences(
@@ -102,21 +129,31 @@ def encode_sequences(
 
 def _from_pair(
     sequences: object, labels: object, settings: SeriesSettings
-) -> tuple[dict[str, pl.Series], Table, Indices]:
+) -> tuple[Table, Table, Indices]:
+    """The steps of all the sequences, their labels, and the step at which each starts."""
     if has_names(sequences):
         raise UserError("Give a table with its labels in a column, or a list of sequences.")
     names, values, start = end_to_end(sequences)
     symbols = isinstance(sequences[0], str)  # type: ignore[index]
     names = names or (["symbol"] if symbols else [str(k + 1) for k in range(len(values))])
-    steps = read_table(dict(zip(names, values, strict=True)), (), settings)
-    columns = {n: steps.typed(n, "category" if symbols else None) for n in steps.frame.columns}
-    table = read_table({"target": np.asarray(labels)}, (), settings)
+    columns = dict(zip(distinct_names(names), values, strict=True))
+    steps = read_table(columns, (), settings, (), listed(settings.group))
+    table = read_table({"target": np.asarray(labels)}, (), settings, (), ["target"])
     if len(table.frame) != len(start) - 1:
         raise UserError(
             f"There are {len(start) - 1:,} sequences but {len(table.frame):,} labels. "
             "Give one label for each sequence."
         )
-    return columns, table, start
+    return steps, table, start
+
+
+def _roles_in_pair(steps: Table, settings: SeriesSettings, symbols: bool) -> Roles:
+    groups = steps.find_all(listed(settings.group), "task.group")
+    left_out = {*groups} - {*steps.find_all(listed(settings.keep), "task.keep")}
+    left_out |= {*steps.find_all(listed(settings.ignore), "--ignore")}
+    names = [name for name in steps.frame.columns if name not in left_out]
+    inputs = {name: steps.typed(name, "category" if symbols else None) for name in names}
+    return Roles(["target"], inputs, groups, Timeline(), [])
 
 
 def _digests(columns: dict[str, pl.Series], start: Indices) -> pl.Series:

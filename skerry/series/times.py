@@ -7,18 +7,21 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from skerry.tables.reading.cells import SERIALS, TEXT
+from skerry.tables.reading.cells import TEXT, spellings
 from skerry.tables.reading.table import Table
 from skerry_common.arrays import Doubles
-from skerry_common.columns.encoding import as_days
+from skerry_common.columns.encoding import SERIALS, as_days
+from skerry_common.columns.spelling import clock_seconds
 from skerry_common.errors import UserError
 
 _TIME_NAME = re.compile(
     r"(date|time|datetime|timestamp|timestep|epoch|unix(time)?|step|tick|frame|period|t|ts|ds|dt"
     r"|year|quarter|month|yearmonth|week|day|hour|minute|second|index|idx)(s|ms|sec|utc)?"
 )
+_DATE_NAME = re.compile(r"(?<![A-Za-z])(?i:date|datum)|Date")
 _PARTS = "year", "month", "day", "hour", "minute"
-_CLOCK = r"^(\d{1,2})[:.](\d\d)(?:[:.](\d\d))?$"
+_CLOCK = r"^\d{1,2}(:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?|\.\d\d\.\d\d)$"
+_CYCLES = {"month", "week", "day", "hour", "minute", "second"}
 _PERIOD = r"^(?i)(\d{4})[-/ ]?([QMW])(\d{1,2})$"
 
 
@@ -32,26 +35,51 @@ def find_time(table: Table, taken: Collection[str], several: bool) -> tuple[str,
     column of numbers that is named as a time, or comes first and counts evenly. With `several`
     series in the table, times may repeat."""
     names = [name for name in table.frame.columns if name not in taken]
-    plain = {re.sub(r"[\W_]", "", name).lower(): name for name in reversed(names)}
-    clocks = [name for name in names if _matches(table.frame[name], r"^\d{1,2}:\d\d(:\d\d)?$")]
+    plain = {_plain(name): name for name in reversed(names)}
+    clocks = [name for name in names if _matches(table.frame[name], _CLOCK)]
     for name in names:
-        if _matches(table.frame[name], _PERIOD) or table.column(name).dtype == pl.Datetime:
-            return (name, *clocks[:1]) if table.frame[name].is_duplicated().any() else (name,)
-    numeric = [name for name in names if table.column(name).dtype == pl.Float64]
+        dated = _matches(table.frame[name], _PERIOD) or table.column(name).dtype == pl.Datetime
+        if dated or (_DATE_NAME.search(name) and _holds_serials(table, name)):
+            repeats = table.frame[name].is_duplicated().any()
+            return (name, *(clocks or _hours(table, name, plain))[:1]) if repeats else (name,)
+    numeric = [n for n in names if n not in clocks and table.column(n).dtype == pl.Float64]
     parts = [plain.get(part, "") for part in _PARTS]
     known = next((k for k, name in enumerate(parts) if name not in numeric), len(parts))
     if known > 1:
         return tuple(parts[:known])
     for name in numeric:
-        steps = np.diff(table.numbers(name).to_numpy())
-        counts = name == table.frame.columns[0] and len(steps) > 2 and steps[0] > 0
-        named = _TIME_NAME.fullmatch(re.sub(r"[\W_]", "", name).lower())
+        steps = np.diff(values := table.numbers(name).to_numpy())
         # An hour or a month that comes round again is an input like any other.
-        fresh = several or table.frame[name].n_unique() > 0.9 * len(table.frame)
+        wraps = _plain(name) in _CYCLES and (steps < 0).sum() == 1 and values[-1] < values[0]
+        fresh = several or (table.frame[name].n_unique() > 0.9 * len(table.frame) and not wraps)
         advances = abs(np.nansum(np.sign(steps))) > np.count_nonzero(steps) / 3
-        if (named and advances and fresh) or (counts and np.allclose(steps, steps[0])):
+        if _TIME_NAME.fullmatch(_plain(name)) and advances and fresh:
+            return (name,)
+        if name == table.frame.columns[0] and _counts(steps):
             return (name,)
     return ()
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+def _hours(table: Table, date: str, plain: dict[str, str]) -> list[str]:
+    """A column of hours from 0 to 24, if it tells the rows of a date apart."""
+    names = [plain[word] for word in ("hour", "hr", "time") if word in plain]
+    names = [
+        n for n in names if table.frame[n].dtype == pl.Float64 and not table.frame[n].has_nulls()
+    ]
+    days = table.frame[date].n_unique()
+    fitting = (name for name in names if table.frame[name].is_between(0, 24).all())
+    return [name for name in fitting if table.frame[[date, name]].n_unique() > 2 * days]
+
+
+def _counts(steps: Doubles) -> bool:
+    """Whether a column rises evenly, but for rows that are skipped."""
+    if len(steps) < 3 or not (steps > 0).all():
+        return False
+    return bool(np.isclose(steps, steps.min()).mean() > 0.7)
 
 
 def read_times(table: Table, names: Sequence[str]) -> Times:
@@ -72,9 +100,7 @@ def _read(table: Table, names: Sequence[str]) -> tuple[Doubles, bool]:
     if table.column(names[0]).dtype != pl.Float64 or _holds_serials(table, names[0]):
         moments = as_days(names[0], table.dates(names[0]).to_numpy())
         for name in names[1:]:
-            clock = table.frame[name].cast(pl.String).str.extract_groups(_CLOCK).struct.unnest()
-            hours, minutes, seconds = map(_numbers, clock)
-            moments = moments + (hours + (minutes + np.nan_to_num(seconds) / 60) / 60) / 24
+            moments = moments + _share_of_day(table.frame[name])
         return moments, True
     numbers = [table.numbers(name).to_numpy() for name in names]
     if len(numbers) == 1:
@@ -85,11 +111,23 @@ def _read(table: Table, names: Sequence[str]) -> tuple[Doubles, bool]:
     return _days(year, month, day) + (hour + minute / 60) / 24, True
 
 
+def _share_of_day(cells: pl.Series) -> Doubles:
+    """From clock times, or from hours."""
+    if cells.dtype == pl.Float64:
+        return _numbers(cells) / 24
+    texts, places = spellings(cells.cast(pl.String).cast(TEXT))
+    texts = texts.str.replace(r"^(\d+)\.(\d\d)\.", "${1}:${2}:").fill_null("")
+    return np.array([*map(clock_seconds, texts)], np.float64).take(places) / 86_400
+
+
 def _holds_serials(table: Table, name: str) -> bool:
     """Whether a column of numbers has dates that lost their format in a spreadsheet."""
-    numbers = table.numbers(name).drop_nulls()
-    named = re.search("date|datum|time|day", name, re.I) and len(numbers) > 1
-    return bool(named and numbers.is_between(*SERIALS).all())
+    if table.kind(name) != "numbers" or len(numbers := table.numbers(name).drop_nulls()) < 2:
+        return False
+    # Under any other name they give themselves away by skipping weekends, on which 0 and 1 fall.
+    weekdays = len(numbers) > 14 and (numbers % 1 == 0).all() and (numbers % 7 >= 2).all()
+    named = re.search("date|datum|time|day", name, re.I)
+    return bool((named or weekdays) and numbers.is_between(*SERIALS).all())
 
 
 def _periods(year: Doubles, unit: str, before: Doubles) -> Doubles:

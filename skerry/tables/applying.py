@@ -9,13 +9,15 @@ import polars as pl
 from msgspec import Struct
 
 from skerry.tables.categories import coded
-from skerry.tables.encoding import as_arrays, input_columns, locate_columns, text_columns
+from skerry.tables.columns import some_names
+from skerry.tables.encoding import as_arrays, input_columns, locate_columns, read_as_trained
+from skerry.tables.labels import as_labels
 from skerry.tables.reading.options import ReadOptions
-from skerry.tables.reading.sources import read_table
-from skerry.tables.reading.table import Table, distinct_names
+from skerry.tables.reading.table import Table
 from skerry.tables.targets import Target, known_target, label_places
 from skerry_common.columns.encoding import UNKNOWN_CODE, category_codes
 from skerry_common.columns.rows import Column
+from skerry_common.columns.spelling import distinct_names
 from skerry_common.errors import UserError
 from skerry_common.network.interface import Interface
 from skerry_common.network.network import Network
@@ -34,8 +36,7 @@ class TableScore(Struct):
 
 def read_for(network: Network, source: object, options: ReadOptions) -> Table:
     interface = network.interface
-    expected = [*interface.input_columns(), *interface.targets()]
-    table = read_table(source, expected, options, text_columns(interface))
+    table = read_as_trained(interface, source, options)
     for note in table.notes:
         log.info("%s", note)
     if table.empty_rows and not interface.timeline:
@@ -49,7 +50,7 @@ def read_for(network: Network, source: object, options: ReadOptions) -> Table:
 def predict_table(network: Network, table: Table, probabilities: bool = False) -> dict[str, Column]:
     """A column for each target, and then on request one for each class."""
     columns = input_columns(table, network.interface)
-    _mention_unknown(network.interface, columns, table)
+    mention_unknown(network.interface, columns, table)
     parts = [
         predict_rows(network, as_arrays(block.to_dict()), probabilities)
         for block in pl.DataFrame(columns).iter_slices(_BLOCK_ROWS)
@@ -90,7 +91,7 @@ def score_predictions(
     """`found` has the table's name for each target."""
     targets = []
     for name in interface.targets():
-        if name not in found or not table.frame[found[name]].count():
+        if name not in found or not as_labels(table, found[name], interface.labels(name)).count():
             raise UserError(
                 f"{table.name} has no values for the target {name!r}, so there is nothing to "
                 "score against. Add that column, or use skerry predict."
@@ -126,7 +127,10 @@ def _summed_up(marks: Column, classifies: bool) -> float:
     return float(marks.mean()) if classifies else math.sqrt(marks.mean())
 
 
-def _mention_unknown(interface: Interface, columns: dict[str, pl.Series], table: Table) -> None:
+def mention_unknown(interface: Interface, columns: dict[str, pl.Series], table: Table) -> None:
+    empty = [name for name, column in columns.items() if not column.count()]
+    if empty and not interface.forecast:
+        log.info("No row has a value in %s. The network goes by the rest.", some_names(empty))
     for name, categories in interface.categories().items():
         texts, places = coded(columns[name])
         if (unknown := (category_codes(texts, categories) == UNKNOWN_CODE)[places]).any():

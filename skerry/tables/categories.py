@@ -1,5 +1,7 @@
 """The categories in a column of text, with stray spellings of one taken together."""
 
+import re
+import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -22,8 +24,14 @@ def count_categories(cells: pl.Series) -> dict[str, int]:
         (usual, most), *others = variants.most_common()
         # Case can mean something in short codes: the letters a and A, the genotypes Aa and AA.
         apart = {text: n for text, n in others if len(key) <= 2 and key.isalpha() and 4 * n >= most}
+        if key[:1].isdigit():  # So can zeros: 007 and 7, or the versions 1.1 and 1.10.
+            apart = {text: n for text, n in others if _digits(text) != _digits(usual)}
         counts |= {usual: variants.total() - sum(apart.values()), **apart}
     return counts
+
+
+def _digits(text: str) -> str:
+    return re.sub(r"\.0*$|\D", "", unicodedata.normalize("NFKC", text))
 
 
 def coded(column: pl.Series) -> tuple[Column, Indices]:

@@ -5,16 +5,25 @@ from itertools import groupby
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from skerry.tables.categories import coded, to_array
-from skerry.tables.reading.cells import SERIALS, to_serials
+from skerry.tables.codes import given_codes
+from skerry.tables.reading.options import ReadOptions
+from skerry.tables.reading.sources import read_table
 from skerry.tables.reading.table import Table
 from skerry.tables.targets import Target
 from skerry_common.arrays import Indices
-from skerry_common.columns.encoding import match_columns, raw_inputs, scale_column
+from skerry_common.columns.encoding import (
+    SERIAL_OF_1970,
+    SERIALS,
+    match_columns,
+    raw_inputs,
+    scale_column,
+)
 from skerry_common.columns.rows import Column
 from skerry_common.kernels.lanes import WIDTH
-from skerry_common.network.interface import Interface
+from skerry_common.network.interface import Codes, Interface
 from skerry_worker.training.examples import Examples, Head, blank_table
 
 
@@ -29,23 +38,43 @@ def locate_columns(table: Table, interface: Interface) -> dict[str, str]:
     return {name: names[at] for name, at in places.items()}
 
 
-def text_columns(interface: Interface) -> set[str]:
-    """Those that a network knows by their spelling, which may be that of a number, as "5 mg" is."""
-    names = {each.name for each in interface.outputs if isinstance(each.label, str)}
-    ids = [interface.timeline.id] if interface.timeline and interface.timeline.id else []
-    return {*names, *interface.categories(), *ids}
+def read_as_trained(
+    interface: Interface, source: object, options: ReadOptions, more: Sequence[str] = ()
+) -> Table:
+    """Data for a network, read as its training table was. `more` are labels that are new to it."""
+    keys = interface.timeline.keys if interface.timeline else ()
+    expected = [*interface.input_columns(), *interface.targets(), *more]
+    # A category may be spelled like a number, as "5 mg" is.
+    text, labels = [*interface.categories()], [*interface.classes(), *keys, *more]
+    table = read_table(source, expected, with_words(interface, options), text, labels)
+    return without_codes(table, interface)
+
+
+def with_words(interface: Interface, options: ReadOptions) -> ReadOptions:
+    remembered = options.missing is None and interface.missing
+    return replace(options, missing=[*interface.missing]) if remembered else options
+
+
+def without_codes(table: Table, interface: Interface) -> Table:
+    """With gaps for the network's codes, and for any in `task.missing`."""
+    codes: Codes = ()
+    if interface.codes or table.options.missing is not None:
+        found = locate_columns(table, interface)
+        codes = tuple((found[name], code) for name, code in interface.codes if name in found)
+        texts = {*interface.categories(), *interface.classes()}
+        codes += given_codes(table, [own for name, own in found.items() if name not in texts])
+    return table.without(codes)
 
 
 def input_columns(table: Table, interface: Interface) -> dict[str, pl.Series]:
     """The columns that a network reads, each typed as it was in training."""
     found = locate_columns(table, interface)
-    kinds = interface.input_columns()
     columns = {}
     # The training table may have had its dates as a spreadsheet's serial numbers.
     serials = {each.name for each in interface.inputs if SERIALS[0] < each.center < SERIALS[1]}
-    for name, kind in kinds.items():
+    for name, kind in interface.input_columns().items():
         if kind == "number" and name in serials and table.column(found[name]).dtype == pl.Datetime:
-            columns[name] = to_serials(table.dates(found[name]))
+            columns[name] = table.dates(found[name]).cast(pl.Int64) / 86_400e6 + SERIAL_OF_1970
         else:
             columns[name] = table.typed(found[name], kind)
     return columns

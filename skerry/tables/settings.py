@@ -28,6 +28,10 @@ class TableSettings(ReadOptions, frozen=True, kw_only=True, forbid_unknown_field
         named = self.target, self.ignore, self.group, self.keep
         return [name for names in named for name in listed(names)]
 
+    def label_columns(self) -> list[str]:
+        """Those that may hold classes or keys."""
+        return listed(self.group) + listed(self.target) * (self.kind != "regress")
+
 
 def listed(names: Names) -> list[str]:
     if names is None:

@@ -11,6 +11,7 @@ from skerry.tables.settings import TableSettings
 from skerry.tables.targets import Target
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.columns.encoding import as_days, category_codes
+from skerry_common.errors import UserError
 from skerry_worker.training.examples import Split
 
 SHARE = 0.15  # For validation, and as much for the test.
@@ -26,11 +27,8 @@ def split_rows(
     settings: TableSettings,
 ) -> tuple[Indices, str]:
     """Each row's `Split`, and a note that says how they were divided."""
-    units = twins = _equal_rows(inputs)
-    for group in groups:
-        # A row without a group is a group of its own.
-        alone = np.arange(len(group))
-        units = _linked(units, np.where(group.is_null().to_numpy(), alone, _equal_rows([group])))
+    twins = _equal_rows(inputs)
+    units = _with_group_mates(twins, groups)
     firsts, unit_of_row, sizes = np.unique(units, return_inverse=True, return_counts=True)
     distinct = np.count_nonzero(twins == np.arange(len(twins)))
     usual = min(SHARE, ENOUGH_HELD_OUT / len(units))
@@ -49,6 +47,29 @@ def split_rows(
     if len(firsts) < len(units):
         note += f" {'Groups and repeated' if groups else 'Repeated'} rows stay together."
     return splits, note
+
+
+def split_groups(
+    groups: Sequence[pl.Series], lengths: Indices, test: float, validation: float, seed: int
+) -> Indices:
+    """The `Split` of each of some series, which have those lengths."""
+    units = np.unique(_with_group_mates(np.arange(len(lengths)), groups), return_inverse=True)[1]
+    sizes = np.bincount(units, lengths).astype(np.int64)
+    if len(sizes) < FEWEST_GROUPS:
+        raise UserError(
+            f"task.group needs {FEWEST_GROUPS} groups to hold any out, and there are {len(sizes)}. "
+            "Leave it out, and the end of each series is held out."
+        )
+    shuffle = np.random.default_rng(seed).permutation(len(sizes))
+    return _divide(np.zeros(len(sizes), np.int64), sizes, shuffle, test, validation)[units]
+
+
+def _with_group_mates(units: Indices, groups: Sequence[pl.Series]) -> Indices:
+    for group in groups:
+        # A row without a group is a group of its own.
+        alone = np.arange(len(group))
+        units = _linked(units, np.where(group.is_null().to_numpy(), alone, _equal_rows([group])))
+    return units
 
 
 def _divide(

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from skerry.tables.categories import coded, count_categories
+from skerry.tables.labels import as_labels
+from skerry.tables.reading.cells import parse_numbers
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import TargetKind
 from skerry_common.arrays import Doubles, Flags
@@ -58,7 +60,7 @@ def learn_target(table: Table, name: str, kind: TargetKind | None) -> Target:
         if (column.abs() > 1e150).any():
             raise UserError(f"The target {name!r} has values beyond 1e150. Change its unit.")
         return Target(name, [], column.to_numpy())
-    labels = labels_of(column)
+    labels = labels_of(column := as_labels(table, name))
     if len(labels) < 2:
         raise _one_valued(table, column, "class")
     if len(labels) > min(MAX_CLASSES, max(100, len(column) // 2)):
@@ -72,7 +74,7 @@ def learn_target(table: Table, name: str, kind: TargetKind | None) -> Target:
 def known_target(table: Table, column: str, name: str, labels: list[Label]) -> Target:
     """A table's column as the target of a network that already has its labels."""
     if labels:
-        return Target(name, labels, _places(table.frame[column], labels))
+        return Target(name, labels, _places(as_labels(table, column, labels), labels))
     return Target(name, [], table.numbers(column).to_numpy())
 
 
@@ -94,7 +96,10 @@ def labels_of(column: pl.Series) -> list[Label]:
     texts = list(count_categories(column))
     if texts == ["False", "True"]:
         return [False, True]
-    return [*texts]
+    values = parse_numbers(pl.Series(texts, dtype=pl.String), "point")[0]
+    return (
+        [*texts] if values.has_nulls() else [t for _, t in sorted(zip(values, texts, strict=True))]
+    )
 
 
 def label_places(column: Column, labels: Sequence[Label]) -> Doubles:

@@ -3,14 +3,17 @@
 import logging
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from skerry.tables.categories import count_categories
-from skerry.tables.columns import choose_inputs, note_left_out
+from skerry.tables.codes import find_codes
+from skerry.tables.columns import choose_inputs, notes_on_constants
 from skerry.tables.encoding import encode_examples
 from skerry.tables.inputs import learn_inputs
+from skerry.tables.labels import as_labels, describe_gaps
 from skerry.tables.reading.sources import read_labelled, read_table, source_name
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import TableSettings, listed
@@ -27,6 +30,13 @@ from skerry_worker.training.task import TrainedTask
 log = logging.getLogger("skerry")
 
 
+class Features(NamedTuple):
+    """A pair whose columns the caller has chosen, so that none is left out."""
+
+    inputs: object
+    targets: object
+
+
 @dataclass(frozen=True)
 class Prepared:
     interface: Interface
@@ -39,8 +49,9 @@ def table_task(source: object, settings: TableSettings) -> TrainedTask:
     if isinstance(source, tuple) and len(source) == 2:
         table, targets = read_labelled(source[0], source[1], listed(settings.target), settings)
         settings = msgspec.structs.replace(settings, target=[*targets])
+        table = replace(table, all_features=table.all_features or isinstance(source, Features))
     else:
-        table = read_table(source, settings.named_columns(), settings)
+        table = read_table(source, settings.named_columns(), settings, (), settings.label_columns())
     prepared = prepare(table, settings)
     for note in prepared.notes:
         log.info("%s", note)
@@ -56,7 +67,7 @@ def table_task(source: object, settings: TableSettings) -> TrainedTask:
 
 def prepare(table: Table, settings: TableSettings) -> Prepared:
     """Choose the columns, split the rows, and learn an encoding from those that train."""
-    names = list(dict.fromkeys(table.find_all(listed(settings.target), "--target")))
+    names = table.find_all(listed(settings.target), "--target")
     if not names:
         raise UserError(f"Say which column of {table.name} to predict. {table.choices('--target')}")
     ignored = table.find_all(listed(settings.ignore), "--ignore")
@@ -64,10 +75,17 @@ def prepare(table: Table, settings: TableSettings) -> Prepared:
     keep = table.find_all(listed(settings.keep), "task.keep")
     notes = list(table.notes)
     targets = [learn_target(table, name, settings.kind) for name in names]
+    skipped = {*ignored, *groups, *(target.name for target in targets if target.labels)}
+    if codes := find_codes(table, [n for n in table.frame.columns if n not in skipped], names):
+        table = table.without(codes)
+        targets = [learn_target(table, name, settings.kind) for name in names]
     labelled = ~np.all([np.isnan(target.values) for target in targets], axis=0)
     if not labelled.all():
         first = table.rows[labelled.argmin()]
-        notes.append(f"Left out rows that have no target: {(~labelled).sum():,}, from row {first}.")
+        notes.append(
+            f"Left out rows that have no target: {(~labelled).sum():,}, from row {first}."
+            + describe_gaps(table, names[0], ~labelled)
+        )
         table = table.filter(labelled)
         targets = [learn_target(table, name, settings.kind) for name in names]
     columns, left_out = choose_inputs(table, {*names, *ignored, *({*groups} - {*keep})}, keep)
@@ -77,24 +95,28 @@ def prepare(table: Table, settings: TableSettings) -> Prepared:
         )
         table, targets = table.filter(kept), [replace(t, values=t.values[kept]) for t in targets]
         columns = {name: column.filter(kept) for name, column in columns.items()}
-    grouping = [table.frame[name] for name in groups]
+    grouping = [as_labels(table, name) for name in groups]
     splits, division = split_rows([*columns.values()], grouping, targets[0], settings)
     training = splits == Split.TRAIN
     neurons = learn_inputs(columns, training)
     if constant := [name for name in neurons if not neurons[name]]:
-        left_out.append(note_left_out("constant", constant))
+        left_out += notes_on_constants([columns[name] for name in constant])
     interface = Interface(
         tuple(each for column in neurons.values() for each in column),
         tuple(each for target in targets for each in target.outputs(training)),
         columns=tuple(table.frame.columns),
         constant=tuple(name for name in constant if columns[name].dtype.is_numeric()),
+        missing=settings.given_words,
+        codes=codes,
     )
     for name, categories in interface.categories().items():
         column = columns[name]
         if column.n_unique() > len(categories) < len(count_categories(column.filter(training))):
             left_out.append(f"Only the {len(categories)} commonest categories of {name!r} count.")
     if not interface.inputs:
-        raise UserError(f"No input column of {table.name} varies. Add a column to learn from.")
+        raise UserError(
+            f"No input column of {table.name} varies in the training rows. Add one that does."
+        )
     if (ends := len(interface.inputs) + len(interface.outputs)) > 2 * MAX_ENDS:
         raise UserError(
             f"{table.name} needs {ends:,} input and output neurons, and the limit is "
@@ -102,6 +124,7 @@ def prepare(table: Table, settings: TableSettings) -> Prepared:
         )
     used = len(columns) - len(constant)
     size = f"{table.name}: {len(splits):,} rows, {used:,} input column{'s' * (used > 1)}."
+    notes += [r for t in targets if not t.labels for r in table.remarks(table.numbers(t.name))]
     notes = [size, *notes, *(target.describe() for target in targets), *left_out, division]
     return Prepared(interface, encode_examples(interface, columns, targets, splits), notes)
 

@@ -7,12 +7,14 @@ import numpy as np
 
 from skerry_common.arrays import Doubles, Floats, Indices
 from skerry_common.columns.rows import Column, spell
-from skerry_common.columns.spelling import find_names, fold_category
+from skerry_common.columns.spelling import clock_seconds, distinct_names, find_names, fold_category
 from skerry_common.errors import UserError
 from skerry_common.kernels.compiling import inline, kernel
 from skerry_common.network.interface import Input, Interface, scale_input
 
 MISSING_CODE, UNKNOWN_CODE = -1, -2
+SERIALS = 18_264, 73_051  # A spreadsheet's count of days, in 1950 and in 2100.
+SERIAL_OF_1970 = 25_569
 
 
 def match_columns(
@@ -23,16 +25,20 @@ def match_columns(
     known = list(interface.columns or needed)
     # Columns that were numbered from 1 must not be matched to those that pandas numbers from 0.
     if names is not None and not ("0" in names[:1] and known[0] == "1"):
-        found = find_names([*needed, *targets], names)
+        found = find_names([*needed, *targets], distinct_names([*names]))
         lacking = [name for name in needed if name not in found]
         if not lacking:
             return found
+        # A file's reader trims " a" to "a", and then numbers the second "a".
+        theirs, ours = (distinct_names([n.strip() for n in each]) for each in (names, known))
+        if theirs == ours[:count] and {*needed} <= {*known[:count]}:
+            return {name: at for at, name in enumerate(known[:count])}
         if not all(name.isdecimal() for name in needed):
             more = f" and {len(lacking) - 5} more" if len(lacking) > 5 else ""
             listed = ", ".join(map(repr, lacking[:5])) + more
+            hint = "" if interface.forecast else ", with empty cells if its values are unknown"
             raise UserError(
-                f"{where} has no column {listed}, which the network needs. "
-                "Add it, with empty cells if its values are unknown."
+                f"{where} has no column {listed}, which the network needs. Add it{hint}."
             )
     for layout in known, [name for name in known if name not in targets], needed:
         if len(layout) == count and {*needed} <= {*layout}:
@@ -51,16 +57,20 @@ def raw_inputs(interface: Interface, columns: Mapping[str, Column]) -> Iterator[
         interface.categories(),
         interface.category_places(),
     )
-    dates = {each.name for each in inputs if each.kind == "date"}
-    name = None
+    name, gaps = None, interface.missing_codes()
     values: Column
     for each in inputs:
         if each.name != name:
             name, column = each.name, columns[each.name]
+            if interface.missing and column.dtype.kind in "OU":
+                absent = np.isin(np.char.strip(column.astype(str)), interface.missing)
+                column = np.where(absent, np.array(None), column)
             if name in categories:
                 values = category_codes(column, categories[name])
             else:
-                values = as_days(name, column) if name in dates else as_numbers(name, column)
+                values = _measurements(each, column, gaps.get(name, []))
+            if interface.forecast and each.kind == "number" and each.scale:
+                require_values(name, values, "The data")
         if each.kind == "category":
             yield (values == codes[name, each.category]).astype(np.float64)
         elif each.kind == "missing":
@@ -68,6 +78,30 @@ def raw_inputs(interface: Interface, columns: Mapping[str, Column]) -> Iterator[
             yield missing.astype(np.float64)
         else:
             yield values.astype(np.float64, copy=False)
+
+
+def _measurements(neuron: Input, column: Column, codes: list[float]) -> Doubles:
+    """Dates and a spreadsheet's serial numbers stand for each other."""
+    if neuron.kind == "date":
+        days = as_days(neuron.name, column)
+        late = np.fmin.reduce(days, initial=np.inf) - neuron.center
+        serials = (
+            column.dtype.kind in "iuf" and late > SERIAL_OF_1970 / 2 and late * neuron.scale > 6
+        )
+        return days - SERIAL_OF_1970 * serials
+    if column.dtype.kind == "M" and SERIALS[0] < neuron.center < SERIALS[1]:
+        return as_days(neuron.name, column) + SERIAL_OF_1970
+    numbers = as_numbers(neuron.name, column)
+    if codes:  # In the column's own precision, where -99.9 is another number.
+        own = column.dtype if column.dtype.kind == "f" else np.float64
+        return np.where(np.isin(numbers, np.array(codes, own)), np.nan, numbers)
+    return numbers
+
+
+def require_values(name: str, numbers: Column, where: str) -> None:
+    """A forecaster bridges a gap with the last value, so there must be one."""
+    if len(numbers) and not np.isfinite(numbers).any():
+        raise UserError(f"{where} has no values in column {name!r} to forecast from. Fill them in.")
 
 
 def scale_column(neuron: Input, raw: Doubles) -> Floats:
@@ -98,8 +132,12 @@ def category_codes(column: Column, categories: Sequence[str]) -> Indices:
 
     class Codes(dict[object, int]):
         def __missing__(self, value: object) -> int:
-            if (text := spell(value)) is None:
-                return MISSING_CODE
+            if (text := spell(value)) is None:  # "NA" may be a category's name.
+                return (
+                    exact.get(value.strip(), MISSING_CODE)
+                    if isinstance(value, str)
+                    else MISSING_CODE
+                )
             self[value] = exact.get(text, folded.get(fold_category(text), UNKNOWN_CODE))
             return self[value]
 
@@ -113,6 +151,8 @@ def as_numbers(name: str, column: Column) -> Doubles:
     if column.dtype.kind == "m":
         seconds: Doubles = column / np.timedelta64(1, "s")
         return seconds
+    if column.dtype.kind == "M":
+        column = column.astype(str)  # Else its nanoseconds would pass for numbers.
     return _converted(name, column, "a number", np.float64)
 
 
@@ -135,8 +175,10 @@ def _converted(name: str, column: Column, wanted: str, dtype: type | str) -> Col
             elif values.dtype.kind == "M":  # In UTC.
                 moment = datetime.fromisoformat(text + "-01" * (len(text) == 7))
                 values[row] = moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta())
+            elif ":" in text and (seconds := clock_seconds(text)) is not None:
+                values[row] = seconds
             else:
-                values[row] = value
+                values[row] = text if isinstance(value, timedelta) else value
         except (TypeError, ValueError, OverflowError):
             raise UserError(
                 f"Column {name!r}, row {row + 1}: {value!r:.60} is not {wanted}. "

@@ -1,6 +1,7 @@
 """Rows as users hold them (arrays, lists, dicts, data frames), taken apart into columns."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,8 @@ def spell(value: object) -> str | None:
     """A value as text, with 7.0 as 7; None if it is missing."""
     if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**53:
         return str(int(value))
+    if isinstance(value, timedelta):
+        return spell(value.total_seconds())
     text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
     return None if value is None or text in MISSING else text
 

@@ -56,8 +56,11 @@ def end_to_end(sequences: Any) -> tuple[list[str] | None, list[Column], Indices]
     return names, columns or first, offsets(np.array([len(each[0]) for each in tables], np.int64))
 
 
-def grouped(ids: Column) -> tuple[Indices, Indices]:
-    """An order that brings each id's rows together as they come, and where each id starts in it."""
-    codes: dict[str | None, int] = {}
-    code = np.array([codes.setdefault(spell(each), len(codes)) for each in ids.tolist()], np.int64)
+def grouped(*keys: Column) -> tuple[Indices, Indices]:
+    """An order that brings rows with equal keys together, and where each sequence starts in it."""
+    codes: dict[tuple[str, ...], int] = {}
+    texts = ([spell(each) or str(each) for each in key.tolist()] for key in keys)
+    code = np.array(
+        [codes.setdefault(row, len(codes)) for row in zip(*texts, strict=True)], np.int64
+    )
     return np.argsort(code, kind="stable"), offsets(np.bincount(code))

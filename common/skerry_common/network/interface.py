@@ -11,6 +11,7 @@ from skerry_common.network.functions import MAX_VALUE
 
 Count = Annotated[int, Meta(ge=1, le=100_000)]
 Label = str | bool | int | float
+Codes = tuple[tuple[str, float], ...]  # A column, and a number there that stands for no value.
 
 
 class Input(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -75,6 +76,11 @@ class Timeline(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     time: tuple[str, ...] = ()  # The columns that give a row's time.
     spacing: Annotated[float, Meta(ge=0)] = 0.0  # Of steps, in days for dates; 0 if uneven.
     season: Annotated[int, Meta(ge=0, le=10**9)] = 0  # In steps, for the score's baseline.
+    more_ids: tuple[str, ...] = ()  # Columns that tell sequences apart together with `id`.
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (self.id, *self.more_ids) if self.id else ()
 
 
 class Interface(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -85,6 +91,8 @@ class Interface(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
     columns: tuple[str, ...] = ()  # All the training table's, to match rows that have no names.
     constant: tuple[str, ...] = ()  # Numeric columns that nothing reads; exports still take them.
     timeline: Timeline | None = None  # Only where rows are consecutive.
+    missing: tuple[str, ...] = ()  # The words for no value, if not the usual ones.
+    codes: Codes = ()
 
     @property
     def forecast(self) -> int:
@@ -99,6 +107,12 @@ class Interface(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
         """The columns that the network reads, each with its kind: number, date or category."""
         kinds = {each.name: each.kind for each in self.inputs if each.kind != "missing"}
         return {each.name: kinds.get(each.name, "number") for each in self.inputs}
+
+    def missing_codes(self) -> dict[str, list[float]]:
+        by_column: dict[str, list[float]] = {}
+        for name, code in self.codes:
+            by_column.setdefault(name, []).append(code)
+        return by_column
 
     def categories(self) -> dict[str, list[str]]:
         """For each column of categories, those that have a neuron."""

@@ -9,17 +9,21 @@ import polars as pl
 
 from skerry.tables.reading.options import DateOrder, DecimalMark
 from skerry_common.arrays import Indices
+from skerry_common.columns.encoding import SERIAL_OF_1970, SERIALS
 from skerry_common.columns.rows import MISSING
 
 # How a table holds text: each spelling once, and four bytes for each cell.
 TEXT = pl.Categorical(pl.Categories("skerry"))
 
 # Among words these can be real categories: "none" is a diagnosis and "-" a charge.
-_MISSING_NUMBER = {*map(str.lower, MISSING), "-", "--", "–", "—", ".", "..", "none", "n.a.", "nil"}
-_MISSING_NUMBER |= {"missing", "unknown"}
+_NO_VALUE = re.compile(
+    rf"(?i)^({'|'.join(map(re.escape, MISSING))}|[-–—.*?_]+|none|n\.a\.|nil|missing|unknown)$"
+)
 
+UNIT = r"^[-+]?[\d.,]*\d( [\pL°/]{1,6}|[kmc]?[gm]|°[CF]?)$"
+WITH_UNIT = rf"{UNIT}|^-?[$€£¥] ?\d|\d ?[$€£¥]$"
+FOOTNOTE = r"(\d) ?[*#†‡]+$"
 _BOOKKEEPING_MINUS = r"^\((.*\d.*)\)$|^(.*\d)-$"
-_UNIT = r"^[-+]?[\d.,]*\d( [\pL°/]{1,6}|[kmc]?[gm]|°[CF]?)$"
 _CURRENCY = r"^([-+]?)[$€£¥] ?| ?[$€£¥%]$"
 _NUMBER = re.compile(
     r"[-+−]?[$€£¥]? ?(\d{1,3}([ ,.'\xa0]\d{3})+|\d*)[.,]?\d+\.?(e[-+]?\d+)? ?[€%]?", re.I
@@ -28,8 +32,7 @@ _INFINITE = re.compile("inf(inity)?", re.I)
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(rf"\d{{1,4}}[-/. ](\d\d?|{_MONTH})\b|{_MONTH}[- ]\d{{1,4}}\b", re.I)
 
-SERIALS = 18_264, 73_051  # A spreadsheet's count of days, in 1950 and in 2100.
-_SERIAL_OF_1970 = 25_569
+_LAST_SHORT_YEAR = 2039  # 39 is 2039, and 40 is 1940.
 _TIMES = ["", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S%.f%#z", " %H:%M%#z"]
 _PLAIN_DAYS = ["%Y-%m-%d", "%d-%B-%y", "%d-%B-%Y", "%d %B %Y", "%B %d, %Y", "%B %d %Y"]
 _DAYS: dict[DateOrder, list[str]] = {
@@ -48,7 +51,12 @@ def looks_like_data(cell: str) -> bool:
 
 
 def looks_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING_NUMBER
+    return _NO_VALUE.match(cell) is not None
+
+
+def holds_value(cells: pl.Series) -> pl.Series:
+    """False for what can only mean "no value" among numbers or dates."""
+    return ~cells.str.contains(_NO_VALUE.pattern).fill_null(True)
 
 
 def is_word(cell: str) -> bool:
@@ -56,10 +64,10 @@ def is_word(cell: str) -> bool:
     return cell[:1].isalpha() and not looks_missing(cell) and not _INFINITE.fullmatch(cell)
 
 
-def tidy(cells: pl.Series) -> pl.Series:
+def tidy(cells: pl.Series, words: list[str]) -> pl.Series:
     """Trim the cells, and turn the spellings of "no value" into nulls."""
     cells = cells.str.strip_chars()
-    return cells.set(cells.is_in(MISSING).fill_null(False), None)
+    return cells.set(cells.is_in(words).fill_null(False), None)
 
 
 def spellings(cells: pl.Series) -> tuple[pl.Series, Indices]:
@@ -85,17 +93,17 @@ def parse_numbers(cells: pl.Series, mark: DecimalMark) -> tuple[pl.Series, pl.Se
         return plain, pl.repeat(False, len(cells), eager=True)
     decimal, thousands = (r"\.", "[, '’]") if mark == "point" else (",", "[. '’]")  # noqa: RUF001
     grouped = rf"^[-+]?[1-9]\d{{0,2}}({thousands}\d{{3}})+({decimal}\d*)?$"
-    text = cells.str.normalize("NFKC")
+    text = cells.str.normalize("NFKC").str.replace(FOOTNOTE, "${1}")
     bare = text.str.replace("−", "-", literal=True).str.replace(_BOOKKEEPING_MINUS, "-${1}${2}")
-    bare = bare.str.replace_all(_CURRENCY, "${1}")
-    units = bare.str.extract(_UNIT).drop_nulls().unique()
-    if len(units) == 1:  # Two units would need converting.
+    # Two currencies or units would need converting.
+    if bare.str.extract("([$€£¥])").drop_nulls().n_unique() < 2:
+        bare = bare.str.replace_all(_CURRENCY, "${1}")
+    if len(units := bare.str.extract(UNIT).drop_nulls().unique()) == 1:
         bare = bare.str.strip_suffix(units[0])
     bare = bare.zip_with(~bare.str.contains(grouped), bare.str.replace_all(thousands, ""))
     numbers = bare.str.replace(decimal, ".").cast(pl.Float64, strict=False)
     numbers = numbers.zip_with(~text.str.ends_with("%"), numbers / 100)
-    blank = cells.is_null() | cells.str.to_lowercase().is_in(sorted(_MISSING_NUMBER))
-    return numbers, numbers.is_null() & ~blank
+    return numbers, numbers.is_null() & holds_value(cells)
 
 
 def decimal_marks(cells: pl.Series, columns: int = 1) -> list[DecimalMark | None]:
@@ -112,13 +120,9 @@ def decimal_marks(cells: pl.Series, columns: int = 1) -> list[DecimalMark | None
 
 def from_serials(numbers: pl.Series) -> pl.Series:
     """Serial numbers as times; null outside `SERIALS`."""
-    seconds = ((numbers - _SERIAL_OF_1970) * 86_400).round()
+    seconds = ((numbers - SERIAL_OF_1970) * 86_400).round()
     seconds = seconds.set(~numbers.is_between(*SERIALS).fill_null(False), None)
     return (seconds.cast(pl.Int64) * 10**6).cast(pl.Datetime("us"))
-
-
-def to_serials(times: pl.Series) -> pl.Series:
-    return times.cast(pl.Int64) / 86_400e6 + _SERIAL_OF_1970
 
 
 def looks_dated(cells: pl.Series) -> bool:
@@ -151,5 +155,7 @@ def _in_one_style(cells: pl.Series) -> pl.Series:
 
 def _parse(cells: pl.Series, layout: str) -> pl.Series:
     times = cells.str.to_datetime(layout, time_unit="us", strict=False).dt.replace_time_zone(None)
+    if "%y" in layout:
+        times = times.dt.offset_by("-100y").zip_with(times.dt.year() > _LAST_SHORT_YEAR, times)
     # %Y also takes "31" as a year, which would read 31-01-24 as a day in the first century.
     return times.set((times.dt.year() < 1000).fill_null(False), None)

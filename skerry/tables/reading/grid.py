@@ -9,11 +9,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from skerry.tables.reading.cells import TEXT, decimal_marks, finite, is_word, parse_numbers, tidy
+from skerry.tables.reading.cells import (
+    FOOTNOTE,
+    TEXT,
+    UNIT,
+    decimal_marks,
+    finite,
+    is_word,
+    parse_numbers,
+    tidy,
+)
 from skerry.tables.reading.layout import Row, find_layout
 from skerry.tables.reading.options import DecimalMark, ReadOptions
-from skerry.tables.reading.table import Table, distinct_names
-from skerry_common.columns.spelling import find_names
+from skerry.tables.reading.table import Table, meant_by
+from skerry_common.columns.spelling import distinct_names, find_names
 from skerry_common.errors import UserError
 
 MAX_COLUMNS = 20_000
@@ -31,6 +40,7 @@ class Grid:
         expected: Collection[str],
         options: ReadOptions,
         as_text: Collection[str],
+        labels: Collection[str],
     ) -> None:
         self.empty_rows: list[Row] = []
         if not (head := self._filled(head)):
@@ -43,12 +53,20 @@ class Grid:
             )
         self.names = distinct_names(self.layout.header or [""] * self.layout.width)
         self.as_text = {self.names[at] for at in find_names(as_text, self.names).values()}
+        # Positions count without a spreadsheet's margins.
+        header, body = self.layout.header, head[self.layout.start :]
+        filled = [
+            name
+            for at, name in enumerate(self.names)
+            if not header or header[at] or any(any(row[at : at + 1]) for _, row in body)
+        ]
+        self.spelled: dict[str, list[pl.Series]] = {name: [] for name in meant_by(labels, filled)}
         self.blocks: list[pl.DataFrame] = []
         self.row_numbers: list[NDArray[np.int64]] = []
         self.header_row = head[self.layout.start - 1][0] if self.layout.header else None
         self.last: Row | None = None
         self.footnotes: list[str] = []
-        body = self._without_footnotes(head[self.layout.start :])
+        body = self._without_footnotes(body)
         cells = self._as_frame(body)
         voters = pl.concat(cells.head(_VOTING_ROWS).get_columns(), rechunk=True)
         shown = dict(zip(self.names, decimal_marks(voters, len(self.names)), strict=True))
@@ -64,6 +82,10 @@ class Grid:
         self.add(self._as_frame(rows), np.array([number for number, _ in rows], np.int64))
 
     def add(self, cells: pl.DataFrame, row_numbers: NDArray[np.int64]) -> None:
+        """The cells come tidied, but for those whose spelling is kept."""
+        for name, parts in self.spelled.items():
+            parts.append(cells[name])
+            cells = cells.with_columns(tidy(cells[name], self.options.words))
         self.blocks.append(pl.DataFrame([self._compact(column) for column in cells]))
         self.row_numbers.append(row_numbers)
 
@@ -105,6 +127,7 @@ class Grid:
             (*notes, *self.footnotes),
             self.decimal,
             tuple(empty),
+            {name: pl.concat(parts).head(len(rows)) for name, parts in self.spelled.items()},
         )
 
     def _filled(self, rows: list[Row]) -> list[Row]:
@@ -135,9 +158,11 @@ class Grid:
         self.last = rows[-1] if rows else self.last
         # As one series, since polars takes longer over a call than over a wide table's column.
         columns = zip(*(cells[:width] for _, cells in rows), strict=True)
-        every, height = tidy(pl.Series([*chain.from_iterable(columns)], dtype=pl.String)), len(rows)
+        every, height = pl.Series([*chain.from_iterable(columns)], dtype=pl.String), len(rows)
+        tidied = tidy(every, self.options.words)
         return pl.DataFrame(
-            [every.slice(k * height, height).alias(name) for k, name in enumerate(self.names)]
+            (every if name in self.spelled else tidied).slice(k * height, height).alias(name)
+            for k, name in enumerate(self.names)
         )
 
     def _compact(self, cells: pl.Series) -> pl.Series:
@@ -164,7 +189,8 @@ def _as_numbers(cells: pl.Series, mark: DecimalMark | None) -> pl.Series | None:
         return plain
     if any(is_word(cell) for cell in cells.head(10) if cell):
         return None
-    if mark is None and cells.str.contains(",").any():
+    # Units and marks are judged over the whole column.
+    if cells.str.contains(f"{UNIT}|{FOOTNOTE}|[€£¥]" + "|," * (mark is None)).any():
         return None
     numbers, others = parse_numbers(cells, mark or "point")
     # Dashes alone could be a category's name; more rows may tell.

@@ -60,7 +60,16 @@ def find_layout(rows: list[Row], expected: Collection[str], header: bool | None)
     names = [first[0].removeprefix("# "), *first[1:]]
     while len(names) > width and not names[-1]:
         names.pop()
+    if len(names) == width - 1 and _have_row_names(sample[start:], width):
+        notes.append("The rows have a field more than the header, so the first is the row's name.")
+        names.insert(0, "row names")
     return Layout(len(names), names, start, notes)
+
+
+def _have_row_names(rows: list[list[str]], width: int) -> bool:
+    """As R writes them. A separator at the end of each row also makes a field, an empty one."""
+    named = len({cells[0] for cells in rows if len(cells) == width}) == len(rows) > 1
+    return named and any(cells[-1] for cells in rows)
 
 
 def _is_title(cells: list[str], usually_filled: int) -> bool:
@@ -85,7 +94,9 @@ def _is_header(cells: list[str], below: list[list[str]]) -> bool:
     if above := _over_numbers(cells, below):
         # pandas names the columns of a bare array 0, 1, 2 and so on.
         counting = len(above) > 3 and above == [str(at) for at in range(len(above))]
-        return counting or not all(map(looks_like_data, above))
+        years = [str(year) for year in range(1800, 2200)]
+        annual = len(above) > 2 and " ".join(above) in " ".join(years) and above[0] in years
+        return counting or annual or not all(map(looks_like_data, above))
     # Only words: a name does not come again in its own column, and a category does.
     return not any(
         cell and cell == value for row in below for cell, value in zip(cells, row, strict=False)

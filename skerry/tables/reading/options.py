@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from skerry_common.columns.rows import MISSING, spell
+
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
 
@@ -15,3 +17,18 @@ class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     header: bool | None = None
     decimal: DecimalMark | None = None
     dates: DateOrder | None = None
+    missing: str | int | float | list[str | int | float] | None = None
+
+    @property
+    def words(self) -> list[str]:
+        """The cells that count as missing."""
+        if self.missing is None:
+            return MISSING
+        given = self.missing if isinstance(self.missing, list) else [self.missing]
+        words = (word.strip() for each in given for word in (spell(each) or str(each)).split(","))
+        return [*dict.fromkeys(["", *words])]
+
+    @property
+    def given_words(self) -> tuple[str, ...]:
+        """Those that a network must remember: none if they are the usual ones."""
+        return () if self.words == MISSING else tuple(self.words)

@@ -1,8 +1,8 @@
 """A table as it was read, which finds columns by name and gives each its type."""
 
 import difflib
-import re
 import shlex
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,22 +10,27 @@ import polars as pl
 from numpy.typing import NDArray
 
 from skerry.tables.reading.cells import (
+    FOOTNOTE,
     TEXT,
+    WITH_UNIT,
     decimal_marks,
     finite,
     from_serials,
-    is_word,
+    holds_value,
     looks_dated,
     parse_dates,
     parse_numbers,
     spellings,
 )
+from skerry.tables.reading.kinds import MOSTLY, Kind, are_clocks, kind_of
 from skerry.tables.reading.options import DecimalMark, ReadOptions
-from skerry_common.columns.spelling import find_name
+from skerry_common.columns.spelling import clock_seconds, find_name, find_names
 from skerry_common.errors import UserError
 
-MOSTLY = 0.9  # A column with this share of numbers or dates has mistakes in its other cells.
-FEW_VALUES = 12  # Unless it has no more values than this, like 1, 2, 3 and "4+".
+_NOT_A_NUMBER = (
+    "is not a number. Correct or empty that cell, or name the word in task.missing. "
+    "To take an input column as categories, name it in task.keep."
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,8 @@ class Table:
     notes: tuple[str, ...] = ()  # What was skipped while reading.
     decimal: DecimalMark | None = "point"  # What most columns use; None if none shows it.
     empty_rows: tuple[int, ...] = ()  # Those among the data that have cells, but no value.
+    spelled: dict[str, pl.Series] = field(default_factory=dict)  # Labels and keys, as typed.
+    all_features: bool = False  # As in an array, where no column is an identifier.
 
     def named(self, wanted: str) -> str | None:
         """The column with this name in any letter case, if there is one."""
@@ -62,8 +69,8 @@ class Table:
 
     def find_all(self, wanted: list[str], option: str) -> list[str]:
         """Likewise for several, where "a,b" means two columns unless one has that name."""
-        whole = [[each] if self.named(each) else each.split(",") for each in wanted]
-        return [self.find(name.strip(), option) for names in whole for name in names]
+        parts = [[w] if self.named(w) else map(str.strip, w.split(",")) for w in wanted]
+        return [*dict.fromkeys(self.find(name, option) for names in parts for name in names)]
 
     def choices(self, option: str) -> str:
         names = self.frame.columns
@@ -72,7 +79,18 @@ class Table:
         return f"Set {option} to one of: {', '.join(names[:30])}{', ...' if names[30:] else '.'}"
 
     def filter(self, keep: NDArray[np.bool_]) -> "Table":
-        return replace(self, frame=self.frame.filter(keep), rows=self.rows[keep])
+        spelled = {name: cells.filter(keep) for name, cells in self.spelled.items()}
+        return replace(self, frame=self.frame.filter(keep), rows=self.rows[keep], spelled=spelled)
+
+    def without(self, codes: Collection[tuple[str, float]]) -> "Table":
+        """With gaps where the columns have these numbers."""
+        names, columns = self.frame.columns, dict[str, pl.Series]()
+        places = find_names({name for name, _ in codes}, names)
+        for name, code in codes:
+            if name in places and self.kind(own := names[places[name]]) == "numbers":
+                numbers = columns[own] if own in columns else self.numbers(own)
+                columns[own] = numbers.set(numbers.eq_missing(code), None)
+        return replace(self, frame=self.frame.with_columns(*columns.values()))
 
     def with_empty_rows(self) -> "Table":
         """The table with its empty rows put back, so that results line up with the file."""
@@ -80,7 +98,32 @@ class Table:
             return self
         rows = np.append(self.rows, self.empty_rows)
         order, nulls = np.argsort(rows), self.frame.clear(len(self.empty_rows))
-        return replace(self, frame=self.frame.vstack(nulls)[order], rows=rows[order], empty_rows=())
+        spelled = {n: c.extend_constant(None, len(nulls))[order] for n, c in self.spelled.items()}
+        frame = self.frame.vstack(nulls)[order]
+        return replace(self, frame=frame, rows=rows[order], empty_rows=(), spelled=spelled)
+
+    def kind(self, name: str) -> Kind:
+        cells = self.frame[name]
+        return (
+            "numbers"
+            if cells.dtype == pl.Float64
+            else kind_of(cells)
+            if cells.dtype == TEXT
+            else "text"
+        )
+
+    def remarks(self, column: pl.Series) -> list[str]:
+        """What was passed over in giving a column its type."""
+        cells = self.frame[column.name]
+        if cells.dtype != TEXT:
+            return []
+        texts = cells.unique(maintain_order=True).cast(pl.String)
+        if column.dtype == pl.Float64 and len(marked := texts.filter(texts.str.contains(FOOTNOTE))):
+            return [f"Marks in {column.name!r} are passed over, as in {marked[0]!r:.40}."]
+        if column.dtype == TEXT and kind_of(cells) in ("mixed", "faulty"):
+            word = texts.filter(parse_numbers(texts, decimal_marks(texts)[0] or "point")[1])[0]
+            return [f"{column.name!r} has {word!r:.40} among its numbers, so all are categories."]
+        return []
 
     def typed(self, name: str, kind: str | None) -> pl.Series:
         """The column as a "number", a "date" or a "category", or as whichever it seems to be."""
@@ -95,9 +138,9 @@ class Table:
         cells = self.frame[name]
         if cells.dtype != TEXT:
             return cells
-        if looks_dated(cells) and (times := self._times(cells)).count() >= MOSTLY * cells.count():
+        if looks_dated(cells) and _mostly_read(cells, times := self._times(cells)):
             return self._all_read(cells, times)
-        return self.numbers(name) if _mostly_numbers(cells) else cells
+        return cells if kind_of(cells) in ("text", "mixed") else self.numbers(name)
 
     def numbers(self, name: str) -> pl.Series:
         """The column as numbers, or a refusal that names the first cell which is not one."""
@@ -105,9 +148,14 @@ class Table:
         if cells.dtype == pl.Float64:
             return cells
         cells = cells.cast(pl.String)
+        if are_clocks(cells):
+            seconds = {text: clock_seconds(text) for text in cells.drop_nulls().unique()}
+            return cells.replace_strict(seconds, return_dtype=pl.Float64)
         mark = self.options.decimal or decimal_marks(cells)[0] or self.decimal
         numbers, others = parse_numbers(cells, mark or "point")
-        self._refuse(cells, others, "is not a number. Correct or empty that cell.")
+        if (others & cells.str.contains(WITH_UNIT)).sum() == others.sum():
+            self._refuse(cells, others, "is in one of several units. Give the column one.")
+        self._refuse(cells, others, _NOT_A_NUMBER)
         if mark is None:
             remedy = "Add --set task.decimal=comma or --set task.decimal=point."
             self._refuse(cells, cells.str.contains(","), f"can be read two ways. {remedy}")
@@ -122,7 +170,7 @@ class Table:
         return self._all_read(cells, from_serials(cells) if serials else self._times(cells))
 
     def _all_read(self, cells: pl.Series, times: pl.Series) -> pl.Series:
-        unread = times.is_null() & cells.is_not_null()
+        unread = times.is_null() & holds_value(cells.cast(pl.String))
         self._refuse(cells, unread, "is not a date. Write it like 2024-01-31, or empty that cell.")
         return times
 
@@ -143,7 +191,7 @@ class Table:
                 times = other.zip_with(alike, times)
             elif lead == 0:
                 doubtful |= alike & (usual != other)
-        if (times := times.gather(places)).count() >= MOSTLY * cells.count():
+        if _mostly_read(cells, times := times.gather(places)):
             remedy = "Add --set task.dates=day-first or --set task.dates=month-first."
             self._refuse(cells, doubtful.gather(places), f"can be read two ways. {remedy}")
         return times
@@ -155,25 +203,13 @@ class Table:
             raise UserError(f"{place}: {str(cells[at])[:60]!r} {problem}")
 
 
-def _mostly_numbers(cells: pl.Series) -> bool:
-    distinct = cells.unique().drop_nulls().cast(pl.String)
-    if len(distinct) and all(map(is_word, distinct)):
-        return False
-    others = parse_numbers(distinct, decimal_marks(distinct)[0] or "point")[1]
-    if not others.any():
-        return True
-    wrong = cells.cast(pl.String).is_in(distinct.filter(others).implode()).sum() / cells.count()
-    slips = wrong <= 1 - MOSTLY or (wrong < 0.5 and others.sum() <= 3)
-    return slips and (~others).sum() > FEW_VALUES
+def _mostly_read(cells: pl.Series, times: pl.Series) -> bool:
+    unread = int(holds_value(cells.filter(times.is_null()).cast(pl.String)).sum())
+    return 0 < times.count() >= MOSTLY * (times.count() + unread)
 
 
-def distinct_names(header: list[str]) -> list[str]:
-    """A nameless column takes its position, and a repeated name has its position added."""
-    names: dict[str, None] = {}
-    for at, name in enumerate(header, start=1):
-        name = " ".join(name.split()) or str(at)
-        name += " " * bool(re.fullmatch(r"\*|\^.*\$", name))  # polars would take it for a pattern.
-        while name in names:
-            name = f"{name} ({at})"
-        names[name] = None
-    return list(names)
+def meant_by(wanted: Collection[str], names: list[str]) -> list[str]:
+    """The columns that `Table.find_all` may give for these names and positions."""
+    parts = {*wanted, *(part.strip() for each in wanted for part in each.split(","))}
+    places = {*find_names(parts, names).values()}
+    return [name for at, name in enumerate(names) if at in places or str(at + 1) in parts]

@@ -1,9 +1,11 @@
 """Reading delimited text, a block at a time so that a file may be larger than memory allows."""
 
 import csv
+import gzip
 import io
 import re
 from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -17,7 +19,6 @@ from skerry.tables.reading.grid import Grid
 from skerry.tables.reading.layout import SAMPLE_ROWS, Row, names_found, usual_width
 from skerry.tables.reading.options import ReadOptions
 from skerry.tables.reading.table import Table
-from skerry_common.columns.rows import MISSING
 from skerry_common.errors import UserError
 
 HEAD_SIZE = 1 << 18  # Characters from which the layout is worked out.
@@ -28,16 +29,21 @@ _DECORATION = re.compile(r"```\w*|sep=.")
 
 
 def read_text(
-    path: Path, expected: Collection[str], options: ReadOptions, as_text: Collection[str]
+    path: Path,
+    expected: Collection[str],
+    options: ReadOptions,
+    as_text: Collection[str],
+    labels: Collection[str],
 ) -> Table:
     try:
-        with path.open(encoding=_encoding(path)) as file:
+        with io.TextIOWrapper(open_bytes(path), _encoding(path)) as file:
             blocks = _blocks(file)
             head = next(blocks, "").removeprefix("\ufeff")
             if 4 * head.count("\0") > len(head):
                 raise UnicodeError
             separator = max(SEPARATORS, key=lambda mark: _merit(head, mark, expected))
-            grid = Grid(path.name, list(_rows(head, separator, 1)), expected, options, as_text)
+            rows = list(_rows(head, separator, 1))
+            grid = Grid(path.name, rows, expected, options, as_text, labels)
             line = 1 + head.count("\n")
             for block in blocks:
                 lines = _count(block, "\n")
@@ -59,12 +65,16 @@ def read_text(
         ) from None
     if misread := grid.misread():
         del grid
-        return read_text(path, expected, options, {*as_text, *misread})
+        return read_text(path, expected, options, {*as_text, *misread}, labels)
     return grid.table()
 
 
+def open_bytes(path: Path) -> io.BufferedReader | gzip.GzipFile:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
 def _encoding(path: Path) -> str:
-    with path.open("rb") as file:
+    with open_bytes(path) as file:
         # ASCII says nothing about an encoding, and half a character at the end would mislead.
         pieces = iter(lambda: file.read(BLOCK_SIZE), b"")
         sample = next((piece for piece in pieces if not piece.isascii()), b"")
@@ -138,39 +148,38 @@ def _read_regular(block: str, lines: int, separator: str, grid: Grid) -> pl.Data
         unquoted = pl.Series([block]).str.replace_all(r'"[^"\n]*"', "")[0]
     if _count(unquoted, separator) != lines * (len(grid.names) - 1):
         return None
-    data, comma = block.encode(), grid.decimal == "comma"
+    data, comma, words = block.encode(), grid.decimal == "comma", grid.options.words
+    read = partial(pl.read_csv, data, has_header=False, separator=separator, decimal_comma=comma)
     typed = {
         name: dtype if dtype == TEXT or (grid.marks[name] == "comma") == comma else pl.String()
         for name, dtype in grid.blocks[-1].schema.items()
     }
+    typed |= dict.fromkeys(grid.spelled, pl.String())
     as_text: dict[str, pl.DataType] = dict.fromkeys(grid.names, pl.String())
     # Looking for the spellings of a missing value doubles the time, so first do without.
-    attempts = [(typed, None), (typed, MISSING), (as_text, None)]
+    attempts = [(typed, None), (typed, words), (as_text, None)]
     # polars would take the 1.234 of a decimal-comma file for a fraction.
     for schema, missing in attempts[-1:] if comma and "." in block else attempts:
         try:
-            cells = pl.read_csv(
-                data,
-                has_header=False,
-                separator=separator,
-                schema=schema,
-                null_values=missing,
-                decimal_comma=comma,
-            )
+            cells = read(schema=schema, null_values=missing)
+            for name in grid.spelled if missing else ():
+                if cells[name].has_nulls():  # Its "NA" may be a label.
+                    spelled = read(columns=[grid.names.index(name)], infer_schema=False)
+                    cells = cells.with_columns(spelled.to_series().alias(name))
         except pl.exceptions.PolarsError:
             continue
-        cells = pl.DataFrame([*map(_tidied, cells)])
+        cells = pl.DataFrame(_tidied(c, [""] if c.name in grid.spelled else words) for c in cells)
         blank = cells.select(pl.all_horizontal(pl.all().is_null()).any()).item()
         return None if blank or len(cells) != lines else cells
     return None
 
 
-def _tidied(cells: pl.Series) -> pl.Series:
+def _tidied(cells: pl.Series, words: list[str]) -> pl.Series:
     if cells.dtype == TEXT:
         texts = cells.unique().drop_nulls().to_list()
-        if texts != [*map(str.strip, texts)] or not {*MISSING}.isdisjoint(texts):
+        if texts != [*map(str.strip, texts)] or not {*words}.isdisjoint(texts):
             cells = cells.cast(pl.String)
-    return tidy(cells) if cells.dtype == pl.String else cells
+    return tidy(cells, words) if cells.dtype == pl.String else cells
 
 
 def _count(text: str, character: str) -> int:

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 import fastexcel
+import numpy as np
 import polars as pl
 
 from skerry.tables.reading.grid import Grid
@@ -16,15 +17,19 @@ from skerry_common.errors import UserError
 
 
 def read_workbook(
-    path: Path, expected: Collection[str], options: ReadOptions, as_text: Collection[str]
+    path: Path,
+    expected: Collection[str],
+    options: ReadOptions,
+    as_text: Collection[str],
+    labels: Collection[str],
 ) -> Table:
     try:
         book = fastexcel.read_excel(path.read_bytes())
         sheet = _choose_sheet(path.name, book, expected, options)
-        return Grid(path.name, _rows(book, sheet), expected, options, as_text).table()
+        return Grid(path.name, _rows(book, sheet), expected, options, as_text, labels).table()
     except fastexcel.FastExcelError:
         raise UserError(
-            f"{path.name} is not a workbook that can be read. Save it as .xlsx or CSV."
+            f"{path.name} is not a workbook that can be read. Unzip it, or save it as CSV."
         ) from None
 
 
@@ -72,10 +77,21 @@ def _rows(book: fastexcel.ExcelReader, sheet: str, most: int | None = None) -> l
 def _spelled(texts: pl.Series, numbers: pl.Series) -> list[str]:
     """The cells as a CSV would have them.
 
-    The reader's own text for a number stops at nine decimals. It gives a time of day a date, and
-    a date a time of day.
+    The reader's own text for a number stops at nine decimals. It gives a date a time of day, and
+    a time of day or a duration the date from which its workbook counts, in 1899 or in 1904.
     """
     rounded = texts.cast(pl.Float64, strict=False)
     texts = texts.zip_with((rounded == numbers).fill_null(True), numbers.cast(pl.String))
+    moments = texts.filter(texts.str.to_datetime("%F %T%.f", strict=False).is_not_null())
+    early = moments.str.contains("^(1899|1900|1904)").all()
+    if early and not moments.str.ends_with(" 00:00:00").all():
+        texts = texts.replace({text: _duration(text) for text in moments.unique()})
     texts = texts.str.replace(r"^1899-12-31 ([\d:.]+)$|^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}${2}")
     return texts.str.strip_chars().fill_null("").to_list()
+
+
+def _duration(moment: str) -> str:
+    day = np.datetime64(moment[:10])
+    # Spreadsheets count a 29 February 1900, which never was.
+    zero = "1904-01-01" if moment > "1904" else "1899-12-30" if moment > "1900-03" else "1899-12-31"
+    return f"{24 * (day - np.datetime64(zero)).astype(int) + int(moment[11:13]):02}{moment[13:]}"
