@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test bench
+.PHONY: run test fuzz bench
 
 run: .venv/installed
 	$(BIN)/skerry run tracker
@@ -12,6 +12,9 @@ test: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2
+
+fuzz: .venv/installed-test
+	FUZZ_SCALE=$${FUZZ_SCALE:-50} $(BIN)/pytest -q -n 2 tests/test_fuzz.py
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.whole

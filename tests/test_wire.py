@@ -1,13 +1,12 @@
 """Messages, keys, sockets and the packed task."""
 
 import os
-import random
 import socket
 import stat
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import msgspec
@@ -15,15 +14,13 @@ import numpy as np
 import pytest
 import zmq
 from clusters import TOKEN, eventually, scores_from
-from support import network_of, plain_interface, random_genome
+from support import plain_interface, random_genome
 
 import skerry
 from skerry_common.arrays import encode
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import MalformedError
 from skerry_common.genome.genomes import join
-from skerry_common.network.file import from_json, to_json
-from skerry_common.network.network import Network
 from skerry_common.task import Brief
 from skerry_common.trials import Outcome, alike, failed
 from skerry_common.wire import messages as m
@@ -38,59 +35,11 @@ from skerry_server.crews.dispatched import DispatchedCrew
 from skerry_server.crews.gateway import Gateway
 
 BRIEF = Brief(name="t", kind="function", identity="", interface=plain_interface(3, 2))
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 3000))
-
-
-def mutations(data, pieces=(b"\xff", b"\x00", b"\xdd\x7f\xff\xff\xff", b"\xcf", b"\xc0", b"\x91")):
-    rng = random.Random(0)
-    for _ in range(ROUNDS):
-        changed = bytearray(data)
-        for _ in range(rng.randint(1, 3)):
-            at = rng.randrange(len(changed) + 1)
-            new = rng.choice([rng.randbytes(1), rng.choice(pieces), data[at // 2 :][:9]])
-            changed[at : at + rng.choice([len(new), len(new), 0, 1, 20])] = new
-        yield bytes(changed)
-
-
-@pytest.mark.parametrize(
-    "message", [m.Hello(m.BUILD, "host", 1), m.Done(0, 9, 0.1, b"abc"), m.Died(1, 2, "crash", "é")]
-)
-def test_a_damaged_message_is_another_message_or_nothing(message):
-    results = [m.unpack(data) for data in mutations(m.pack(message))]
-
-    assert m.unpack(m.pack(message)) == message
-    assert {type(result) for result in results} == {type(message), type(None)}
 
 
 def sound_outcome():
     genomes = join([random_genome(seed, hidden=1, links=4) for seed in range(2)])
     return Outcome(np.ones(2), np.ones(2), {"work": np.ones(2)}, genomes)
-
-
-def test_a_damaged_outcome_is_refused_or_safe_to_run():
-    accepted = 0
-    for data in mutations(encode(sound_outcome())):
-        with suppress(MalformedError):
-            outcome = read_outcome(data, 2, BRIEF)
-            accepted += 1
-            if outcome.genomes:
-                assert np.isfinite(network_of(outcome.genomes.take([1])).step([1, 2, 3])).all()
-
-    assert 0 < accepted < ROUNDS / 2
-
-
-def test_a_damaged_network_file_is_refused_or_safe_to_run():
-    text = msgspec.json.format(
-        to_json(random_genome(0, hidden=1, links=4), BRIEF.interface), indent=-1
-    )
-    accepted = 0
-    for data in mutations(text, (b"-", b"9", b"e99", b"999999999999", b"null", b"[", b"0")):
-        with suppress(MalformedError):
-            genome, interface = from_json(data)
-            accepted += 1
-            assert len(Network(genome, interface).step([0.5] * genome.inputs)) == genome.outputs
-
-    assert 0 < accepted < ROUNDS / 2
 
 
 @pytest.mark.parametrize("bomb", [b"\x91" * 10**6, b"\xdd\x00\x0f\x42\x40" + b"\x90" * 10**6])

@@ -38,6 +38,7 @@ def predict_series(network: Network, table: Table, probabilities: bool) -> dict[
     return results
 
 
+@np.errstate(over="ignore")
 def score_series(network: Network, table: Table) -> dict[str, Any]:
     """Of every forecast whose outcome is in the table, or of every sequence."""
     if not network.interface.forecast:

@@ -42,7 +42,9 @@ def lay_out(table: Table, timeline: Timeline) -> Layout:
     if times is not None and timeline.forecast:
         gaps = np.diff(times.values[order])
         if timeline.spacing:
-            moves[1:] = np.round(gaps / timeline.spacing).clip(1, MAX_DELAY)
+            moves[1:] = np.round(
+                gaps.clip(0, MAX_DELAY * timeline.spacing) / timeline.spacing
+            ).clip(1)
         moves[1:][gaps == 0] = 0
         moves[start[:-1]] = 1
         notes += _check(table, timeline, order, moves)

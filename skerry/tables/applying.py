@@ -11,7 +11,6 @@ from msgspec import Struct
 from skerry.tables.categories import coded
 from skerry.tables.columns import some_names
 from skerry.tables.encoding import as_arrays, input_columns, locate_columns, read_as_trained
-from skerry.tables.labels import as_labels
 from skerry.tables.reading.options import ReadOptions
 from skerry.tables.reading.table import Table
 from skerry.tables.targets import Target, known_target, label_places
@@ -85,18 +84,24 @@ def score_table(network: Network, table: Table) -> TableScore:
     return score_predictions(network.interface, table, found, predict_table(network, table))
 
 
+@np.errstate(over="ignore")  # An absurd value gives an infinite error.
 def score_predictions(
     interface: Interface, table: Table, found: dict[str, str], predictions: dict[str, Column]
 ) -> TableScore:
     """`found` has the table's name for each target."""
     targets = []
     for name in interface.targets():
-        if name not in found or not as_labels(table, found[name], interface.labels(name)).count():
+        target = (
+            known_target(table, found[name], name, interface.labels(name))
+            if name in found
+            else None
+        )
+        if target is None or np.isnan(target.values).all():
             raise UserError(
                 f"{table.name} has no values for the target {name!r}, so there is nothing to "
                 "score against. Add that column, or use skerry predict."
             )
-        targets.append(known_target(table, found[name], name, interface.labels(name)))
+        targets.append(target)
     marks = {target.name: _marks(target, predictions[target.name]) for target in targets}
     classifies = any(target.labels for target in targets)
     pooled = np.hstack([marks[t.name] for t in targets if bool(t.labels) == classifies])

@@ -49,8 +49,8 @@ def _numbers(table: Table, name: str) -> pl.Series | None:
     ):
         return None
     with suppress(UserError):  # A column that nobody uses must not stop a run.
-        if table.kind(name) == "numbers" and table.frame[name].count():
-            return table.numbers(name)
+        if table.kind(name) == "numbers" and (numbers := table.numbers(name)).count():
+            return numbers
     return None
 
 

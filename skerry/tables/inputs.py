@@ -10,6 +10,7 @@ from skerry.tables.categories import count_categories
 from skerry.tables.reading.cells import TEXT
 from skerry_common.arrays import Doubles, Flags, Indices
 from skerry_common.columns.encoding import as_days
+from skerry_common.errors import UserError
 from skerry_common.network.interface import Input
 
 MAX_CATEGORIES = 100  # The commonest of a column; the rest count as unknown.
@@ -50,6 +51,8 @@ def _neurons(column: pl.Series, most_categories: int) -> list[Input]:
     numbers = as_days(name, values.to_numpy())
     if not len(numbers) or (numbers.min() == numbers.max() and not gaps):
         return []
+    if max(-numbers.min(), numbers.max()) > 1e300:
+        raise UserError(f"Column {name!r} has values beyond 1e300. Change its unit, or empty them.")
     kind: Literal["date", "number"] = "date" if column.dtype == pl.Datetime else "number"
     return [Input(name, *learn_scaling(numbers), kind=kind), *missing]
 

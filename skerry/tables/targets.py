@@ -44,11 +44,11 @@ class Target:
 
 def learn_target(table: Table, name: str, kind: TargetKind | None) -> Target:
     """A target of the given kind, or of the kind that its values suggest."""
-    if not table.frame[name].count():
+    column = table.typed(name, {"classify": "category", "regress": "number", None: None}[kind])
+    if not column.count():
         raise UserError(
             f"The target {name!r} is empty in every row of {table.name}. Check --target."
         )
-    column = table.typed(name, {"classify": "category", "regress": "number", None: None}[kind])
     if column.dtype == pl.Datetime:
         raise UserError(
             f"The target {name!r} holds dates. Give it as a number, such as days elapsed."

@@ -127,7 +127,7 @@ def _read_file(
         return read_text(path, expected, options, as_text, labels)
     try:
         return _from_frame(path.name, pl.read_parquet(path, glob=False), True, options, labels)
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise UserError(
             f"{path.name} is a damaged Parquet file ({error}). Save it again."
         ) from None
