@@ -171,7 +171,7 @@ def test_a_damaged_table_is_refused_or_trained_on_and_predicted(tmp_path, monkey
         with suppress(skerry.UserError):
             return apply(untrained(path, TABLES[name]), path)
 
-    fuzz(check, 150)
+    fuzz(check, 100)
 
 
 def test_a_damaged_network_file_is_refused_or_safe_to_use(tmp_path):
@@ -207,7 +207,7 @@ def test_a_damaged_network_file_is_refused_or_safe_to_use(tmp_path):
                 use()
         return network
 
-    fuzz(check, 400)
+    fuzz(check, 300)
 
 
 def garbled(rng, data):

@@ -140,8 +140,7 @@ def test_labels_come_back_as_typed(tmp_path, file, options, labels):
         (["007", "7"], ["007", "7"]),
         (["10 mg", "5 mg"], ["5 mg", "10 mg"]),
         (["9007199254740992", "9007199254740993"], ["9007199254740992", "9007199254740993"]),
-        (["M", "F", "NA"], ["F", "M"]),
-        (["YES", "NO", "NA"], ["NO", "YES"]),
+        (["IN", "OUT", "NA"], ["IN", "OUT"]),
     ],
 )
 def test_labels_are_numbers_only_where_that_loses_nothing(csv, cells, labels):

@@ -27,6 +27,7 @@ SPELLINGS = [
     ("date", hours("%Y%m%d", 24)),
     ("when", lambda k: "{}-{:02}".format(*month(k))),
     ("when", lambda k: "{}M{:02}".format(*month(k))),
+    ("when", lambda k: datetime(*month(k), 1).strftime("%Y %b")),
     ("Year,Month", lambda k: "{},{}".format(*month(k))),
     ("when", lambda k: f"{1980 + k // 4} Q{k % 4 + 1}"),
     ("Year", lambda k: f"{1900 + k / 12:.3f}"),

@@ -45,7 +45,7 @@ def given_codes(table: Table, names: Collection[str]) -> Codes:
 
 def _numbers(table: Table, name: str) -> pl.Series | None:
     if table.frame[name].dtype == TEXT and any(
-        map(is_word, table.frame[name].drop_nulls().head(9))
+        map(is_word, filter(None, table.frame[name].head(9)))
     ):
         return None
     with suppress(UserError):  # A column that nobody uses must not stop a run.
@@ -71,7 +71,7 @@ def _stands_apart(code: float, nines: bool, others: Doubles) -> bool:
     low, high = float(others.min()), float(others.max())
     gap, span = max(low - code, code - high), high - low
     if nines:
-        return span > 0 and (gap > span or (code <= -99 and low >= 0))
+        return span > 0 and (gap > max(span, code / 10) or (code <= -99 and low >= 0))
     # A few settings of a dial, such as 1, 10 and 100, also lie far apart.
     return gap > 2 * span and len(np.unique(others)) > (2 if code < 0 else FEW_VALUES)
 

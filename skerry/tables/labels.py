@@ -1,6 +1,5 @@
 """A column as classes or keys: numbers where that loses nothing, and else the text as typed."""
 
-import re
 from collections.abc import Collection
 
 import polars as pl
@@ -11,8 +10,8 @@ from skerry_common.arrays import Flags
 
 # Up to 15 digits, which a double holds. NumPy writes any number as 1.000e+00.
 _PLAIN = r"^-?((0|[1-9]\d{0,14})([.,]0*|\.\d*[1-9])?|\d\.\d+e[-+]\d+)$"
-# Beside these, NA is North America or Namibia.
-_REGION = re.compile("(?!NO|OK)[A-Z]{2}|EMEA|APAC|LATAM")
+# Beside these, NA is North America or Namibia. Beside other capitals it is mostly R's gap.
+_REGIONS = {"EU", "EMEA", "APAC", "LATAM", "OC", "ZA"}
 
 
 def as_labels(table: Table, name: str, known: Collection[object] = ()) -> pl.Series:
@@ -27,7 +26,7 @@ def as_labels(table: Table, name: str, known: Collection[object] = ()) -> pl.Ser
         # Among numbers, the reader has taken "none" and the like for gaps all the same.
         gaps = typed.filter(cells.is_null()).drop_nulls().unique()
         words += gaps.filter(~gaps.is_in(table.options.words) & ~gaps.str.contains(r"\d")).to_list()
-    elif any(map(_REGION.fullmatch, [*others, *words])):
+    elif _REGIONS & {*others, *words}:
         words.append("NA")
     restored = cells.is_null() & typed.is_in(words).fill_null(False)
     if cells.dtype == pl.Float64 and others.str.contains(_PLAIN).all() and not restored.any():

@@ -66,6 +66,12 @@ def is_word(cell: str) -> bool:
 
 def tidy(cells: pl.Series, words: list[str]) -> pl.Series:
     """Trim the cells, and turn the spellings of "no value" into nulls."""
+    if cells.dtype == TEXT:
+        texts = cells.unique().drop_nulls().to_list()
+        if texts != [*map(str.strip, texts)] or not {*words}.isdisjoint(texts):
+            cells = cells.cast(pl.String)
+    if cells.dtype != pl.String:
+        return cells
     cells = cells.str.strip_chars()
     return cells.set(cells.is_in(words).fill_null(False), None)
 
@@ -150,6 +156,7 @@ def _in_one_style(cells: pl.Series) -> pl.Series:
     cells = cells.str.replace(r"^(\d{4})[-/](\d{1,2})$", "${1}-${2}-01")
     cells = cells.str.replace(r"^(\d{1,2})[-/](\d{4})$", "${2}-${1}-01")
     cells = cells.str.replace(r"^([A-Za-z]{3,9})[- ](\d{4})$", "1 ${1} ${2}")
+    cells = cells.str.replace(r"^(\d{4})[- ]([A-Za-z]{3,9})$", "1 ${2} ${1}")
     return cells.str.replace(r"(\d)T(\d)", "${1} ${2}")
 
 

@@ -76,6 +76,9 @@ class Grid:
             name: options.decimal or mark or self.decimal for name, mark in shown.items()
         }
         self.add(cells, np.array([number for number, _ in body], np.int64))
+        self.spelled = {
+            n: s for n, s in self.spelled.items() if not _is_quantity(self.blocks[0][n])
+        }
 
     def add_rows(self, rows: list[Row]) -> None:
         rows = self._without_footnotes(self._filled(rows))
@@ -85,8 +88,9 @@ class Grid:
         """The cells come tidied, but for those whose spelling is kept."""
         for name, parts in self.spelled.items():
             parts.append(cells[name])
-            cells = cells.with_columns(tidy(cells[name], self.options.words))
-        self.blocks.append(pl.DataFrame([self._compact(column) for column in cells]))
+        words, spelled = self.options.words, self.spelled
+        columns = (tidy(each, words) if each.name in spelled else each for each in cells)
+        self.blocks.append(pl.DataFrame([*map(self._compact, columns)]))
         self.row_numbers.append(row_numbers)
 
     def misread(self) -> set[str]:
@@ -127,7 +131,7 @@ class Grid:
             (*notes, *self.footnotes),
             self.decimal,
             tuple(empty),
-            {name: pl.concat(parts).head(len(rows)) for name, parts in self.spelled.items()},
+            {name: _trimmed(parts).head(len(rows)) for name, parts in self.spelled.items()},
         )
 
     def _filled(self, rows: list[Row]) -> list[Row]:
@@ -180,6 +184,15 @@ class Grid:
                 part if part.dtype == TEXT else part.cast(pl.String).cast(TEXT) for part in parts
             ]
         return pl.concat(parts, rechunk=False)
+
+
+def _trimmed(parts: list[pl.Series]) -> pl.Series:
+    return pl.concat(part.cast(pl.String) for part in parts).str.strip_chars()
+
+
+def _is_quantity(cells: pl.Series) -> bool:
+    """Too many fractions to be labels, so that the column can be read the quick way."""
+    return cells.dtype == pl.Float64 and cells.filter(cells % 1 != 0).n_unique() > 100
 
 
 def _as_numbers(cells: pl.Series, mark: DecimalMark | None) -> pl.Series | None:

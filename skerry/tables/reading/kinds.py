@@ -10,7 +10,7 @@ MOSTLY = 0.9  # A column with this share of numbers or dates has mistakes in its
 FEW_VALUES = 12  # No more numbers than this may be categories, like 1, 2, 3 and "4+".
 _FEW_CLOCKS = 24
 _CLOCK = r"^\d+:[0-5]\d(:[0-5]\d)?(\.\d+)?( ?[AaPp][Mm])?$"
-_OPEN_ENDED = r"^[<>≤≥]=? ?\d+$|^\d+ ?(\+|(or )?more)$"
+_OPEN_ENDED = r"^[<>≤≥]=? ?\d+$|^\d+ ?(\+|(or )?more)$|^[Oo]ther$"
 _NUMERALS = r"(?i)^(zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)$"
 
 Kind = Literal["numbers", "clocks", "faulty", "mixed", "text"]

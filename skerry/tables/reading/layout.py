@@ -26,7 +26,8 @@ def usual_width(rows: list[Row]) -> int:
 
 
 def names_found(cells: list[str], expected: Collection[str]) -> int:
-    return len({*map(fold_name, {*cells})} & {*map(fold_name, expected)}) if expected else 0
+    words = {cell for cell in cells if cell.strip("0123456789.-") or cell in expected}
+    return len({*map(fold_name, words)} & {*map(fold_name, expected)}) if expected else 0
 
 
 def find_layout(rows: list[Row], expected: Collection[str], header: bool | None) -> Layout:

@@ -115,12 +115,12 @@ class Table:
     def remarks(self, column: pl.Series) -> list[str]:
         """What was passed over in giving a column its type."""
         cells = self.frame[column.name]
-        if cells.dtype != TEXT:
+        if cells.dtype != TEXT or (column.dtype == TEXT and kind_of(cells) == "text"):
             return []
         texts = cells.unique(maintain_order=True).cast(pl.String)
         if column.dtype == pl.Float64 and len(marked := texts.filter(texts.str.contains(FOOTNOTE))):
             return [f"Marks in {column.name!r} are passed over, as in {marked[0]!r:.40}."]
-        if column.dtype == TEXT and kind_of(cells) in ("mixed", "faulty"):
+        if column.dtype == TEXT:
             word = texts.filter(parse_numbers(texts, decimal_marks(texts)[0] or "point")[1])[0]
             return [f"{column.name!r} has {word!r:.40} among its numbers, so all are categories."]
         return []

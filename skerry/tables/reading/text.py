@@ -154,7 +154,7 @@ def _read_regular(block: str, lines: int, separator: str, grid: Grid) -> pl.Data
         name: dtype if dtype == TEXT or (grid.marks[name] == "comma") == comma else pl.String()
         for name, dtype in grid.blocks[-1].schema.items()
     }
-    typed |= dict.fromkeys(grid.spelled, pl.String())
+    typed |= {name: pl.String() for name in grid.spelled if typed[name] != TEXT}
     as_text: dict[str, pl.DataType] = dict.fromkeys(grid.names, pl.String())
     # Looking for the spellings of a missing value doubles the time, so first do without.
     attempts = [(typed, None), (typed, words), (as_text, None)]
@@ -168,18 +168,10 @@ def _read_regular(block: str, lines: int, separator: str, grid: Grid) -> pl.Data
                     cells = cells.with_columns(spelled.to_series().alias(name))
         except pl.exceptions.PolarsError:
             continue
-        cells = pl.DataFrame(_tidied(c, [""] if c.name in grid.spelled else words) for c in cells)
+        cells = pl.DataFrame(c if c.name in grid.spelled else tidy(c, words) for c in cells)
         blank = cells.select(pl.all_horizontal(pl.all().is_null()).any()).item()
         return None if blank or len(cells) != lines else cells
     return None
-
-
-def _tidied(cells: pl.Series, words: list[str]) -> pl.Series:
-    if cells.dtype == TEXT:
-        texts = cells.unique().drop_nulls().to_list()
-        if texts != [*map(str.strip, texts)] or not {*words}.isdisjoint(texts):
-            cells = cells.cast(pl.String)
-    return tidy(cells, words) if cells.dtype == pl.String else cells
 
 
 def _count(text: str, character: str) -> int:
