@@ -50,6 +50,12 @@ def score_series(network: Network, table: Table) -> dict[str, Any]:
         )
         last = {name: column[layout.start[1:] - 1] for name, column in results.items()}
         return asdict(score_predictions(network.interface, labels, named, last))
+    read = network.interface.input_columns()
+    if lacking := [name for name in network.interface.targets() if read.get(name) != "number"]:
+        raise UserError(
+            f"The network forecasts {lacking[0]!r} without reading it, so there is nothing to "
+            "score against. Use skerry predict."
+        )
     layout, columns = _steps(network, with_gaps(table, network.interface.timeline or Timeline()))
     raw = np.column_stack([*raw_inputs(network.interface, as_arrays(columns))])
     series = Series(network.interface, raw, layout.start)

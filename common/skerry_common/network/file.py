@@ -110,9 +110,6 @@ def _check_interface(interface: Interface) -> None:
     read = interface.input_columns()
     for each in interface.inputs:
         require(each.kind in ("missing", read[each.name]), "a column has two kinds")
-    for output in interface.outputs if interface.forecast else ():
-        fits = read.get(output.name) == "number" and output.label is None
-        require(fits, "a forecast must be of a number that the network reads")
     require(not interface.action or interface.action.kind != "text", "an action cannot be text")
     action = (interface.action,) if interface.action else ()
     for spaces, ends in (interface.observation, interface.inputs), (action, interface.outputs):
