@@ -78,9 +78,9 @@ class Counted(Task):
     """Notes who played each episode, and its steps."""
 
     def __init__(self, task: Task) -> None:
-        self.task, self.brief = task, task.brief
+        self.task, self.spec = task, task.spec
         self.episodes: list[tuple[str, int]] = []
-        self.steps = int(task.brief.facts["probe_steps"])
+        self.steps = int(task.spec.facts["probe_steps"])
 
     def evaluate(self, trials: Trials) -> Outcome:
         outcome = self.task.evaluate(trials)
@@ -97,12 +97,12 @@ def solve(env_id: str, seed: int) -> tuple[bool, int, int, float]:
     counts: the probe, lost races, and the winner's episodes beyond those 100.
     """
     task, cap = Counted(resolve_task(f"gym:{env_id}", {})), STEP_CAPS.get(env_id, OTHER_STEP_CAP)
-    check_allowance = CHECK_EPISODES * task.brief.facts["steps"]
+    check_allowance = CHECK_EPISODES * task.spec.facts["steps"]
     result = skerry.evolve(
         task, seed=seed, workers=0, callback=lambda _: task.steps >= cap + check_allowance
     )
     searched = task.episodes[: result.evaluations]  # The rest are for the reported score.
-    total = int(task.brief.facts["probe_steps"]) + sum(steps for _, steps in searched)
+    total = int(task.spec.facts["probe_steps"]) + sum(steps for _, steps in searched)
     check = sum([steps for who, steps in searched if who == result.digest][-CHECK_EPISODES:])
     referee, scores = Referee(env_id, seed, cap=2**62), []
     for episode in range(CHECK_EPISODES):

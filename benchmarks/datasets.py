@@ -160,7 +160,9 @@ def gasoline() -> pd.DataFrame:
 
 
 TUNING_TABLES = [
-    Table("letter", "letter", True, "Frey and Slate 1991; UCI", letter, donor_train_rows=16_000),
+    Table(
+        "letter", "letter", True, "Frey and StatusFile 1991; UCI", letter, donor_train_rows=16_000
+    ),
     Table("airfoil", "sound", False, "Brooks, Pope and Marcolini 1989, NASA; UCI", airfoil),
     Table("winequality-red", "quality", False, "Cortez and others 2009; UCI", wine),
     Table(

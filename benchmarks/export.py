@@ -14,7 +14,8 @@ import onnxruntime
 import skerry
 from benchmarks.layers import dense
 from skerry.tasks.ends import interface_for
-from skerry_common.genome.genomes import Function, single
+from skerry_common.functions import Function
+from skerry_common.genome.genomes import single
 
 CORTEX = "-mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard -Os -ffreestanding"
 FIRMWARE = """#include "net.h"

@@ -24,7 +24,7 @@ from skerry.growth.settings import GrowthSettings
 from skerry_common.genome.genomes import MAX_LINKS
 from skerry_common.training import Recipe, slice_steps, with_recipe
 from skerry_common.trials import alike
-from skerry_server.search.grafting import grafted
+from skerry_server.algorithms.aggregation import grafted
 
 # How many classes, in sorted order, the network knows at first and after each growth.
 STEPS = {"letter": (20, 22, 24, 26), "leaves": (26, 28, 30, 32), "satellite": (4, 5, 6)}
@@ -62,11 +62,11 @@ def fine_tuned(
 ) -> Iterator[skerry.Network]:
     """The same graft with every weight free, after each number of steps on the new rows alone."""
     task = growth_task(rows, GrowthSettings(grow=network, ageing=0, rehearse=False))
-    genome = grafted(np.random.default_rng(seed), task.stock, 16, 0, MAX_LINKS)
+    genome = grafted(np.random.default_rng(seed), task.base, 16, 0, MAX_LINKS)
     genome = with_recipe(genome, Recipe(rate=0.003, noise=0, decay=0, sparsity=0))
     for steps in choices:
-        trials = alike(genome, seed, train=steps / slice_steps(task.brief, genome))
-        yield skerry.Network(task.evaluate(trials).genomes, task.brief.interface)
+        trials = alike(genome, seed, train=steps / slice_steps(task.spec, genome))
+        yield skerry.Network(task.evaluate(trials).genomes, task.spec.interface)
 
 
 def limited(call: Callable, seconds: float, **options: object) -> tuple[skerry.Result, float]:

@@ -4,7 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from skerry_common.genome.genomes import Function, Genomes, all_links, layer, single
+from skerry_common.functions import Function
+from skerry_common.genome.genomes import Genomes, all_links, layer, single
 
 
 def dense(shape: tuple[int, ...], hidden: Function, ends: Function) -> Genomes:

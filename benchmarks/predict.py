@@ -11,8 +11,8 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from threadpoolctl import threadpool_limits
 
 from benchmarks.layers import dense
-from skerry_common.genome.genomes import Function
-from skerry_common.network.interface import Input, Interface, Output
+from skerry_common.functions import Function
+from skerry_common.interface import Input, Interface, Output
 from skerry_common.network.network import Network
 
 SHAPES = (8, 8, 1), (64, 32, 10), (16, 64, 64, 26), (784, 64, 10)

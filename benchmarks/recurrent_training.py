@@ -11,12 +11,12 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from benchmarks.training import BATCH, Contender, microseconds_a_step
-from skerry_common.genome.genomes import Function
+from skerry_common.functions import Function
+from skerry_common.interface import Input, Interface, Output
 from skerry_common.kernels.lanes import lane_array
-from skerry_common.network.interface import Input, Interface, Output
 from skerry_common.training import slice_steps
 from skerry_common.trials import alike
-from skerry_server.search.school.reshaping import layered
+from skerry_server.algorithms.reshaping import layered
 from skerry_worker.training.examples import Examples, Head, Split
 from skerry_worker.training.task import TrainedTask
 
@@ -34,9 +34,9 @@ def ours(neurons: int, data: np.ndarray) -> Contender:
     examples = Examples((Head("y", (0,)),), inputs, targets, weights, start, splits)
     interface = Interface((Input("x"),) * INPUTS, (Output("y"),))
     task = TrainedTask("speed", "", interface, examples, kind="sequence")
-    genome = layered(np.random.default_rng(0), task.brief, [neurons], Function.TANH)
+    genome = layered(np.random.default_rng(0), task.spec, [neurons], Function.TANH)
     genome.neurons["function"][INPUTS:-1] = Function.TANH
-    return lambda: task.evaluate(alike(genome, 0, train=1)), round(slice_steps(task.brief, genome))
+    return lambda: task.evaluate(alike(genome, 0, train=1)), round(slice_steps(task.spec, genome))
 
 
 def pytorch(cell: torch.nn.RNNBase, data: np.ndarray) -> Contender:

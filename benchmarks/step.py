@@ -12,7 +12,7 @@ from neat.nn import FeedForwardNetwork
 
 from benchmarks.layers import dense
 from skerry.tasks.ends import interface_for
-from skerry_common.genome.genomes import Function
+from skerry_common.functions import Function
 from skerry_common.network.network import Network
 
 SHAPES = (4, 1), (4, 2, 1), (8, 10, 2), (25, 4), (40, 20, 10)

@@ -20,7 +20,7 @@ import pandas as pd
 import skerry
 from benchmarks.datasets import TABLES, UNTUNED_TABLES, Table
 from benchmarks.peers import tables
-from skerry_server.search.school.planning import Planner
+from skerry_server.algorithms.lamarckian.planning import Planner
 
 SEARCH_SHARE = 0.92  # The rest of the time is for the refit.
 TUNED = ["letter", "airfoil", "winequality-red", "churn", "leaves", "concrete", "diamonds"]

@@ -16,11 +16,11 @@ import torch
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
-from skerry_common.genome.genomes import Function
-from skerry_common.network.interface import Input, Interface, Output
+from skerry_common.functions import Function
+from skerry_common.interface import Input, Interface, Output
 from skerry_common.training import slice_steps
 from skerry_common.trials import alike
-from skerry_server.search.school.reshaping import layered
+from skerry_server.algorithms.reshaping import layered
 from skerry_worker.training.examples import Head, Split, blank_table
 from skerry_worker.training.task import TrainedTask
 
@@ -38,8 +38,8 @@ def ours(shape: list[int], rows: np.ndarray, labels: np.ndarray) -> Contender:
     examples.put_target(places, 0, labels)
     interface = Interface((Input("x"),) * shape[0], (Output("y"),) * shape[-1])
     task = TrainedTask("speed", "", interface, examples)
-    genome = layered(np.random.default_rng(0), task.brief, shape[1:-1], Function.RELU)
-    return lambda: task.evaluate(alike(genome, 0, train=1)), round(slice_steps(task.brief, genome))
+    genome = layered(np.random.default_rng(0), task.spec, shape[1:-1], Function.RELU)
+    return lambda: task.evaluate(alike(genome, 0, train=1)), round(slice_steps(task.spec, genome))
 
 
 def scikit_learn(shape: list[int], rows: np.ndarray, labels: np.ndarray) -> Contender:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from skerry.configuring import configure, merged
 from skerry.loading import load
-from skerry.running.options import parse_options
+from skerry.options import parse_options
 from skerry.running.progress import Progress
 from skerry.running.result import Result
 from skerry.running.runner import carry_on, start
@@ -18,7 +18,7 @@ from skerry.tasks.catalog import resolve_task
 from skerry_common.errors import UserError
 from skerry_common.network.network import Network
 from skerry_server.evolution.island import Report
-from skerry_server.evolution.loop import Run, Watcher
+from skerry_server.running.loop import Run, Watcher
 from skerry_server.store.schema import Generation
 from skerry_server.store.store import generation_of
 

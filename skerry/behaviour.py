@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
 from skerry_common.genome.stripping import stripped
-from skerry_common.network.interface import Output
+from skerry_common.interface import Output
 from skerry_common.network.network import Network
 
 Kind = Literal["fixed point", "limit cycle", "quasiperiodic", "chaotic", "unsettled"]

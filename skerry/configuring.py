@@ -3,7 +3,7 @@
 import difflib
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
@@ -105,3 +105,11 @@ def _explain(kind: type[Struct], complaint: str, given: Mapping[str, Any], prefi
     reason = re.sub(r"\bfloat\b", "a number", re.sub(r"\bint\b", "a whole number", reason))
     subject = f"{prefix}{'.'.join(names)} cannot be {value!r}" if names else "The settings clash"
     return f"{subject}. {reason[0].upper()}{reason[1:]}{'' if reason.endswith('?') else '.'}"
+
+
+def flattened(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{name}.")
+        elif value is not None:
+            yield f"{prefix}{name}", value

@@ -16,7 +16,7 @@ from skerry.tables.task import Features
 from skerry_common.arrays import Doubles
 from skerry_common.columns.rows import MISSING, Column
 from skerry_common.errors import UserError
-from skerry_common.network.interface import Label
+from skerry_common.interface import Label
 from skerry_common.network.network import Network
 
 try:

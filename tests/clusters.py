@@ -36,13 +36,13 @@ def free_address():
         return f"127.0.0.1:{holder.getsockname()[1]}"
 
 
-def scores_from(crew, count, between=int):
+def scores_from(backend, count, between=int):
     """Submit trials with seeds 0 to count - 1. Returns their scores, and the errors."""
     brood = Brood(0, repeats(bare(1, 1), 0, count), count, 0)
-    crew.submit(brood, count)
+    backend.submit(brood, count)
     while not brood.has(count):
         between()
-        crew.collect(0.01)
+        backend.collect(0.01)
     assert brood.back == sum(map(len, brood.pieces.values())) == count
     return brood.outcome(count).scores, [one.error for one in brood.pieces.values() if one.error]
 

@@ -7,8 +7,9 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from skerry_common.arrays import LINK
-from skerry_common.genome.genomes import Function, layer, single
-from skerry_common.network.interface import Input, Interface, Output
+from skerry_common.functions import Function
+from skerry_common.genome.genomes import layer, single
+from skerry_common.interface import Input, Interface, Output
 from skerry_common.network.network import Network
 
 seeds = st.integers(0, 2**32)

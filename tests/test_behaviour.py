@@ -7,8 +7,9 @@ from support import network_of, random_genome
 from skerry.behaviour import attractor, visited
 from skerry_common.arrays import LINK
 from skerry_common.errors import UserError
+from skerry_common.functions import Function
 from skerry_common.genome.checking import has_memory
-from skerry_common.genome.genomes import Function, layer, single
+from skerry_common.genome.genomes import layer, single
 
 GOLDEN_TURN = (math.sqrt(5) - 1) / 2
 

@@ -1,4 +1,4 @@
-"""GNARL and the swarm, driven by made-up scores."""
+"""GNARL and the ga, driven by made-up scores."""
 
 import math
 from statistics import NormalDist
@@ -11,19 +11,19 @@ from support import plain_interface, quick, random_genome, seeds
 
 from skerry_common.genome.checking import check_genomes
 from skerry_common.genome.genomes import link_keys
-from skerry_common.task import Brief
+from skerry_common.task import TaskSpec
 from skerry_common.trials import Outcome
-from skerry_server.search.gnarl.search import Gnarl
-from skerry_server.search.gnarl.settings import Change, GnarlSettings
-from skerry_server.search.swarm import Swarm
+from skerry_server.algorithms.ga import Ga
+from skerry_server.algorithms.gnarl.search import Gnarl
+from skerry_server.algorithms.gnarl.settings import Change, GnarlSettings
 
 NEVER = Change(0, 0, 0)
 ONLY_WEIGHTS = dict.fromkeys(["add_nodes", "delete_nodes", "add_links", "delete_links"], NEVER)
 
 
-def brief(inputs=3, outputs=2, **facts):
+def spec(inputs=3, outputs=2, **facts):
     interface = plain_interface(inputs, outputs)
-    return Brief(name="made up", kind="function", identity="", interface=interface, **facts)
+    return TaskSpec(name="made up", kind="function", identity="", interface=interface, **facts)
 
 
 def outcome(scores, sign=1):
@@ -32,7 +32,7 @@ def outcome(scores, sign=1):
 
 def children_of(parent, score, count, **changes):
     settings = GnarlSettings(**ONLY_WEIGHTS | changes)
-    search = Gnarl(brief=brief(best=100.0), population=2 * count, settings=settings)
+    search = Gnarl(spec=spec(best=100.0), population=2 * count, settings=settings)
     search.adopt(parent, outcome([score]))
     return search.ask(1).genomes
 
@@ -42,8 +42,8 @@ def children_of(parent, score, count, **changes):
     seeds, st.booleans(), st.sampled_from([1, 7, 1000]), st.sampled_from([1, 3, 40]), st.booleans()
 )
 def test_every_child_is_a_legal_genome_within_the_limit(seed, memory, max_links, inputs, gnarl):
-    shared = {"brief": brief(inputs, memory=memory), "population": 12, "max_links": max_links}
-    search = Gnarl(settings=GnarlSettings(), **shared) if gnarl else Swarm(**shared)
+    shared = {"spec": spec(inputs, memory=memory), "population": 12, "max_links": max_links}
+    search = Gnarl(settings=GnarlSettings(), **shared) if gnarl else Ga(**shared)
     rng = np.random.default_rng(seed)
     for generation in range(40):
         trials = search.ask(seed + generation)
@@ -53,7 +53,7 @@ def test_every_child_is_a_legal_genome_within_the_limit(seed, memory, max_links,
 
 
 def test_the_better_half_are_parents_and_children_replace_the_rest():
-    search = Gnarl(brief=brief(best=100.0), settings=GnarlSettings())
+    search = Gnarl(spec=spec(best=100.0), settings=GnarlSettings())
     first = search.ask(0)
     search.tell(first, outcome(range(100)))
     assert search.parents.digest() == first.genomes.take(range(99, 49, -1)).digest()
@@ -97,6 +97,6 @@ def test_new_links_weigh_nothing_and_may_be_self_links():
     ],
 )
 def test_temperature_holds_for_any_sign_and_without_a_best_score(facts, scores, expected):
-    search = Gnarl(brief=brief(**facts), population=4, settings=GnarlSettings())
-    search.tell(search.ask(0), outcome(scores, search.brief.sign))
+    search = Gnarl(spec=spec(**facts), population=4, settings=GnarlSettings())
+    search.tell(search.ask(0), outcome(scores, search.spec.sign))
     assert search.temperatures().tolist() == expected

@@ -7,7 +7,7 @@ from itertools import count
 
 import pytest
 
-from skerry_server.crews.dispatcher import Dispatcher, Span
+from skerry_server.backends.dispatcher import Dispatcher, Span
 
 
 class World:

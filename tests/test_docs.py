@@ -143,7 +143,7 @@ def shortened(text):
     return re.sub(rf"(--time |\btime=){limit}", rf"\g<1>{SECONDS}", text)
 
 
-def brief(search, *arguments, **options):
+def spec(search, *arguments, **options):
     limited = {"time", "generations", "evaluations", "target_score"} & {*options}
     return search(*arguments, **{"workers": 0} | ({} if limited else {"time": SECONDS}) | options)
 
@@ -168,7 +168,7 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path[:])
     for name in () if VERBATIM else ("evolve", "resume", "grow"):
-        monkeypatch.setattr(skerry, name, partial(brief, getattr(skerry, name)))
+        monkeypatch.setattr(skerry, name, partial(spec, getattr(skerry, name)))
     on_ctrl_c = signal.getsignal(signal.SIGINT)
     yield
     signal.signal(signal.SIGINT, on_ctrl_c)

@@ -8,7 +8,8 @@ import skerry
 from skerry.tasks.catalog import resolve_task
 from skerry.tasks.double_pole import generalisation, passes
 from skerry.tasks.pole_dynamics import START, has_failed, pushed
-from skerry_common.genome.genomes import Function, all_links, bare, single
+from skerry_common.functions import Function
+from skerry_common.genome.genomes import all_links, bare, single
 from skerry_common.kernels.compiling import kernel
 from skerry_common.trials import alike
 
@@ -92,7 +93,7 @@ def test_a_solution_sheds_the_links_it_does_not_need():
     spare["weight"] = 1e-4
     padded = single(6, 1, needed.neurons, np.concatenate([needed.links, spare]))
     task = pole("velocities")
-    start = skerry.Network(padded, task.brief.interface)
+    start = skerry.Network(padded, task.spec.interface)
     result = skerry.evolve(task, from_=start, seed=1, workers=0)
     assert (result.score, result.generations) == (100_000, 1)
     assert result.links <= 6

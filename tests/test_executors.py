@@ -7,7 +7,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import skerry
-from skerry.crews.executors import ExecutorChannel
+from skerry.backends.executors import ExecutorChannel
 
 # Too few steps to finish the trail, so that only a limit ends the run.
 FOUR = {"seed": 5, "islands": 4, "population": 30, "task.steps": 60, "migration.interval": 4}
@@ -25,7 +25,7 @@ def alone():
 
 
 @pytest.fixture
-def parcels(monkeypatch):
+def bundles(monkeypatch):
     """For each job, whether the task went with it."""
     sent, submit = [], ExecutorChannel._submit
 
@@ -38,15 +38,15 @@ def parcels(monkeypatch):
 
 
 def test_two_local_workers_give_the_result_of_one_process(alone, monkeypatch):
-    monkeypatch.setattr("skerry.crews.hiring.Outposts", lambda *_: None)
+    monkeypatch.setattr("skerry.backends.choosing.IslandPool", lambda *_: None)
     assert course(workers=2) == alone
 
 
-def test_threads_give_it_too_and_the_executor_stays_open(alone, parcels):
+def test_threads_give_it_too_and_the_executor_stays_open(alone, bundles):
     with ThreadPoolExecutor(3) as executor:
         assert course(executor=executor) == alone
         assert executor.submit(abs, -1).result() == 1
-    assert sum(parcels) <= 6 < len(parcels) / 10
+    assert sum(bundles) <= 6 < len(bundles) / 10
 
 
 def test_a_process_pool_that_breaks_ends_the_run_with_a_checkpoint(alone, tmp_path):
@@ -63,7 +63,7 @@ def test_a_process_pool_that_breaks_ends_the_run_with_a_checkpoint(alone, tmp_pa
     assert skerry.resume(tmp_path, workers=0).digest == alone[0]
 
 
-def test_a_dask_cluster_that_loses_a_worker_gives_it_too(alone, parcels):
+def test_a_dask_cluster_that_loses_a_worker_gives_it_too(alone, bundles):
     sizes = {"n_workers": 2, "threads_per_worker": 1}
     private = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
     private["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
@@ -75,7 +75,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_it_too(alone, parcels):
                 os.kill(doomed.pop(), signal.SIGKILL)
 
         assert course(dask=cluster.scheduler_address, callback=kill_in_generation_8) == alone
-        assert not doomed and not any(parcels)
+        assert not doomed and not any(bundles)
         assert not [name for name in cluster.scheduler.worker_plugins if "skerry" in name]
 
 

@@ -17,7 +17,7 @@ from test_tracker import plain_ant
 import skerry
 from skerry.exporting.stages import depths
 from skerry_common.genome.genomes import all_links, bare, single
-from skerry_common.network.interface import Input, Interface, Output
+from skerry_common.interface import Input, Interface, Output
 from skerry_common.network.network import Network
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-Wconversion", "-Wshadow"]

@@ -13,7 +13,7 @@ from support import plain_interface, random_genome
 from test_export import Compiled, module_of, session_of
 
 import skerry
-from skerry_common.network.interface import Input, Output, Timeline
+from skerry_common.interface import Input, Output, Timeline
 from skerry_common.network.network import Network
 
 CASES = Path(__file__).parent / "cases"

@@ -73,7 +73,7 @@ def write(folder, old="", new=""):
 def identity(*arguments):
     path, modules = sys.path[:], set(sys.modules)
     try:
-        return resolve_task(write(*arguments), {}).brief.identity
+        return resolve_task(write(*arguments), {}).spec.identity
     finally:
         sys.path[:] = path
         for name in set(sys.modules) - modules:
@@ -111,7 +111,7 @@ def test_built_in_tasks_are_known_by_name_and_settings_for_good(tmp_path):
         ("double-pole", {"variant": "damping"}, "double-pole damping"),
         ("tracker", {"trail": str(tmp_path / "trail"), "steps": 9}, f"tracker 9 {trail}"),
     ]:
-        assert resolve_task(name, settings).brief.identity == expected
+        assert resolve_task(name, settings).spec.identity == expected
 
 
 FIRST_RELEASE = """
@@ -121,7 +121,7 @@ def reset(state): return (0.0,)
 def step(state, action): return (0.0,), action[0], True
 plain = skerry.task(inputs=1, outputs=1)(lambda net: net.step([1])[0] - GOALS[0])
 compiled = skerry.simulation(reset, step, state={"x": float}, inputs=1, outputs=1, steps=2)
-print(plain.build().brief.identity, compiled.brief.identity)
+print(plain.build().spec.identity, compiled.spec.identity)
 """
 
 
@@ -147,6 +147,6 @@ def test_a_graph_of_sets_is_walked_once():
 
 def test_another_process_finds_the_same_identity(tmp_path):
     code = "import sys, skerry.tasks.catalog as catalog\n"
-    code += "print(catalog.resolve_task(sys.argv[1], {}).brief.identity)"
+    code += "print(catalog.resolve_task(sys.argv[1], {}).spec.identity)"
     other = subprocess.check_output([sys.executable, "-c", code, write(tmp_path / "a")], text=True)
     assert other.strip() == identity(tmp_path / "b")

@@ -16,10 +16,10 @@ from skerry_common.filters import Bank, repeating
 from skerry_common.genome.checking import check_genomes
 from skerry_common.network.network import Network
 from skerry_common.trials import alike
-from skerry_server.search.school.courses import Budget, Graduate
-from skerry_server.search.series.committees import committee
-from skerry_server.search.series.designs import is_linear, with_taps
-from skerry_server.search.series.planning import ForecastPlanner
+from skerry_server.algorithms.lamarckian.plans import Budget, Member
+from skerry_server.algorithms.series.committees import committee
+from skerry_server.algorithms.series.designs import is_linear, with_taps
+from skerry_server.algorithms.series.planning import ForecastPlanner
 from skerry_worker.series.unrolling import Unrolled
 
 QUICK = {"seed": 1, "workers": 0, "evaluations": 70}
@@ -177,7 +177,7 @@ def test_the_linear_part_is_solved_for():
     for noise in rng.normal(size=20_000):
         values.append(1.2 * values[-1] - 0.5 * values[-2] + noise)
     task = resolve_task(values, {"forecast": 1})
-    genome = with_taps(repeating(task.brief), 0, [(0, 1), (0, 2)])
+    genome = with_taps(repeating(task.spec), 0, [(0, 1), (0, 2)])
 
     solved = task.evaluate(alike(genome, 0, train=1)).genomes
 
@@ -195,31 +195,31 @@ def test_unrolling_and_folding_give_the_same_genome(seed):
 
 
 def test_every_plan_is_legal_and_a_committee_forecasts_the_mean(task):
-    rng, brief = np.random.default_rng(0), task.brief
-    planner, known = ForecastPlanner(rng, Budget(brief, 120, 2e6)), []
+    rng, spec = np.random.default_rng(0), task.spec
+    planner, known = ForecastPlanner(rng, Budget(spec, 120, 2e6)), []
     for k in range(60):
         parent = known[rng.integers(k)] if k else None
         course = planner.offspring(parent, known[0]) if k % 4 else planner.linear(parent)
-        check_genomes(course.genome, brief.inputs, brief.outputs)
+        check_genomes(course.genome, spec.inputs, spec.outputs)
         genome = task.evaluate(alike(course.genome, k, train=0.05, keep=course.keep)).genomes
-        check_genomes(genome, brief.inputs, brief.outputs)
-        known.append(Graduate(genome, 0.0, 100))
+        check_genomes(genome, spec.inputs, spec.outputs)
+        known.append(Member(genome, 0.0, 100))
 
-    mean = committee(rng, brief, known[-5:], 10**6)
+    mean = committee(rng, spec, known[-5:], 10**6)
 
     each = [
-        Network(g, brief.interface).predict(shop()) for g in [mean, *(k.genome for k in known[-5:])]
+        Network(g, spec.interface).predict(shop()) for g in [mean, *(k.genome for k in known[-5:])]
     ]
     assert each[0] == pytest.approx(np.mean(each[1:], axis=0), abs=0.01)
-    bank = Bank(brief.interface, brief.facts)
+    bank = Bank(spec.interface, spec.facts)
     assert bank.closed(bank.opened(mean)).links.tolist() == mean.links.tolist()
 
 
 def test_most_grafts_keep_the_linear_model_and_some_only_the_last_value(task):
-    bank = Bank(task.brief.interface, task.brief.facts)
-    lags = with_taps(bank.opened(repeating(task.brief)), 0, [(0, delay) for delay in range(30)])
-    stock = Graduate(bank.closed(lags), 0.0, 1)
-    planner = ForecastPlanner(np.random.default_rng(0), Budget(task.brief, 500, 2e6))
+    bank = Bank(task.spec.interface, task.spec.facts)
+    lags = with_taps(bank.opened(repeating(task.spec)), 0, [(0, delay) for delay in range(30)])
+    stock = Member(bank.closed(lags), 0.0, 1)
+    planner = ForecastPlanner(np.random.default_rng(0), Budget(task.spec, 500, 2e6))
 
     sizes = [is_linear(bank.opened(planner.graft(stock).genome)).sum() for _ in range(60)]
 

@@ -95,8 +95,8 @@ def test_a_function_that_takes_rng_is_noisy_and_gets_numpys_stream_for_the_seed(
     task = built(lambda net, rng: rng.random())
     outcome = task.evaluate(repeats(random_genome(0), 5, 2))
     assert outcome.scores.tolist() == [np.random.default_rng(seed).random() for seed in (5, 6)]
-    assert task.brief.noisy
-    assert built(lambda net, scale=2: scale).brief.noisy is None
+    assert task.spec.noisy
+    assert built(lambda net, scale=2: scale).spec.noisy is None
 
 
 def test_only_a_trial_that_is_ordered_to_takes_the_exam():

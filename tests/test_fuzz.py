@@ -29,7 +29,7 @@ from skerry_common.arrays import encode
 from skerry_common.genome.checking import MalformedError
 from skerry_common.genome.genomes import join
 from skerry_common.network.network import Network
-from skerry_common.task import Brief
+from skerry_common.task import TaskSpec
 from skerry_common.trials import Outcome
 from skerry_common.wire import messages as m
 from skerry_common.wire.outcomes import read_genomes, read_outcome
@@ -154,7 +154,7 @@ def apply(network, path):
 
 def test_a_damaged_table_is_refused_or_trained_on_and_predicted(tmp_path, monkeypatch):
     def untrained(path, settings):
-        interface = resolve_task(path, settings).brief.interface
+        interface = resolve_task(path, settings).spec.interface
         ends = len(interface.inputs), len(interface.outputs)
         return Network(random_genome(0, *ends, hidden=1, links=5, longest_delay=0), interface)
 
@@ -232,16 +232,16 @@ def test_a_damaged_message_is_another_message_or_nothing():
 
 
 def test_damaged_outcomes_and_migrants_are_refused_or_safe_to_run():
-    brief = Brief(name="t", kind="function", identity="", interface=plain_interface(3, 2))
+    spec = TaskSpec(name="t", kind="function", identity="", interface=plain_interface(3, 2))
     genomes = join([random_genome(seed, hidden=1, links=4) for seed in range(2)])
     outcome = encode(Outcome(np.ones(2), np.ones(2), {"work": np.ones(2)}, genomes))
 
     def check(rng):
         with suppress(MalformedError):
             if rng.random() < 0.5:
-                taken = read_genomes(garbled(rng, encode(genomes)), brief)
+                taken = read_genomes(garbled(rng, encode(genomes)), spec)
             else:
-                taken = read_outcome(garbled(rng, outcome), 2, brief).genomes or genomes
+                taken = read_outcome(garbled(rng, outcome), 2, spec).genomes or genomes
             assert np.isfinite(network_of(taken.take([1])).step([1, 2, 3])).all()
             return taken
 

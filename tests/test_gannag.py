@@ -6,13 +6,13 @@ from training_support import broods, rings
 import skerry
 from skerry_common.genome.genomes import join
 from skerry_common.trials import Outcome, alike, failed
-from skerry_server.search.gannag.learners import Learners
-from skerry_server.search.gannag.search import Gannag
-from skerry_server.search.gannag.settings import GannagSettings
+from skerry_server.algorithms.gannag.learners import Learners
+from skerry_server.algorithms.gannag.search import Gannag
+from skerry_server.algorithms.gannag.settings import GannagSettings
 
 
 def search_for(task, **settings):
-    return Gannag(brief=task.brief, population=8, settings=GannagSettings(**settings))
+    return Gannag(spec=task.spec, population=8, settings=GannagSettings(**settings))
 
 
 def test_it_solves_a_task_that_cannot_train():

@@ -6,14 +6,14 @@ from support import quick, random_genome, seeds
 
 from skerry_common.genome.ageing import plasticity, released
 from skerry_common.genome.checking import check_genomes
-from skerry_common.genome.editing import finished, nursery
+from skerry_common.genome.editing import blank_brood, finished
 from skerry_common.genome.genomes import Operator, bare, join
 from skerry_common.kernels.compiling import cached, source_stamp
 from skerry_common.kernels.random import new_rng
-from skerry_server.search.gannag.crossover import Cut, cross, new_places
-from skerry_server.search.gannag.founding import founders
-from skerry_server.search.gannag.search import offspring
-from skerry_server.search.gannag.settings import Rules
+from skerry_server.algorithms.gannag.crossover import Cut, cross, new_places
+from skerry_server.algorithms.gannag.founding import founders
+from skerry_server.algorithms.gannag.search import offspring
+from skerry_server.algorithms.gannag.settings import Rules
 
 INPUTS, OUTPUTS = 3, 2
 RULES = Rules(0.5, 1.0, 5, 0.3, np.arange(5), np.ones(3, np.float32), True, True, 50, 500)
@@ -29,7 +29,7 @@ _cross = cached(_cross, source_stamp(cross.__module__))
 
 def crossed(receptor, donor, cut, rules=RULES):
     parents = join([receptor, donor])
-    brood = nursery(parents, 1, len(parents.neurons), len(parents.links) + 1)
+    brood = blank_brood(parents, 1, len(parents.neurons), len(parents.links) + 1)
     _cross(parents, cut, brood, new_places(parents), new_rng(), rules)
     child = finished(brood)
     check_genomes(child, INPUTS, OUTPUTS)

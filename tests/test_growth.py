@@ -10,7 +10,7 @@ from skerry.growth.summary import FILE, read_summary
 from skerry.tasks.catalog import resolve_task
 from skerry_common.arrays import encode
 from skerry_common.trials import alike
-from skerry_server.search.grafting import grafted
+from skerry_server.algorithms.aggregation import grafted
 
 BRIEFLY = {"evaluations": 4, "seed": 1, "workers": 0}
 PLACES = {
@@ -88,7 +88,7 @@ def test_growth_repeats_and_each_release_ages_every_link(first, tmp_path):
 def test_a_released_link_moves_less_by_the_stated_law(first, ageing):
     settings = {"grow": str(first.folder), "ageing": ageing}
     task = resolve_task(trees([*OLD, "yew"]), settings)
-    aged = grafted(np.random.default_rng(0), task.stock, 4, ageing, 10**6)
+    aged = grafted(np.random.default_rng(0), task.base, 4, ageing, 10**6)
     young = aged.take([0])
     young.links["age"] = 0
 

@@ -41,9 +41,9 @@ class Strict(gymnasium.Env):
 
 
 def network_for(task, seed=0, gain=1):
-    genome = random_genome(seed, task.brief.inputs, task.brief.outputs, links=150)
+    genome = random_genome(seed, task.spec.inputs, task.spec.outputs, links=150)
     genome.links["weight"] *= gain
-    return skerry.Network(genome, task.brief.interface)
+    return skerry.Network(genome, task.spec.interface)
 
 
 def by_hand(network, environment, seed):
@@ -64,7 +64,7 @@ def test_a_trial_is_the_episode_that_the_saved_network_plays_by_hand(name, tmp_p
     outcome = task.evaluate(repeats(network.genome, 7, 3))
     played = [by_hand(skerry.load(tmp_path), gymnasium.make(name), seed) for seed in (7, 8, 9)]
     assert [*zip(outcome.scores, outcome.measures["work"], strict=True)] == played
-    assert task.brief.best == gymnasium.spec(name).reward_threshold
+    assert task.spec.best == gymnasium.spec(name).reward_threshold
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_nested_observations_flatten_as_gymnasium_flattens_them():
         pair=spaces.Tuple([spaces.Discrete(3, start=5), spaces.MultiBinary(2)]),
         dials=spaces.MultiDiscrete([2, 3]),
     )
-    leaves = resolve_task(lambda: Strict(space), {}).brief.interface.observation
+    leaves = resolve_task(lambda: Strict(space), {}).spec.interface.observation
     for observation in (space.sample() for _ in range(10)):
         assert (flatten(leaves, observation) == spaces.flatten(space, observation)).all()
 
@@ -119,7 +119,7 @@ def test_scaling_keeps_the_zero_of_signed_values_and_ignores_useless_bounds():
             return self.read(), 0, False, False, {}
 
     space = spaces.Box(np.array([-1e9, -np.inf, 0]), np.array([1e9, np.inf, np.inf]), dtype=float)
-    center, scale, _ = resolve_task(lambda: Gauges(space), {}).brief.interface.scaling()[:3].T
+    center, scale, _ = resolve_task(lambda: Gauges(space), {}).spec.interface.scaling()[:3].T
     np.testing.assert_allclose(center, [0, 0, 1000], rtol=1e-3)
     np.testing.assert_allclose(1 / scale, [0.01, 50, 2], rtol=0.2)
 
@@ -129,7 +129,7 @@ def test_an_endless_environment_gets_a_time_limit_and_a_new_limit_voids_the_thre
     assert task.evaluate(repeats(network_for(task).genome, 0, 1)).scores.tolist() == [1000]
     short = resolve_task("gym:Acrobot-v1", {"steps": "5"})
     assert short.evaluate(repeats(network_for(short).genome, 0, 1)).scores.tolist() == [-5]
-    assert short.brief.best is None
+    assert short.spec.best is None
 
 
 class Late(Strict):
@@ -152,7 +152,7 @@ class Late(Strict):
 def test_a_survey_gives_the_mean_squares_of_the_scaled_inputs():
     task = resolve_task(Late, {})
     measures = task.evaluate(alike(network_for(task).genome, 0, survey=1)).measures
-    scales = np.array([each.scale for each in task.brief.interface.inputs])
+    scales = np.array([each.scale for each in task.spec.interface.inputs])
     seen = np.array([Late().reset(seed=0)[0], *[[0.5, 0]] * 29])
     expected = ((seen * scales) ** 2).mean(axis=0)
     assert [*measures["power 0"], *measures["power 1"]] == pytest.approx(expected)
@@ -174,7 +174,7 @@ def test_without_gymnasium_the_remedy_is_named(monkeypatch):
 def test_score_uses_the_scaling_that_the_network_was_saved_with():
     heavy = resolve_task("gym:Pendulum-v1", {"make": {"g": "40"}})
     network, environment = network_for(heavy), gymnasium.make("Pendulum-v1", max_episode_steps=9)
-    assert heavy.brief.interface != resolve_task("gym:Pendulum-v1", {}).brief.interface
+    assert heavy.spec.interface != resolve_task("gym:Pendulum-v1", {}).spec.interface
     result = score_episodes(network, "gym:Pendulum-v1", {"steps": 9}, seed=1)
     seeds = (derive(1, -2) + np.arange(100)) % (2**31 - 1)
     assert result.score == np.mean([by_hand(network, environment, int(s))[0] for s in seeds])
@@ -208,7 +208,7 @@ def test_an_environment_that_keeps_state_through_reset_is_scored_as_a_fresh_one(
     ],
 )
 def test_the_registered_threshold_holds_only_for_its_own_limit_and_rewards(make, threshold):
-    assert resolve_task(make, {}).brief.best == threshold
+    assert resolve_task(make, {}).spec.best == threshold
 
 
 def test_a_module_that_registers_an_environment_is_found_in_the_working_directory(tmp_path):

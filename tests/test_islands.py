@@ -6,11 +6,12 @@ import pytest
 
 import skerry
 from skerry_common.genome.genomes import bare
-from skerry_server.crews import inline
+from skerry_server.backends import inline
+from skerry_server.epochs import epoch, island_pool
+from skerry_server.epochs.payoff import Payoff
 from skerry_server.evolution import conclusion
-from skerry_server.evolution.migration import Ferry, Migration
-from skerry_server.legs import leg, outposts
-from skerry_server.legs.payoff import Payoff
+from skerry_server.evolution.migration import MigrationQueue
+from skerry_server.settings import Migration
 
 # Too few steps to finish the trail, so that only a limit ends the run.
 FOUR = {"seed": 5, "islands": 4, "population": 30, "task.steps": 60, "migration.interval": 4}
@@ -22,16 +23,16 @@ def course(result):
 
 
 @pytest.fixture
-def legs(monkeypatch):
+def epochs(monkeypatch):
     """How often a report was awaited from another process."""
-    count, hear = [0], outposts.Outposts.hear
+    count, hear = [0], island_pool.IslandPool.hear
 
     def counted(*arguments):
         count[0] += 1
         return hear(*arguments)
 
-    monkeypatch.setattr(outposts.Outposts, "hear", counted)
-    monkeypatch.setattr(Payoff, "favours_legs", lambda *_: True)  # Whatever the load.
+    monkeypatch.setattr(island_pool.IslandPool, "hear", counted)
+    monkeypatch.setattr(Payoff, "favours_epochs", lambda *_: True)  # Whatever the load.
     return count
 
 
@@ -40,12 +41,12 @@ def legs(monkeypatch):
     [("ring", [[3], [0], [1], [1]]), ("full", [[1, 3], [0, 3], [0, 1, 3], [0, 1]])],
 )
 def test_migrants_land_one_interval_late_and_pass_an_island_that_sent_none(topology, expected):
-    ferry = Ferry(Migration(topology, interval=10), islands=4)
+    queue = MigrationQueue(Migration(topology, interval=10), islands=4)
     for island in 3, 0, 1:
-        ferry.board(island, 9, bare(inputs=island + 1, outputs=1))
+        queue.send(island, 9, bare(inputs=island + 1, outputs=1))
 
-    assert [[g.inputs - 1 for g in ferry.landing(island, 20)] for island in range(4)] == expected
-    assert ferry.landing(0, 10) == ferry.landing(0, 21) == []
+    assert [[g.inputs - 1 for g in queue.arrivals(island, 20)] for island in range(4)] == expected
+    assert queue.arrivals(0, 10) == queue.arrivals(0, 21) == []
 
 
 @pytest.mark.parametrize(
@@ -57,15 +58,15 @@ def test_migrants_land_one_interval_late_and_pass_an_island_that_sent_none(topol
         {"evaluations": 5003, "island.1.algorithm": "gnarl", "island.2.algorithm": "gannag"},
     ],
 )
-def test_islands_in_processes_give_the_result_of_one_process(legs, extra):
+def test_islands_in_processes_give_the_result_of_one_process(epochs, extra):
     alone = skerry.evolve("tracker", workers=0, set=FOUR | extra)
-    assert legs == [0]
+    assert epochs == [0]
 
     assert course(skerry.evolve("tracker", workers=3, set=FOUR | extra)) == course(alone)
-    assert legs[0] > 50
+    assert epochs[0] > 50
 
 
-def test_a_run_cut_in_the_middle_of_legs_resumes_in_either_way(legs, tmp_path):
+def test_a_run_cut_in_the_middle_of_epochs_resumes_in_either_way(epochs, tmp_path):
     whole = skerry.evolve("tracker", workers=0, evaluations=12_000, set=FOUR)
 
     skerry.evolve("tracker", workers=2, evaluations=2222, out=tmp_path, set=FOUR)
@@ -75,9 +76,9 @@ def test_a_run_cut_in_the_middle_of_legs_resumes_in_either_way(legs, tmp_path):
     assert course(skerry.resume(tmp_path, workers=3, evaluations=12_000)) == course(whole)
 
 
-def test_losing_an_island_process_changes_nothing(legs, monkeypatch):
+def test_losing_an_island_process_changes_nothing(epochs, monkeypatch):
     whole = skerry.evolve("tracker", workers=0, generations=60, set=FOUR)
-    decode = leg.decode
+    decode = epoch.decode
 
     def fragile(*arguments):
         decoded = decode(*arguments)
@@ -85,13 +86,13 @@ def test_losing_an_island_process_changes_nothing(legs, monkeypatch):
             os._exit(1)
         return decoded
 
-    monkeypatch.setattr(leg, "decode", fragile)  # Forks inherit it.
+    monkeypatch.setattr(epoch, "decode", fragile)  # Forks inherit it.
     assert course(skerry.evolve("tracker", workers=2, generations=60, set=FOUR)) == course(whole)
-    assert legs[0] > 20
+    assert epochs[0] > 20
 
 
-def test_a_built_in_simulation_uses_threads_and_then_forks_and_changes_nothing(legs, monkeypatch):
-    monkeypatch.setattr("skerry.crews.hiring.usable_cores", lambda: 3)
+def test_a_built_in_simulation_uses_threads_and_then_forks_and_changes_nothing(epochs, monkeypatch):
+    monkeypatch.setattr("skerry.backends.choosing.usable_cores", lambda: 3)
     monkeypatch.setattr(inline, "_SOLO_SECONDS", 0)
     monkeypatch.setattr(inline, "_SHARE_SECONDS", 1e-9)
     given, threads = FOUR | {"opening": 3000, "evaluations": 9001}, set()
@@ -100,11 +101,11 @@ def test_a_built_in_simulation_uses_threads_and_then_forks_and_changes_nothing(l
         "tracker", set=given, callback=lambda _: threads.update(threading.enumerate())
     )
 
-    assert any(thread.name.startswith("skerry scoring") for thread in threads) and legs[0] > 20
+    assert any(thread.name.startswith("skerry scoring") for thread in threads) and epochs[0] > 20
     assert course(shared) == course(skerry.evolve("tracker", workers=0, set=given))
 
 
-def test_a_cheap_function_runs_in_legs_and_is_called_once_for_each_evaluation(legs, tmp_path):
+def test_a_cheap_function_runs_in_epochs_and_is_called_once_for_each_evaluation(epochs, tmp_path):
     def run(workers):
         @skerry.task(inputs=1, outputs=1)
         def fitness(net):
@@ -115,10 +116,10 @@ def test_a_cheap_function_runs_in_legs_and_is_called_once_for_each_evaluation(le
         return skerry.evolve(fitness, seed=1, evaluations=1503, workers=workers)
 
     assert course(run(1)) == course(run(0))
-    assert legs[0] > 20 and 1503 <= (tmp_path / "1").stat().st_size < 1503 + 30  # With checks.
+    assert epochs[0] > 20 and 1503 <= (tmp_path / "1").stat().st_size < 1503 + 30  # With checks.
 
 
-def test_a_search_that_goes_on_after_a_refuted_solution_is_the_same_in_legs(legs, monkeypatch):
+def test_a_search_that_goes_on_after_a_refuted_solution_is_the_same_in_epochs(epochs, monkeypatch):
     @skerry.task(inputs=1, outputs=1, best=0.9)
     def fitness(net, rng):
         return net.step([0.5]).item() + 0.1 * rng.normal()
@@ -129,28 +130,28 @@ def test_a_search_that_goes_on_after_a_refuted_solution_is_the_same_in_legs(legs
     first_time = run(0)
     last_word = conclusion._last_word
 
-    def twice_unlucky(run, task, ledger, seed):
-        verdict = last_word(run, task, ledger, seed)
-        verdict.score -= ledger.refutations < 2
-        return verdict
+    def twice_unlucky(run, task, totals, seed):
+        final = last_word(run, task, totals, seed)
+        final.score -= totals.refutations < 2
+        return final
 
     monkeypatch.setattr(conclusion, "_last_word", twice_unlucky)
     third_time = run(0)
 
     assert third_time.solved and third_time.evaluations > first_time.evaluations
-    assert course(run(1)) == course(third_time) and legs[0] > 20
+    assert course(run(1)) == course(third_time) and epochs[0] > 20
 
 
 @pytest.mark.parametrize(
     ("brood_seconds", "processes", "islands", "expected"),
     [(1e-4, 8, 1, True), (0.01, 8, 1, False), (0.01, 8, 8, True), (0.1, 8, 8, False)],
 )
-def test_legs_are_for_quick_broods_unless_they_leave_cores_idle(
+def test_epochs_are_for_quick_broods_unless_they_leave_cores_idle(
     brood_seconds, processes, islands, expected
 ):
     broods, payoff = [SimpleNamespace(evaluations=10)] * 100, Payoff(processes, engaged=False)
 
-    assert payoff.favours_legs(broods, 100 * brood_seconds, islands) == expected
+    assert payoff.favours_epochs(broods, 100 * brood_seconds, islands) == expected
 
 
 def test_a_champion_goes_round_the_ring_only_if_islands_migrate():

@@ -41,7 +41,7 @@ def csv(tmp_path):
 
 
 def interface(source, target="y", **settings):
-    return resolve_task(source, {"target": target, **settings}).brief.interface
+    return resolve_task(source, {"target": target, **settings}).spec.interface
 
 
 def predicted(network, source):
@@ -214,7 +214,7 @@ def with_code(values, code, every=8):
 def test_a_code_for_no_value_trains_as_an_empty_cell_does(csv, caplog, code):
     def task(gap, **settings):
         path = csv(a=with_code(X**2, gap), y=with_code(3 * X, gap, 11))
-        return resolve_task(path, {"target": "y", **settings}).brief.identity
+        return resolve_task(path, {"target": "y", **settings}).spec.identity
 
     assert task(code) == task(code, missing=code) == task(np.nan) != task(code, missing="NA")
     assert f"{code} lies far from the other values of 'y', in 11 rows from row 5" in caplog.text

@@ -7,7 +7,7 @@ from support import random_genome
 import skerry
 from skerry_common.task import Candidate
 from skerry_server.evolution.averaging import Averaging
-from skerry_server.evolution.race import Race
+from skerry_server.evolution.racing import Race
 
 
 def quality(net):

@@ -15,9 +15,10 @@ from skerry import UserError, load
 from skerry.tables.applying import read_for, score_table
 from skerry.tables.reading.options import ReadOptions
 from skerry_common.arrays import LINK
-from skerry_common.genome.genomes import Function, bare, single
+from skerry_common.functions import Function
+from skerry_common.genome.genomes import bare, single
 from skerry_common.genome.stripping import stripped
-from skerry_common.network.interface import Input, Interface, Output
+from skerry_common.interface import Input, Interface, Output
 from skerry_common.network.network import Network
 
 

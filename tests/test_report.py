@@ -14,8 +14,8 @@ import skerry
 from skerry.report.content import content
 from skerry.report.live import Dashboard
 from skerry.report.page import write_report
+from skerry_common.interface import Input, Interface, Output
 from skerry_common.network.drawing import network_svg
-from skerry_common.network.interface import Input, Interface, Output
 from skerry_common.wire.addresses import Address
 from skerry_server.store.reader import RunFolder
 

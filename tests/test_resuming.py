@@ -130,7 +130,7 @@ def test_a_signal_saves_and_exits_even_from_a_trial_that_never_returns(tmp_path,
     assert process.wait(60) == 130
     with closing(Store(tmp_path / "run")) as store:
         state = store.load()
-    assert state.ledger.evaluations + state.islands[0].broods[0].back > 0
+    assert state.totals.evaluations + state.islands[0].broods[0].back > 0
 
 
 def test_sigterm_saves_and_then_ends_the_program_that_called_evolve(tmp_path):
@@ -195,7 +195,7 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(folder):
 def test_a_genome_that_would_lead_a_kernel_astray_is_refused_despite_its_checksum(folder):
     with closing(Store(folder)) as store:
         state = store.load()
-    state.ledger.champion.genome.links["source"][0] = 10**6
+    state.totals.champion.genome.links["source"][0] = 10**6
     with closing(sqlite3.connect(folder / "run.sqlite")) as database, database:
         write_checkpoint(database, state)
 

@@ -12,8 +12,9 @@ from test_forecasting import command
 import skerry
 from skerry.tasks.tomita import accepts, score_language, tomita
 from skerry_common.errors import UserError
+from skerry_common.functions import Function
 from skerry_common.genome.checking import check_genomes
-from skerry_common.genome.genomes import Function, bare
+from skerry_common.genome.genomes import bare
 from skerry_worker.series.automata import automaton_network
 
 QUICK = {"seed": 1, "workers": 0}

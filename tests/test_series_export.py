@@ -8,7 +8,7 @@ from test_export import Compiled, module_of, session_of
 
 import skerry
 from skerry_common.genome.genomes import all_links, bare
-from skerry_common.network.interface import Input, Output, Timeline
+from skerry_common.interface import Input, Output, Timeline
 from skerry_common.network.network import Network
 
 

@@ -52,7 +52,7 @@ def test_a_forecast_needs_values_in_every_column_and_every_series(tmp_path):
 def test_clock_times_with_dots_tell_the_rows_of_a_day_apart():
     task = forecast(CASES / "dotted-time.csv", "v")
     assert len(task.series.raw) == 200
-    assert task.brief.interface.timeline.spacing == pytest.approx(1 / 24)
+    assert task.spec.interface.timeline.spacing == pytest.approx(1 / 24)
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_the_sequences_of_a_group_stay_on_one_side(as_pair):
 
     task = resolve_task(source, {"group": "person", **settings})
 
-    (level,), examples = task.brief.interface.inputs, task.examples
+    (level,), examples = task.spec.interface.inputs, task.examples
     held = (examples.inputs[examples.start[:-1], 0][examples.splits == s] for s in Split)
     people = [{*np.floor(part[part != 0] / level.scale + level.center + 1e-3)} for part in held]
     assert sorted(person for side in people for person in side) == [*range(20)]
@@ -146,7 +146,7 @@ def test_the_series_of_a_group_stay_on_one_side(settings):
 
     people = [{*np.floor(task.series.raw[rows, 0])} for rows in task.rows]
     assert sorted(person for side in people for person in side) == [*range(20)]
-    assert all(people) and [*task.brief.interface.input_columns()] == ["level"]
+    assert all(people) and [*task.spec.interface.input_columns()] == ["level"]
 
 
 def test_a_forecast_is_scored_on_groups_that_it_never_saw():
@@ -170,5 +170,5 @@ def test_a_group_that_cannot_be_kept_together_is_refused(kind, group, complaint)
 def test_a_column_of_listed_sequences_can_be_ignored():
     parts = windows().partition_by("window", include_key=False)
     task = resolve_task((parts, ["01", "02"] * 50), {"ignore": "person"})
-    assert [*task.brief.interface.input_columns()] == ["level"]
-    assert task.brief.interface.labels("target") == ["01", "02"]
+    assert [*task.spec.interface.input_columns()] == ["level"]
+    assert task.spec.interface.labels("target") == ["01", "02"]

@@ -71,7 +71,7 @@ def test_the_hour_that_summer_time_repeats_counts_once(tmp_path):
 def test_an_hour_that_comes_round_is_an_input_and_so_is_a_constant(tmp_path):
     task = task_of(tmp_path, "hour,one,y", [f"{k % 24},1,{k % 5}" for k in range(120)])
 
-    assert [each.name for each in task.brief.interface.inputs] == ["hour", "one", "y"]
+    assert [each.name for each in task.spec.interface.inputs] == ["hour", "one", "y"]
 
 
 def test_an_empty_cell_in_a_single_column_is_a_gap(tmp_path):

@@ -17,7 +17,7 @@ from skerry.tables.task import identity_of, prepare
 from skerry.tables.thinning import rows_that_fit
 from skerry_common.columns.encoding import scale_column
 from skerry_common.errors import UserError
-from skerry_common.network.interface import Input
+from skerry_common.interface import Input
 from skerry_worker.training.examples import Split
 
 

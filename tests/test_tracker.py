@@ -6,7 +6,8 @@ import skerry
 from skerry.tasks.catalog import resolve_task
 from skerry.tasks.trail import JOHN_MUIR
 from skerry_common.arrays import LINK
-from skerry_common.genome.genomes import Function, bare, join, layer, single
+from skerry_common.functions import Function
+from skerry_common.genome.genomes import bare, join, layer, single
 from skerry_common.network.network import Network
 from skerry_common.trials import alike
 
@@ -70,7 +71,7 @@ def test_known_controllers_eat_their_known_amounts(genome, expected):
 def test_packs_score_each_genome_as_a_plain_ant_does_whatever_its_mates():
     task = resolve_task("tracker", {"steps": 90})
     parts = [random_genome(seed, 2, 4, hidden=seed % 7, links=40) for seed in range(150)]
-    expected = [plain_ant(Network(part, task.brief.interface), steps=90) for part in parts]
+    expected = [plain_ant(Network(part, task.spec.interface), steps=90) for part in parts]
     assert len(set(expected)) > 5
     # Shuffled, and with runs of one wiring that are longer than a pack has lanes.
     order = np.random.default_rng(0).permutation(150).repeat([70, 1, 1, 130, *[1] * 146])
@@ -82,7 +83,7 @@ def test_a_genome_too_large_to_share_a_pack_scores_the_same():
     giant, small = random_genome(3, 2, 4, hidden=4200, links=9000), hand_built(RIGHT, True)
     task = resolve_task("tracker", {})
     scores = task.evaluate(alike(join([small, giant, small]), 0)).scores
-    assert scores.tolist() == [81, plain_ant(Network(giant, task.brief.interface)), 81]
+    assert scores.tolist() == [81, plain_ant(Network(giant, task.spec.interface)), 81]
 
 
 def test_an_idle_episode_is_given_up_unless_it_is_above_the_cutoff():

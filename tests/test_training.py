@@ -10,13 +10,14 @@ from hypothesis import given
 from support import FORMULAS, network_of, quick, random_genome, seeds
 from training_support import concluded, rings, sequence_task, table_task
 
+from skerry_common.functions import Function
 from skerry_common.genome.checking import check_genomes
-from skerry_common.genome.genomes import Function, join
+from skerry_common.genome.genomes import join
 from skerry_common.kernels.lanes import WIDTH
 from skerry_common.task import Candidate
 from skerry_common.training import Recipe, slice_steps, with_recipe
 from skerry_common.trials import Trials, alike
-from skerry_server.search.school.reshaping import layered
+from skerry_server.algorithms.reshaping import layered
 from skerry_worker.training.examples import Head
 
 HEADS = Head("class", (3, 0, 2), ("a", "b", "c")), Head("number", (1,))
@@ -61,12 +62,12 @@ def parameters_of(genome):
 
 def trained(task, genome, steps, seed=0, **orders):
     return task.evaluate(
-        alike(genome, seed, train=steps / slice_steps(task.brief, genome), **orders)
+        alike(genome, seed, train=steps / slice_steps(task.spec, genome), **orders)
     )
 
 
 def network(task, widths=(12,)):
-    return layered(np.random.default_rng(0), task.brief, list(widths), Function.SWISH)
+    return layered(np.random.default_rng(0), task.spec, list(widths), Function.SWISH)
 
 
 @pytest.mark.parametrize(("longest_delay", "steps"), [(0, 1), (1, 4), (3, 5)])
@@ -222,7 +223,7 @@ def test_avx2_gives_the_same_bits():
     assert printed.strip() == fingerprint()
 
 
-def test_the_verdict_comes_from_test_rows_before_the_refit():
+def test_the_final_comes_from_test_rows_before_the_refit():
     # The test rows follow the opposite rule, so any leak of them would raise the score.
     inputs = np.random.default_rng(0).normal(size=(600, 1))
     splits = np.repeat([0, 1, 2], [300, 100, 200])
@@ -230,43 +231,39 @@ def test_the_verdict_comes_from_test_rows_before_the_refit():
     task = table_task(inputs, labels, splits, 2)
     outcome = trained(task, network(task), 2000)
 
-    verdict = concluded(
-        task, Candidate(outcome.genomes, outcome.fitness[0], outcome.scores[0], 2000)
-    )
+    final = concluded(task, Candidate(outcome.genomes, outcome.fitness[0], outcome.scores[0], 2000))
 
     assert outcome.scores[0] > 0.95
-    assert verdict.score < 0.05
-    assert verdict.exhibit["baseline"] == pytest.approx(1 - labels[400:].mean())
-    confusion = np.array(verdict.exhibit["targets"][0]["confusion"])
+    assert final.score < 0.05
+    assert final.exhibit["baseline"] == pytest.approx(1 - labels[400:].mean())
+    confusion = np.array(final.exhibit["targets"][0]["confusion"])
     assert confusion.sum(axis=1).tolist() == np.bincount(labels[400:]).tolist()
-    assert verdict.genome.digest() != outcome.genomes.digest()
-    assert "200 rows that steered nothing" in verdict.remarks[0]
+    assert final.genome.digest() != outcome.genomes.digest()
+    assert "200 rows that steered nothing" in final.remarks[0]
 
 
 def test_a_table_without_splits_gets_a_training_score():
     task = table_task(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0], np.zeros(4, int))
     outcome = trained(task, network(task), 2000)
 
-    verdict = concluded(
-        task, Candidate(outcome.genomes, outcome.fitness[0], outcome.scores[0], 2000)
-    )
+    final = concluded(task, Candidate(outcome.genomes, outcome.fitness[0], outcome.scores[0], 2000))
 
-    assert verdict.score < 0.02
-    assert verdict.exhibit["baseline"] == 0.5
-    assert "training score" in verdict.remarks[0]
+    assert final.score < 0.02
+    assert final.exhibit["baseline"] == 0.5
+    assert "training score" in final.remarks[0]
 
 
 def test_each_of_several_targets_gets_its_own_score():
     task = random_sequences(0, [3])
-    genome = task.brief.bare_genome()  # It puts out 0, and so guesses the first class.
+    genome = task.spec.bare_genome()  # It puts out 0, and so guesses the first class.
     targets, weights = task.examples.targets, task.examples.weights
 
-    verdict = concluded(task, Candidate(genome, 0.0, 0.0))
+    final = concluded(task, Candidate(genome, 0.0, 0.0))
 
     accuracy = np.average(targets[:, 0] == 0, weights=weights[:, 0])
     error = math.sqrt(np.average(targets[:, 1] ** 2, weights=weights[:, 1]))
-    assert f"'class': accuracy {accuracy:.4g}," in verdict.remarks[1]
-    assert f"'number': RMSE {error:.4g}," in verdict.remarks[2]
+    assert f"'class': accuracy {accuracy:.4g}," in final.remarks[1]
+    assert f"'number': RMSE {error:.4g}," in final.remarks[2]
 
 
 def test_the_result_is_the_smaller_network_unless_the_larger_is_clearly_fitter():

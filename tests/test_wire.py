@@ -21,20 +21,20 @@ from skerry_common.arrays import encode
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import MalformedError
 from skerry_common.genome.genomes import join
-from skerry_common.task import Brief
+from skerry_common.task import TaskSpec
 from skerry_common.trials import Outcome, alike, failed
 from skerry_common.wire import messages as m
 from skerry_common.wire.addresses import Address, parse_address
+from skerry_common.wire.bundle import pack_task, unpack_task
 from skerry_common.wire.connection import Connection, dial
 from skerry_common.wire.jobs import read_trials
 from skerry_common.wire.keys import Keys, derive_keys, find_keys, token_file
 from skerry_common.wire.listener import Listener
 from skerry_common.wire.outcomes import read_outcome
-from skerry_common.wire.parcel import pack_task, unpack_task
-from skerry_server.crews.dispatched import DispatchedCrew
-from skerry_server.crews.gateway import Gateway
+from skerry_server.backends.dispatching import DispatchBackend
+from skerry_server.backends.gateway import Gateway
 
-BRIEF = Brief(name="t", kind="function", identity="", interface=plain_interface(3, 2))
+BRIEF = TaskSpec(name="t", kind="function", identity="", interface=plain_interface(3, 2))
 
 
 def sound_outcome():
@@ -107,9 +107,9 @@ def test_the_first_server_makes_a_private_token_that_others_find(tmp_path, monke
 
 def test_a_packed_task_has_no_name_and_each_reader_writes_only_to_its_own_arrays():
     task = SimpleNamespace(odd=np.arange(3, dtype=np.uint8), none=np.ones(0), big=np.ones((99, 99)))
-    with closing(pack_task(task)) as parcel:
-        first, second = unpack_task(parcel.fileno()), unpack_task(parcel.fileno())
-        assert os.fstat(parcel.fileno()).st_nlink == 0
+    with closing(pack_task(task)) as bundle:
+        first, second = unpack_task(bundle.fileno()), unpack_task(bundle.fileno())
+        assert os.fstat(bundle.fileno()).st_nlink == 0
 
     first.big[:] = 0
 
@@ -122,28 +122,28 @@ def test_the_arrays_that_a_fitness_function_uses_are_mapped_and_not_copied():
     task = skerry.task(inputs=1, outputs=1)(lambda net: data[7, 1]).build()
     task.prepare()
 
-    with closing(pack_task(task)) as parcel:
+    with closing(pack_task(task)) as bundle:
         tracemalloc.start()
-        arrived = unpack_task(parcel.fileno())
+        arrived = unpack_task(bundle.fileno())
         arrived.prepare()
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
 
     assert peak < data.nbytes / 4
-    assert arrived.evaluate(alike(arrived.brief.bare_genome(), 0)).scores == [2007]
+    assert arrived.evaluate(alike(arrived.spec.bare_genome(), 0)).scores == [2007]
 
 
 class Server:
-    """A crew on loopback, with hosts that the test plays itself."""
+    """A backend on loopback, with hosts that the test plays itself."""
 
     def __init__(self, stack):
         self.stack, self.keys = stack, derive_keys(TOKEN.encode())
         self.listener = Listener(Address("127.0.0.1", 0), self.keys)
         self.address = self.listener.address
-        self.parcel = stack.enter_context(closing(pack_task(np.arange(200_000))))
-        gateway = Gateway(self.listener, self.parcel, 60, lambda: b"secret", print)
-        self.crew = DispatchedCrew(BRIEF, [gateway])
-        stack.callback(self.crew.close, False)
+        self.bundle = stack.enter_context(closing(pack_task(np.arange(200_000))))
+        gateway = Gateway(self.listener, self.bundle, 60, lambda: b"secret", print)
+        self.backend = DispatchBackend(BRIEF, [gateway])
+        stack.callback(self.backend.close, False)
 
     def connect(self, *messages, keys=None):
         connection = Connection(self.address, keys or self.keys)
@@ -154,15 +154,15 @@ class Server:
 
     def host(self, name):
         connection = self.connect(m.Hello(m.BUILD, name, 1), m.Ready(0, "1/0", name))
-        eventually(lambda: self.crew.collect(0.01) or name in self.hosts())
+        eventually(lambda: self.backend.collect(0.01) or name in self.hosts())
         return connection
 
     def hosts(self):
-        return {worker.host for worker in self.crew.workers()}
+        return {worker.host for worker in self.backend.workers()}
 
     def heard(self, connection, kind):
         def listen():
-            self.crew.collect(0.01)
+            self.backend.collect(0.01)
             return [message for message in connection.receive() if isinstance(message, kind)]
 
         return eventually(listen)
@@ -188,7 +188,7 @@ def test_knowing_the_servers_public_key_gets_nobody_in(server):
 
     connection = server.connect(m.AskStatus(), m.Hello(m.BUILD, "a", 1), keys=stranger)
 
-    eventually(lambda: server.crew.collect(0.01) or connection.receive() or connection.lost)
+    eventually(lambda: server.backend.collect(0.01) or connection.receive() or connection.lost)
     assert connection.lost and not connection.admitted
     assert server.heard(server.connect(m.AskStatus()), m.Status) == [m.Status(b"secret")]
 
@@ -213,10 +213,10 @@ def test_the_task_arrives_in_chunks_and_only_once(server):
     connection = server.connect(m.Hello(m.BUILD, "a", 1), *[m.Fetch()] * 50)
     received = bytearray()
 
-    while len(received) < server.parcel.size:
+    while len(received) < server.bundle.size:
         received += b"".join(chunk.data for chunk in server.heard(connection, m.Chunk))
 
-    assert received == server.parcel.read(0, 10**7) and len(received) > 3 * m.CHUNK_BYTES
+    assert received == server.bundle.read(0, 10**7) and len(received) > 3 * m.CHUNK_BYTES
 
 
 def test_another_version_is_told_which_it_needs(server):
@@ -229,15 +229,15 @@ def test_the_jobs_of_a_host_that_vanishes_go_to_another(server):
     server.host("a").close()
     other = server.host("b")
 
-    assert scores_from(server.crew, 9, lambda: answer(other))[0].tolist() == list(range(9))
-    eventually(lambda: server.crew.collect(0.01) or server.hosts() == {"b"})
+    assert scores_from(server.backend, 9, lambda: answer(other))[0].tolist() == list(range(9))
+    eventually(lambda: server.backend.collect(0.01) or server.hosts() == {"b"})
 
 
 def test_a_host_on_which_everything_fails_costs_no_genome_its_score(server, caplog):
     good, bad = server.host("good"), server.host("bad")
 
     while "bad" in server.hosts():
-        scores, _ = scores_from(server.crew, 20, lambda: (answer(good), answer(bad, "No file")))
+        scores, _ = scores_from(server.backend, 20, lambda: (answer(good), answer(bad, "No file")))
         assert scores.tolist() == list(range(20))
 
     assert "not elsewhere: No file" in caplog.text
@@ -264,7 +264,7 @@ def test_a_host_that_sends_nonsense_is_dropped_without_harm(server, frames):
         if "rogue" not in server.hosts():
             answer(good)
 
-    assert scores_from(server.crew, 5, both)[0].tolist() == list(range(5))
+    assert scores_from(server.backend, 5, both)[0].tolist() == list(range(5))
 
 
 def test_an_answer_to_a_job_that_was_never_given_is_ignored(server):
@@ -272,4 +272,4 @@ def test_an_answer_to_a_job_that_was_never_given_is_ignored(server):
     for job in range(100):
         host.send(m.Done(0, job, 1, encode(failed(1, "stale"))))
 
-    assert scores_from(server.crew, 3, lambda: answer(host))[0].tolist() == [0, 1, 2]
+    assert scores_from(server.backend, 3, lambda: answer(host))[0].tolist() == [0, 1, 2]

@@ -18,10 +18,10 @@ from support import plain_interface
 
 import skerry
 from skerry_common.errors import RunError, UserError
-from skerry_common.task import Brief, Task
-from skerry_common.wire.parcel import pack_task
-from skerry_server.crews import dispatched
-from skerry_server.crews.dispatched import DispatchedCrew
+from skerry_common.task import Task, TaskSpec
+from skerry_common.wire.bundle import pack_task
+from skerry_server.backends import dispatched
+from skerry_server.backends.dispatching import DispatchBackend
 from skerry_worker.processes.cores import usable_cores
 from skerry_worker.processes.pool import Pool
 
@@ -31,7 +31,7 @@ cloudpickle.register_pickle_by_value(sys.modules[__name__])
 class Scripted(Task):
     """Scores a trial with its seed, after whatever the script has for that seed."""
 
-    brief = Brief(name="scripted", kind="function", identity="", interface=plain_interface(1, 1))
+    spec = TaskSpec(name="scripted", kind="function", identity="", interface=plain_interface(1, 1))
 
     def __init__(self, script):
         self.script = script
@@ -46,13 +46,13 @@ class Scripted(Task):
 
 
 @contextmanager
-def crew_for(script, processes=1, timeout=3600):
-    with closing(pack_task(Scripted(script))) as parcel:
-        crew = DispatchedCrew(Scripted.brief, [Pool(parcel, processes, timeout)])
+def backend_for(script, processes=1, timeout=3600):
+    with closing(pack_task(Scripted(script))) as bundle:
+        backend = DispatchBackend(Scripted.spec, [Pool(bundle, processes, timeout)])
         try:
-            yield crew
+            yield backend
         finally:
-            crew.close(True)
+            backend.close(True)
 
 
 def failures(scores):
@@ -74,12 +74,12 @@ def once(path, action):
 
 
 def test_a_segfault_is_pinned_on_its_genome_but_a_crash_that_does_not_recur_is_not(tmp_path):
-    with crew_for({150: segfault, 0: once(tmp_path / "a", lambda: os._exit(3))}) as crew:
-        scores, errors = scores_from(crew, 200)
+    with backend_for({150: segfault, 0: once(tmp_path / "a", lambda: os._exit(3))}) as backend:
+        scores, errors = scores_from(backend, 200)
 
         assert failures(scores) == [150]
         assert "Segmentation fault" in errors[0] and "in segfault" in errors[0]
-        assert crew.workers()[0].failures == 1
+        assert backend.workers()[0].failures == 1
 
 
 def test_a_hang_that_holds_the_gil_is_stopped_with_all_it_started(tmp_path):
@@ -87,8 +87,8 @@ def test_a_hang_that_holds_the_gil_is_stopped_with_all_it_started(tmp_path):
         (tmp_path / "pid").write_text(str(subprocess.Popen(["sleep", "600"]).pid))
         ctypes.PyDLL(None).sleep(600)
 
-    with crew_for({3: hang}, timeout=1) as crew:
-        scores, errors = scores_from(crew, 6)
+    with backend_for({3: hang}, timeout=1) as backend:
+        scores, errors = scores_from(backend, 6)
 
         assert failures(scores) == [3]
         assert "--timeout of 1 s" in errors[0]
@@ -100,22 +100,25 @@ def test_compiling_does_not_count_towards_the_time_limit():
         with numba.core.compiler_lock.global_compiler_lock:
             time.sleep(1.5)
 
-    with crew_for({0: compile_slowly}, timeout=0.7) as crew:
-        assert failures(scores_from(crew, 1)[0]) == []
+    with backend_for({0: compile_slowly}, timeout=0.7) as backend:
+        assert failures(scores_from(backend, 1)[0]) == []
 
 
 def test_a_frozen_worker_is_replaced_and_costs_no_genome_its_score(tmp_path):
     freeze = once(tmp_path / "a", lambda: os.kill(os.getpid(), signal.SIGSTOP))
 
-    with crew_for({0: freeze}, timeout=1) as crew:
-        assert failures(scores_from(crew, 2)[0]) == []
+    with backend_for({0: freeze}, timeout=1) as backend:
+        assert failures(scores_from(backend, 2)[0]) == []
 
 
 def test_a_run_in_which_everything_crashes_stops_with_the_reason(monkeypatch):
     monkeypatch.setattr(dispatched, "_HOPELESS", 1)
 
-    with crew_for({0: lambda: os._exit(7)}) as crew, pytest.raises(RunError, match="status 7"):
-        scores_from(crew, 1)
+    with (
+        backend_for({0: lambda: os._exit(7)}) as backend,
+        pytest.raises(RunError, match="status 7"),
+    ):
+        scores_from(backend, 1)
 
 
 def test_a_fork_does_not_inherit_the_token(monkeypatch):
@@ -123,7 +126,7 @@ def test_a_fork_does_not_inherit_the_token(monkeypatch):
     task = Scripted({0: lambda: "SKERRY_TOKEN" in os.environ and os._exit(3)})
 
     with closing(Pool(task, 1, 3600)) as pool:
-        assert failures(scores_from(DispatchedCrew(task.brief, [pool]), 2)[0]) == []
+        assert failures(scores_from(DispatchBackend(task.spec, [pool]), 2)[0]) == []
 
 
 def test_the_exam_of_a_simulation_runs_in_a_fresh_interpreter():
@@ -150,8 +153,8 @@ def complain():
 )
 def test_a_mistake_that_no_trial_escapes_ends_the_run(script, words):
     before = {*psutil.Process().children()}  # Such as multiprocessing's resource tracker.
-    with crew_for(script) as crew, pytest.raises(UserError, match=words):
-        scores_from(crew, 3)
+    with backend_for(script) as backend, pytest.raises(UserError, match=words):
+        scores_from(backend, 3)
 
     assert {*psutil.Process().children()} <= before
 

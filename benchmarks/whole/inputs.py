@@ -7,8 +7,8 @@ import polars as pl
 
 import skerry
 from benchmarks.layers import dense
-from skerry_common.genome.genomes import Function
-from skerry_common.network.interface import Input, Interface, Output
+from skerry_common.functions import Function
+from skerry_common.interface import Input, Interface, Output
 
 TASKS = Path(__file__).with_name("tasks.py")
 NUMBERS = 12

@@ -21,7 +21,8 @@ import numpy as np
 import skerry
 from benchmarks.layers import dense
 from skerry.tasks.ends import interface_for
-from skerry_common.genome.genomes import Function, Genomes, all_links, single
+from skerry_common.functions import Function
+from skerry_common.genome.genomes import Genomes, all_links, single
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.lanes import WIDTH, fma, lane_array, load, store
 from skerry_common.network.network import Network

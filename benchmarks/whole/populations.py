@@ -35,11 +35,11 @@ def measure(population: int) -> dict[str, object]:
     options = {"population": population, "generations": generations, "seed": 1}
     cells: dict[str, object] = {}
     for algorithm in ALGORITHMS:
-        cost = call(summary, f"{TASKS}:brief", algorithm=algorithm, workers=0, **options)
+        cost = call(summary, f"{TASKS}:quick", algorithm=algorithm, workers=0, **options)
         cells[f"A trial of a function, `{algorithm}`"] = each(cost.result, cost.megabytes)
     for name, cost in (
-        ("`skerry run`", search("run", f"{TASKS}:brief", **options)),
-        ("`skerry server`", served(f"{TASKS}:brief", **options)),
+        ("`skerry run`", search("run", f"{TASKS}:quick", **options)),
+        ("`skerry server`", served(f"{TASKS}:quick", **options)),
     ):
         cells[f"The same, `auto` through {name}"] = each(cost.result, cost.megabytes)
     if population <= MOST_FOR_NEAT:

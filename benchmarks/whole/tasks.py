@@ -44,6 +44,6 @@ def function(net):
 
 
 @skerry.task(inputs=SENSES, outputs=1)
-def brief(net):
+def quick(net):
     """So cheap that the time is skerry's own."""
     return fly(net.step, steps=4)

@@ -11,3 +11,7 @@ class RunError(RuntimeError):
 
 class OutageError(RunError):
     """A trial that succeeded earlier now fails, so the fault lies with no network."""
+
+
+def last_line(error: str) -> str:
+    return error.strip().rpartition("\n")[2]

@@ -11,18 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_common.arrays import LINK, Records
-from skerry_common.genome.genomes import (
-    MAX_DELAY,
-    Function,
-    Genomes,
-    all_links,
-    layer,
-    link_keys,
-    single,
-)
+from skerry_common.functions import Function
+from skerry_common.genome.genomes import MAX_DELAY, Genomes, all_links, layer, link_keys, single
 from skerry_common.genome.stripping import keeping
-from skerry_common.network.interface import Interface
-from skerry_common.task import Brief
+from skerry_common.interface import Interface
+from skerry_common.task import TaskSpec
 
 FRONT = 9e-4  # Inputs and filters stand before this x, where no mutation puts a neuron.
 SPANS = 1, 3, 12, 50  # The steps that the running means of the deviations cover.
@@ -42,11 +35,11 @@ def forecast_inputs(interface: Interface) -> list[int]:
     return [names.index(each.name) for each in interface.outputs]
 
 
-def repeating(brief: Brief) -> Genomes:
+def repeating(spec: TaskSpec) -> Genomes:
     """The network that forecasts the last value."""
-    links = all_links([0], brief.inputs + np.arange(brief.outputs))
-    links["source"], links["weight"] = forecast_inputs(brief.interface), 1
-    return single(brief.inputs, brief.outputs, brief.bare_genome().neurons, links)
+    links = all_links([0], spec.inputs + np.arange(spec.outputs))
+    links["source"], links["weight"] = forecast_inputs(spec.interface), 1
+    return single(spec.inputs, spec.outputs, spec.bare_genome().neurons, links)
 
 
 class Bank:

@@ -1,4 +1,4 @@
-"""What a task is: a brief for the breeder, and a pure function that scores genomes."""
+"""What a task is: a spec for the breeder, and a pure function that scores genomes."""
 
 import math
 from abc import ABC, abstractmethod
@@ -9,16 +9,17 @@ import numpy as np
 from msgspec import Struct
 
 from skerry_common.arrays import Doubles
-from skerry_common.genome.genomes import Function, Genomes, bare
+from skerry_common.functions import Function
+from skerry_common.genome.genomes import Genomes, bare
 from skerry_common.genome.stripping import stripped
-from skerry_common.network.interface import Interface
+from skerry_common.interface import Interface
 from skerry_common.trials import Outcome, Trials, repeats
 
 Kind = Literal["function", "simulation", "gymnasium", "table", "sequence"]
 FRESH_EPISODES = 100  # Behind every score that is reported for a noisy task.
 
 
-class Brief(Struct, frozen=True, kw_only=True):
+class TaskSpec(Struct, frozen=True, kw_only=True):
     """All that breeding and the run store know of a task: no code and no data."""
 
     name: str
@@ -79,7 +80,7 @@ class Candidate(Struct, frozen=True):
         return self.fitness, -self.links, -len(self.genome.neurons)
 
 
-class Verdict(Struct):
+class FinalResult(Struct):
     """What a run hands its user."""
 
     genome: Genomes
@@ -98,8 +99,8 @@ class CutShortError(Exception):
 class Task(ABC):
     """Sent whole to each worker, once. Large arrays among its attributes arrive read-only."""
 
-    brief: Brief
-    stock: Genomes | None = None  # A released network that the run is to grow.
+    spec: TaskSpec
+    base: Genomes | None = None  # A released network that the run is to grow.
 
     def afresh(self) -> "Task":
         """The task for a new run. What a user's code refers to may have changed since the last."""
@@ -120,36 +121,36 @@ class Task(ABC):
 
     def conclude(
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
-    ) -> Generator[Trials, Outcome, Verdict]:
+    ) -> Generator[Trials, Outcome, FinalResult]:
         """The last word on a run. Workers score whatever this yields; resuming ignores it all."""
-        verdict = Verdict(stripped(champion.genome), champion.score, front=front)
+        final = FinalResult(stripped(champion.genome), champion.score, front=front)
         if not noisy:
-            return verdict
+            return final
         others = [each for each in reversed(front) if each.rank != champion.rank]
-        verdicts = []
+        finals = []
         for finalist in [champion, *others[:2]]:
-            verdict = Verdict(stripped(finalist.genome), finalist.score, front=front)
-            fresh = yield repeats(verdict.genome, seed, FRESH_EPISODES)
-            verdict.failures = int(np.isnan(fresh.scores).sum())
-            if verdict.failures < FRESH_EPISODES:
-                verdict.score, verdict.standard_error = mean_and_error(fresh.scores)
-            if not verdict.failures:
-                return verdict
-            verdicts.append(verdict)
-        verdict = min(verdicts, key=lambda each: each.failures)
-        verdict.remarks.append(
+            final = FinalResult(stripped(finalist.genome), finalist.score, front=front)
+            fresh = yield repeats(final.genome, seed, FRESH_EPISODES)
+            final.failures = int(np.isnan(fresh.scores).sum())
+            if final.failures < FRESH_EPISODES:
+                final.score, final.standard_error = mean_and_error(fresh.scores)
+            if not final.failures:
+                return final
+            finals.append(final)
+        final = min(finals, key=lambda each: each.failures)
+        final.remarks.append(
             f"No finalist got through {FRESH_EPISODES} fresh episodes. This one failed on "
-            f"{verdict.failures}, which its score leaves out."
+            f"{final.failures}, which its score leaves out."
         )
-        return verdict
+        return final
 
     def outcome(self, scores: Doubles, error: str = "", **measures: Doubles) -> Outcome:
         """For tasks whose fitness is the score itself. A score that is not finite fails."""
         finite = np.isfinite(scores)
         if not finite.all():
-            error = error or f"{self.brief.name} scored a network {scores[~finite][0]}."
+            error = error or f"{self.spec.name} scored a network {scores[~finite][0]}."
             scores = np.where(finite, scores, np.nan)
-        return Outcome(scores * self.brief.sign, scores, measures, error=error)
+        return Outcome(scores * self.spec.sign, scores, measures, error=error)
 
 
 def mean_and_error(scores: Doubles) -> tuple[float, float]:

@@ -22,7 +22,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_common.genome.genomes import Genomes
-from skerry_common.task import Brief
+from skerry_common.task import TaskSpec
 
 PRUNED_BY = 0.6
 # A unit of work is one link trained on one frame of 64 rows: about two nanoseconds.
@@ -31,16 +31,16 @@ _NEURON_WORK, _FRAME_WORK = 10, 60
 _SLICE_EPOCHS, _SLICE_STEPS = 20, 500
 
 
-def step_work(brief: Brief, genome: Genomes) -> float:
+def step_work(spec: TaskSpec, genome: Genomes) -> float:
     """The work of one step of training, on a tile of average length."""
     frame = len(genome.links) + _NEURON_WORK * len(genome.neurons) + _FRAME_WORK
-    return frame * brief.facts["frames"] / brief.facts["tiles"]
+    return frame * spec.facts["frames"] / spec.facts["tiles"]
 
 
-def slice_steps(brief: Brief, genome: Genomes) -> float:
+def slice_steps(spec: TaskSpec, genome: Genomes) -> float:
     """The steps that `train` = 1 stands for: enough to learn from, unless that takes too long."""
-    enough = max(_SLICE_EPOCHS * brief.facts["tiles"], _SLICE_STEPS)
-    return max(1.0, min(enough, SLICE_WORK / step_work(brief, genome)))
+    enough = max(_SLICE_EPOCHS * spec.facts["tiles"], _SLICE_STEPS)
+    return max(1.0, min(enough, SLICE_WORK / step_work(spec, genome)))
 
 
 class Recipe(NamedTuple):

@@ -5,15 +5,21 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from skerry_common.genome.genomes import MAX_LINKS
-from skerry_server.evolution.migration import Migration
-from skerry_server.search.gannag.settings import GannagSettings
-from skerry_server.search.gnarl.settings import GnarlSettings
+from skerry_server.algorithms.gannag.settings import GannagSettings
+from skerry_server.algorithms.gnarl.settings import GnarlSettings
 
 AN_HOUR = 3600.0
 
 Size = Annotated[int, Meta(ge=1, le=1_000_000)]
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Total = Annotated[int, Meta(ge=1)]
+
+
+class Migration(Struct, frozen=True, forbid_unknown_fields=True):
+    topology: Literal["ring", "full"] = "ring"
+    interval: Annotated[int, Meta(ge=1, le=10**9)] = 100  # Generations.
+    migrants: Annotated[int, Meta(ge=0, le=1000)] = 2  # From each island, each time.
+    peer_seconds: Annotated[float, Meta(ge=0.1, le=1e6)] = 1.0  # Between visits to a server.
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

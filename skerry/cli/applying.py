@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from skerry.cli.flags import Json, NetworkPath, TaskName
-from skerry.cli.output import capitalised, print_json, reserve_stdout
+from skerry.cli.output import print_json, reserve_stdout
+from skerry.wording import capitalised
 from skerry_common.errors import UserError
 
 if TYPE_CHECKING:

@@ -53,7 +53,7 @@ def status(address: Server, as_json: Json = False) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    from skerry.crews.status import ask_status
+    from skerry.backends.status import ask_status
 
     if os.path.isdir(address):
         raise UserError(f"status asks a server, and {address} is a folder. Use skerry watch RUN.")

@@ -64,7 +64,7 @@ def resume(folder: RunPath, as_json: Json = False, **flags: Any) -> None:
     _begin(as_json)
     from skerry.cli.summary import show_result
     from skerry.configuring import merged
-    from skerry.running.options import parse_options
+    from skerry.options import parse_options
     from skerry.running.progress import Progress
     from skerry.running.runner import carry_on
 
@@ -80,7 +80,7 @@ def _evolve(name: str, as_json: bool, flags: dict[str, Any], serving: bool = Fal
     from skerry.cli.summary import show_result
     from skerry.configuring import assignments, merged
     from skerry.loading import load
-    from skerry.running.options import parse_options
+    from skerry.options import parse_options
     from skerry.running.progress import Progress
     from skerry.running.runner import start
     from skerry.tasks.catalog import resolve_task

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from skerry.cli.flags import NetworkPath
-from skerry.cli.output import size
+from skerry.wording import size
 
 
 def export(

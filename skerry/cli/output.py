@@ -19,14 +19,5 @@ def reserve_stdout() -> None:
             sys.stdout = sys.stderr
 
 
-def capitalised(unit: str) -> str:
-    """Unlike `str.capitalize`, it leaves RMSE as it is."""
-    return unit[0].upper() + unit[1:]
-
-
-def size(neurons: int, links: int) -> str:
-    return f"{neurons:,} hidden neuron{'s' * (neurons != 1)} and {links:,} link{'s' * (links != 1)}"
-
-
 def print_json(value: object) -> None:
     print(json.dumps(value), file=_reserved[0] if _reserved else None, flush=True)

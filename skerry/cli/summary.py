@@ -6,10 +6,10 @@ from typing import Any
 
 import typer
 
-from skerry.cli.output import capitalised, print_json, size
-from skerry.running.progress import duration, number
-from skerry.running.result import ENDINGS, Result
+from skerry.cli.output import print_json
+from skerry.running.result import Result
 from skerry.running.signals import INTERRUPTED
+from skerry.wording import ENDINGS, capitalised, duration, number, size
 
 
 def show_result(result: Result, as_json: bool) -> None:

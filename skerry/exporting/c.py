@@ -12,21 +12,18 @@ from skerry.exporting.columns import MAX_FLOAT, Columns, check_floats, columns_o
 from skerry.exporting.stages import depths
 from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
-from skerry_common.genome.genomes import Function, offsets
-from skerry_common.network.functions import MAX_VALUE, TANH_REACH
+from skerry_common.formulas import INFIX, Operation
+from skerry_common.functions import MAX_VALUE, Function
+from skerry_common.genome.genomes import offsets
 from skerry_common.network.network import Network
 
 _TEST_STEPS = 6
-_FORMULAS = {
-    Function.TANH: "return ${p}_tanh(x);",
-    Function.SIGMOID: "return ${P}_FMA(${p}_tanh(0.5f * x), 0.5f, 0.5f);",
-    Function.RELU: "return x > 0.0f ? x : 0.0f;",
-    Function.BUMP: "return 1.0f / ${P}_FMA(x, x, 1.0f);",
-    Function.SWISH: "return x * ${P}_FMA(${p}_tanh(0.5f * x), 0.5f, 0.5f);",
-    Function.MEMORY: """{
-        const float written = ${p}_tanh(x);
-        return ${P}_FMA(1.0f - (written < 0.0f ? -written : written), own[1], written);
-    }""",
+_FORMS: dict[Operation, str] = INFIX | {
+    "fma": "${{P}}_FMA({}, {}, {})",
+    "abs": "{0} < 0.0f ? -{0} : {0}",
+    "max": "{0} > {1} ? {0} : {1}",
+    "min": "{0} < {1} ? {0} : {1}",
+    "if_above": "{} > {} ? {} : {}",
 }
 _SHIFT = """    /* Every value becomes a step older. The newest are written before they are read. */
     for (long k = {last}; k > 0; k--) value[k] = value[k - 1];"""
@@ -49,8 +46,8 @@ def to_c(network: Network, prefix: str) -> str:
         raise UserError(f"--prefix {prefix!r} is not a C name. Use letters, digits and _.")
     check_floats(network.interface)
     names = {"p": prefix, "P": prefix.upper()}
-    columns, used = columns_of(network.interface), set(network.genome.neurons["function"].tolist())
-    cases = [f"    case {f.value}: {code}" for f, code in _FORMULAS.items() if f in used]
+    columns, used = columns_of(network.interface), {*network.genome.neurons["function"].tolist()}
+    cases = [_case(Function(each)) for each in sorted(used)]
     return Template(files(__package__).joinpath("network.h.in").read_text()).substitute(
         names
         | _words(network, columns)
@@ -63,10 +60,16 @@ def to_c(network: Network, prefix: str) -> str:
         outputs=network.genome.outputs,
         offsets=_list(map(repr, columns.offsets)),
         cells="".join(_cell_rules(columns)),
-        reach=_float(TANH_REACH),
         most=_float(MAX_VALUE),
         cases=Template("\n".join(cases)).substitute(names),
     )
+
+
+def _case(function: Function) -> str:
+    lines, result = function.formula.source(_FORMS, "const float {} = {};", "{}f")
+    lines = ["const float before = own[1];"] * bool(function.by_before) + lines
+    body = "".join(f"        {line}\n" for line in [*lines, f"return {result};"])
+    return f"    case {function:d}: {{ /* {function.name.lower()} */\n{body}    }}"
 
 
 def _words(network: Network, columns: Columns) -> dict[str, str]:

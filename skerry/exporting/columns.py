@@ -9,7 +9,7 @@ import numpy as np
 from skerry_common.arrays import Doubles
 from skerry_common.columns.rows import spell
 from skerry_common.errors import UserError
-from skerry_common.network.interface import Input, Interface, Output
+from skerry_common.interface import Input, Interface, Output
 
 log = logging.getLogger("skerry")
 VALUE, IS_MISSING = -1, -2  # How a neuron reads its column, if not as a test for one category.

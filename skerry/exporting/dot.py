@@ -1,6 +1,6 @@
 """A Graphviz graph. `neato -n` draws it at the neurons' own positions."""
 
-from skerry_common.genome.genomes import Function
+from skerry_common.functions import Function
 from skerry_common.network.drawing import end_names
 from skerry_common.network.network import Network
 
@@ -8,7 +8,7 @@ _WIDTH, _HEIGHT = 900, 600  # Points.
 
 
 def to_dot(network: Network) -> str:
-    genome, (inputs, outputs) = network.genome, end_names(network)
+    genome, (inputs, outputs) = network.genome, end_names(network.interface)
     names = dict(enumerate(inputs)) | dict(enumerate(outputs, len(genome.neurons) - len(outputs)))
     lines = ["// A network evolved with skerry.", "digraph network {", "  rankdir=LR"]
     for place, neuron in enumerate(genome.neurons):

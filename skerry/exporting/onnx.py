@@ -20,12 +20,22 @@ from skerry.exporting.columns import (
 from skerry.exporting.stages import Stages, stages_of
 from skerry_common import __version__
 from skerry_common.arrays import Indices
-from skerry_common.genome.genomes import Function, offsets
-from skerry_common.network.functions import MAX_VALUE, TANH_REACH
-from skerry_common.network.interface import Interface
+from skerry_common.formulas import Operation
+from skerry_common.functions import MAX_VALUE
+from skerry_common.genome.genomes import offsets
+from skerry_common.interface import Interface
 from skerry_common.network.network import Network
 
 _OPSET, _IR_VERSION = 13, 7  # Old enough for every runtime in use.
+_OPERATORS = {
+    "+": "Add",
+    "-": "Sub",
+    "*": "Mul",
+    "/": "Div",
+    "abs": "Abs",
+    "max": "Max",
+    "min": "Min",
+}
 
 
 class _Graph:
@@ -62,11 +72,13 @@ class _Graph:
     def clip(self, tensor: str, bound: float) -> str:
         return self("Clip", tensor, -bound, bound)
 
-    def polynomial(self, x: str, *coefficients: float) -> str:
-        total: str | float = coefficients[0]
-        for coefficient in coefficients[1:]:
-            total = self("Add", self("Mul", x, total), coefficient)
-        return str(total)
+    def step(self, operation: Operation, *operands: str | float) -> str:
+        """Of a formula."""
+        if operation == "fma":
+            return self("Add", self("Mul", *operands[:2]), operands[2])
+        if operation == "if_above":
+            return self("Where", self("Greater", *operands[:2]), *operands[2:])
+        return self(_OPERATORS[operation], *operands)
 
 
 def to_onnx(network: Network) -> bytes:
@@ -94,7 +106,8 @@ def to_onnx(network: Network) -> bytes:
     for stage in plan.stages:
         sums = g("Gemm", read(stage.sources), stage.weights, stage.biases)
         previous = read(stage.previous) if len(stage.previous) else ""
-        blocks.append(_activate(g, stage.function, sums, previous))
+        names = {"total": sums, "before": previous}
+        blocks.append(stage.function.formula.translated(g.step, names.__getitem__))
     center, scale = scaling[genome.inputs :, :2].T
     _with_probabilities(g, g("Add", g("Mul", read(plan.outputs), scale), center), interface)
     given, made = [_rows("inputs", len(columns.names))], [_rows("outputs", genome.outputs)]
@@ -166,31 +179,6 @@ def _bridged(g: _Graph, raw: str, columns: Columns, plan: Stages, inputs: str) -
     unset = g("And", g("Equal", g.pick("state", [kept]), 0.0), owner < len(start) - 1)
     first = g.pick(inputs, owner.clip(max=len(start) - 2))
     return [g("Where", unset, first, g.pick("state", np.arange(kept))), inputs]
-
-
-def _tanh(g: _Graph, sums: str) -> str:
-    """The approximant that the network was evolved with, which ONNX's Tanh is not."""
-    x = g.clip(sums, TANH_REACH)
-    s = g("Mul", x, x)
-    above = g("Mul", x, g.polynomial(s, 1.0, 378.0, 17325.0, 135135.0))
-    return g("Div", above, g.polynomial(s, 28.0, 3150.0, 62370.0, 135135.0))
-
-
-def _activate(g: _Graph, function: Function, sums: str, previous: str) -> str:
-    if function == Function.TANH:
-        return _tanh(g, sums)
-    if function == Function.RELU:
-        return g("Clip", sums, 0.0, MAX_VALUE)
-    if function == Function.MEMORY:
-        written = _tanh(g, sums)
-        return g("Add", written, g("Mul", g("Sub", 1.0, g("Abs", written)), previous))
-    x = g.clip(sums, MAX_VALUE)
-    if function == Function.IDENTITY:
-        return x
-    if function == Function.BUMP:
-        return g("Reciprocal", g("Add", g("Mul", x, x), 1.0))
-    sigmoid = g.polynomial(_tanh(g, g("Mul", x, 0.5)), 0.5, 0.5)
-    return sigmoid if function == Function.SIGMOID else g("Mul", x, sigmoid)
 
 
 def _with_probabilities(g: _Graph, outputs: str, interface: Interface) -> None:

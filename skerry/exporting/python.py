@@ -9,7 +9,7 @@ from skerry.exporting.stages import Stage, stages_of
 from skerry_common.arrays import Floats
 from skerry_common.columns.rows import MISSING
 from skerry_common.columns.spelling import clock_seconds, fold_category, fold_name
-from skerry_common.network.functions import MAX_VALUE, TANH_REACH
+from skerry_common.functions import MAX_VALUE, numpy_source
 from skerry_common.network.network import Network
 
 
@@ -30,11 +30,11 @@ def to_python(network: Network) -> str:
         "keys": interface.timeline.keys if interface.timeline else (),
         "width": len(plan.next_state) + len(genome.neurons),
         "most": MAX_VALUE,
-        "reach": TANH_REACH,
     }
     return Template(files(__package__).joinpath("standalone.py.in").read_text()).substitute(
         {name: ascii(value) for name, value in values.items()},  # As literals, text stays text.
         digest=network.digest,
+        activate=numpy_source(),
         stages="[\n" + "".join(f"        {_stage(stage)},\n" for stage in plan.stages) + "    ]",
         spelling="\n\n".join(map(getsource, (fold_name, fold_category, clock_seconds))).rstrip(),
     )
@@ -43,7 +43,7 @@ def to_python(network: Network) -> str:
 def _stage(stage: Stage) -> str:
     weights = f"[{', '.join(map(_numbers, stage.weights))}]"
     parts = stage.sources.tolist(), weights, _numbers(stage.biases), stage.previous.tolist()
-    return f"({stage.function.name.lower()!r}, {', '.join(map(str, parts))})"
+    return f"({stage.function:d}, {', '.join(map(str, parts))})"
 
 
 def _numbers(values: Floats) -> str:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_common.arrays import Floats, Indices
-from skerry_common.genome.genomes import Function, Genomes, offsets
+from skerry_common.functions import REMEMBERS, Function
+from skerry_common.genome.genomes import Genomes, offsets
 
 _CELLS_PER_LINK, _FEW_CELLS = 16, 2**12
 
@@ -33,7 +34,7 @@ class Stages(NamedTuple):
 
 def depths(genome: Genomes, bridges: bool = False) -> Indices:
     """How many of its earlier values each neuron must keep."""
-    depth: Indices = (genome.neurons["function"] == Function.MEMORY).astype(np.int64)
+    depth: Indices = REMEMBERS[genome.neurons["function"]].astype(np.int64)
     depth[: genome.inputs] = bridges  # A forecaster repeats an input's last value in a gap.
     np.maximum.at(depth, genome.links["source"], genome.links["delay"])
     return depth
@@ -68,7 +69,7 @@ def stages_of(genome: Genomes, bridges: bool) -> Stages:
         cells = sources.searchsorted(read[own]), members.searchsorted(links["target"][own])
         weights[cells] = links["weight"][own]
         function = Function(neurons["function"][members[0]])
-        previous = kept[members] if function == Function.MEMORY else members[:0]
+        previous = kept[members] if REMEMBERS[function] else members[:0]
         yield Stage(function, sources, weights, neurons["bias"][members], previous)
 
     groups = np.split(order, np.flatnonzero(np.diff(group[order])) + 1)[1:]

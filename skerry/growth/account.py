@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec import Struct, to_builtins
 
-from skerry.growth.lessons import Lessons
+from skerry.growth.examples import GrowthExamples
 from skerry_common.arrays import Floats
 from skerry_common.genome.genomes import Genomes
-from skerry_common.task import Verdict
+from skerry_common.task import FinalResult
 from skerry_worker.training.examples import Head
 from skerry_worker.training.scoring import Sample
 
@@ -34,53 +34,53 @@ class Part(Struct):
         )
 
 
-def add_account(verdict: Verdict, lessons: Lessons, scored: Genomes) -> None:
-    """`scored` is the verdict's network before its refit."""
-    parts, links = list(_parts(lessons, scored)), verdict.genome.links
-    added, old = int(np.count_nonzero(links["age"] == 0)), len(lessons.before.links)
+def add_account(final: FinalResult, data: GrowthExamples, scored: Genomes) -> None:
+    """`scored` is the final's network before its refit."""
+    parts, links = list(_parts(data, scored)), final.genome.links
+    added, old = int(np.count_nonzero(links["age"] == 0)), len(data.before.links)
     removed = old - (len(links) - added)
     changes = {"links_added": added, "links_removed": removed}
-    verdict.exhibit["growth"] = {"parts": to_builtins(parts), **changes}
-    verdict.remarks += [
+    final.exhibit["growth"] = {"parts": to_builtins(parts), **changes}
+    final.remarks += [
         *map(Part.line, parts),
         f"Links: {added:,} added, and {removed:,} of the old {old:,} removed.",
-        _caveat(lessons, parts),
+        _caveat(data, parts),
     ]
-    unit = "accuracy" if lessons.examples.classifies else "RMSE"
+    unit = "accuracy" if data.examples.classifies else "RMSE"
     counted = [part for part in parts if part.unit == unit]
-    if lessons.earned is not None and not all(part.new for part in counted):
-        verdict.score = _estimate(verdict.score, counted, lessons.earned)
-        verdict.remarks[0] = (
+    if data.earned is not None and not all(part.new for part in counted):
+        final.score = _estimate(final.score, counted, data.earned)
+        final.remarks[0] = (
             f"The {unit} is an estimate, from {sum(part.rows for part in counted):,} held-out rows "
-            f"and the old run's test score of {lessons.earned:.4g}."
+            f"and the old run's test score of {data.earned:.4g}."
         )
 
 
-def _parts(lessons: Lessons, grown: Genomes) -> Iterator[Part]:
-    examples, old = lessons.examples, lessons.old.targets()
+def _parts(data: GrowthExamples, grown: Genomes) -> Iterator[Part]:
+    examples, old = data.examples, data.old.targets()
     sample = Sample(examples, examples.tiles(examples.last_split))
-    guesses = sample.mark(lessons.before).guesses, sample.mark(grown).guesses
+    guesses = sample.mark(data.before).guesses, sample.mark(grown).guesses
     for k, head in enumerate(examples.heads):
         known, truth = len(old.get(head.name, ())), sample.targets[:, k]
         is_old = truth < known if head.classifies else np.full(truth.shape, bool(known))
         unit = "accuracy" if head.classifies else "RMSE"
         for new in False, True:
             if (rows := (sample.weights[:, k] > 0) & (is_old != new)).any():
-                before, after = (_score(lessons, head, g[:, k][rows], truth[rows]) for g in guesses)
+                before, after = (_score(data, head, g[:, k][rows], truth[rows]) for g in guesses)
                 yield Part(head.name, unit, new, int(rows.sum()), before if known else None, after)
 
 
-def _score(lessons: Lessons, head: Head, guesses: Floats, truth: Floats) -> float:
+def _score(data: GrowthExamples, head: Head, guesses: Floats, truth: Floats) -> float:
     if head.classifies:
         return float(np.mean(guesses == truth))
-    unit = lessons.interface.outputs[head.outputs[0]].scale
+    unit = data.interface.outputs[head.outputs[0]].scale
     return unit * math.sqrt(np.mean(np.square(guesses - truth, dtype=np.float64)))
 
 
-def _caveat(lessons: Lessons, parts: list[Part]) -> str:
+def _caveat(data: GrowthExamples, parts: list[Part]) -> str:
     if all(part.new for part in parts):
         return "No rows were left to show how much of the old is kept."
-    if lessons.has_old_rows:
+    if data.has_old_rows:
         return "The old network may have learned those rows, which flatters the old figures."
     return "For want of real old rows, the truth there is the old network's own answer."
 

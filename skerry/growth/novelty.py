@@ -17,7 +17,7 @@ from skerry.tables.targets import MAX_CLASSES, Target, known_target, labels_of, 
 from skerry_common.arrays import Flags
 from skerry_common.columns.rows import spell
 from skerry_common.errors import UserError
-from skerry_common.network.interface import Codes, Interface, Label
+from skerry_common.interface import Codes, Interface, Label
 
 
 @dataclass(frozen=True)

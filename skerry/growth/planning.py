@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from skerry.growth.lessons import plan_lessons
+from skerry.growth.examples import growth_examples
 from skerry.growth.novelty import gather
 from skerry.growth.settings import GrowthSettings
 from skerry.growth.summary import read_summary
@@ -15,8 +15,8 @@ from skerry.tables.settings import listed
 from skerry_common.errors import UserError
 from skerry_common.genome.ageing import released
 from skerry_common.genome.checking import has_memory
+from skerry_common.interface import Interface
 from skerry_common.network.file import read_network
-from skerry_common.network.interface import Interface
 from skerry_common.network.network import Network
 
 log = logging.getLogger("skerry")
@@ -36,10 +36,10 @@ def growth_task(data: object, settings: GrowthSettings) -> GrowthTask:
         )
     sources = [data] if settings.old is None else [data, settings.old]
     rows = gather([_read(each, interface, settings) for each in sources], interface, settings)
-    lessons = plan_lessons(rows, released(genome), interface, summary, settings)
-    for note in lessons.notes:
+    data = growth_examples(rows, released(genome), interface, summary, settings)
+    for note in data.notes:
         log.info("%s", note)
-    return GrowthTask(source_name(data, "table"), lessons, settings)
+    return GrowthTask(source_name(data, "table"), data, settings)
 
 
 def _read(source: object, interface: Interface, settings: GrowthSettings) -> Table:

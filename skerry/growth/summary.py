@@ -14,8 +14,8 @@ from msgspec import Struct
 from skerry_common.arrays import Flags, Floats, decode
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import MalformedError, require
+from skerry_common.interface import Interface
 from skerry_common.network.file import MAX_BYTES
-from skerry_common.network.interface import Interface
 from skerry_worker.training.examples import Examples
 
 FILE = "rehearsal.msgpack"

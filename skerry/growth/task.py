@@ -1,4 +1,4 @@
-"""The task of growing: a table's, on a stock. And the summary that any table's run leaves."""
+"""The task of growing: a table's, on a base. And the summary that any table's run leaves."""
 
 import logging
 from collections.abc import Generator
@@ -8,53 +8,53 @@ from typing import Any
 from msgspec.structs import replace
 
 from skerry.growth.account import add_account
-from skerry.growth.lessons import Lessons
+from skerry.growth.examples import GrowthExamples
 from skerry.growth.settings import GrowthSettings
 from skerry.growth.summary import FILE, Summary, summarise
 from skerry.tables.task import identity_of
 from skerry_common.arrays import encode
 from skerry_common.folders import write_whole
-from skerry_common.task import Candidate, Task, Verdict
+from skerry_common.task import Candidate, FinalResult, Task
 from skerry_common.trials import Outcome, Trials
+from skerry_worker.training.closing import basis_of
 from skerry_worker.training.task import TrainedTask
-from skerry_worker.training.verdict import basis_of
 
 log = logging.getLogger("skerry")
 _AGEING = {True: 2.0, False: 10.0}  # By whether there are old rows to hold old links to account.
 
 
 class GrowthTask(TrainedTask):
-    def __init__(self, name: str, lessons: Lessons, settings: GrowthSettings) -> None:
-        identity = f"{identity_of(lessons.examples)}+{lessons.before.digest()}"
-        ageing = _AGEING[lessons.has_old_rows] if settings.ageing is None else settings.ageing
+    def __init__(self, name: str, data: GrowthExamples, settings: GrowthSettings) -> None:
+        identity = f"{identity_of(data.examples)}+{data.before.digest()}"
+        ageing = _AGEING[data.has_old_rows] if settings.ageing is None else settings.ageing
         super().__init__(
-            name, identity, lessons.interface, lessons.examples, ageing, settings.size_penalty
+            name, identity, data.interface, data.examples, ageing, settings.size_penalty
         )
-        self._lessons, self.stock = lessons, lessons.before
-        old_classifies = any(output.label is not None for output in lessons.old.outputs)
-        if lessons.earned is None and old_classifies == lessons.examples.classifies:
+        self._data, self.base = data, data.before
+        old_classifies = any(output.label is not None for output in data.old.outputs)
+        if data.earned is None and old_classifies == data.examples.classifies:
             # Old targets count in the score, and nothing says how they did on fresh rows.
-            self.brief = replace(self.brief, facts=self.brief.facts | {"seen": 1})
+            self.spec = replace(self.spec, facts=self.spec.facts | {"seen": 1})
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker gets a plain table's task, and so neither the summary nor a table reader."""
-        state = {k: v for k, v in self.__getstate__().items() if k not in ("_lessons", "stock")}
+        state = {k: v for k, v in self.__getstate__().items() if k not in ("_data", "base")}
         return object.__new__, (TrainedTask,), state
 
     def conclude(
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
-    ) -> Generator[Trials, Outcome, Verdict]:
-        verdict = yield from super().conclude(champion, front, noisy, seed)
-        add_account(verdict, self._lessons, self.choose(champion, front).genome)
-        return verdict
+    ) -> Generator[Trials, Outcome, FinalResult]:
+        final = yield from super().conclude(champion, front, noisy, seed)
+        add_account(final, self._data, self.choose(champion, front).genome)
+        return final
 
     def summary(self) -> Summary | None:
         """Of the rows that were given, and of all that the old summary had to stand in for."""
-        lessons, inherited = self._lessons, self._lessons.summary
-        if not (lessons.has_old_rows or inherited):
+        data, inherited = self._data, self._data.summary
+        if not (data.has_old_rows or inherited):
             return None
-        summary = summarise(lessons.interface, self.examples, lessons.real)
-        if inherited and not lessons.has_old_rows:
+        summary = summarise(data.interface, self.examples, data.real)
+        if inherited and not data.has_old_rows:
             summary.inherit(inherited)
         return summary
 
@@ -66,9 +66,9 @@ def keep_summary(task: Task, score: float, folder: Path) -> None:
     if isinstance(task, GrowthTask):
         summary = task.summary()
     else:
-        summary = summarise(task.brief.interface, task.examples)
+        summary = summarise(task.spec.interface, task.examples)
     if summary:
-        tested = basis_of(task.brief, task.examples.last_split).name == "test"
+        tested = basis_of(task.spec, task.examples.last_split).name == "test"
         summary.score = score if tested else None
         try:
             write_whole(folder / FILE, encode(summary))

@@ -4,15 +4,15 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
+from skerry.configuring import flattened
 from skerry.report.dynamics import dynamics
-from skerry.running.recipe import flattened
-from skerry.running.result import ENDINGS
+from skerry.wording import ENDINGS
 from skerry_common.genome.checking import MalformedError
 from skerry_common.network.drawing import network_svg
 from skerry_common.network.file import from_json, read_network
 from skerry_common.network.network import Network
-from skerry_server.evolution.front import SIZES
-from skerry_server.store.reader import FrontMember, RunFolder
+from skerry_server.evolution.archive import SIZES
+from skerry_server.store.reader import ArchiveMember, RunFolder
 from skerry_server.store.schema import BEST, Generation, damaged
 
 _POINTS, _POINTS_PER_ISLAND = 10_000, 500
@@ -23,7 +23,7 @@ _PATH_STEPS, _MOST_LEARNERS = 20_000, 400
 def content(run: RunFolder, analyse: bool = True) -> dict[str, Any]:
     """Without `analyse` no network is run, so nothing has to be compiled."""
     running, facts = run.running, run.facts()  # In this order, an ending is never taken for a kill.
-    brief, exhibit = facts["brief"], facts.get("exhibit", {})
+    spec, exhibit = facts["brief"], facts.get("exhibit", {})
     totals = facts["progress"] | facts.get("result", {})
     running = running and "ending" not in totals
     best = Network(*read_network(run.path)) if (run.path / BEST).exists() else None
@@ -33,7 +33,7 @@ def content(run: RunFolder, analyse: bool = True) -> dict[str, Any]:
     asked = facts["settings"] | facts["limits"] | {"task": facts["recipe"]["settings"]}
     return {
         "version": facts["version"],
-        "task": {name: brief[name] for name in ("name", "kind", "unit", "minimize", "best")},
+        "task": {name: spec[name] for name in ("name", "kind", "unit", "minimize", "best")},
         "folder": run.path.resolve().name,
         "running": running,
         "status": ENDINGS.get(totals.get("ending", ""), "Unfinished").rstrip(","),
@@ -73,13 +73,13 @@ def _front(run: RunFolder) -> list[dict[str, Any]]:
 
 
 @lru_cache(len(SIZES))  # Few members change between two looks at a live run.
-def _member(member: FrontMember, most_links: int) -> dict[str, Any]:
+def _member(member: ArchiveMember, most_links: int) -> dict[str, Any]:
     shown = _shown(Network(*from_json(member.network)), most_links)
     return shown | {"score": member.score}
 
 
 def _shown(network: Network, most_links: int) -> dict[str, Any]:
-    svg = network_svg(network, most_links)
+    svg = network_svg(network.genome, network.interface, most_links)
     return {"svg": svg, "links": network.links, "neurons": network.neurons}
 
 

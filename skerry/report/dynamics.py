@@ -26,7 +26,7 @@ def dynamics(network: Network, inputs_seen: list[list[float]] | None) -> dict[st
         seen = np.array([*held.values()])[turns.repeat(5)]
     states = visited(network, seen)
     shown = np.sort(np.argsort(-states.std(axis=0), kind="stable")[:3])
-    names = end_names(network)[1]
+    names = end_names(network.interface)[1]
 
     def plotted(outputs: Doubles) -> Any:
         return outputs[:_MOST_POINTS, shown].tolist()
@@ -51,7 +51,7 @@ def dynamics(network: Network, inputs_seen: list[list[float]] | None) -> dict[st
 
 def _inputs_to_hold(network: Network, seen: Doubles) -> dict[str, Doubles]:
     """All that the task gave, if it gives only a few. Else the middle, and single inputs raised."""
-    names = end_names(network)[0]
+    names = end_names(network.interface)[0]
     if 0 < len(distinct := np.unique(seen, axis=0)) <= _MOST_HELD:
         return {_describe(row, names): row for row in distinct[::-1]}
     if all(each.kind == "category" for each in network.interface.inputs):

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from skerry_common.errors import UserError
-from skerry_server.evolution.ledger import Ledger
+from skerry_server.evolution.totals import Totals
 from skerry_server.store.database import holds_run
 from skerry_server.store.schema import BEST, DATABASE, LOCK
 from skerry_server.store.store import Store
@@ -16,7 +16,7 @@ RUNS = Path("runs")
 
 
 @contextmanager
-def new_store(folder: Path, made: list[Path], ledger: Ledger) -> Iterator[Store]:
+def new_store(folder: Path, made: list[Path], totals: Totals) -> Iterator[Store]:
     """`made` are the folders that were made for it."""
     with closing(Store(folder)) as store:
         refuse_to_overwrite(folder)  # Now that no other process can begin a run there.
@@ -24,10 +24,10 @@ def new_store(folder: Path, made: list[Path], ledger: Ledger) -> Iterator[Store]
             yield store
         except BaseException as error:
             assert store.folder
-            refused = isinstance(error, UserError) or ledger.failures
+            refused = isinstance(error, UserError) or totals.failures
             if (
                 store.in_place
-                and not ledger.has_scored
+                and not totals.has_scored
                 and (refused or not holds_run(store.folder))
             ):
                 store.close()

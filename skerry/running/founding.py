@@ -3,14 +3,14 @@
 from msgspec import to_builtins
 
 from skerry.configuring import configure, merged
-from skerry.growth.stock import plant
-from skerry.running.options import Options
+from skerry.growth.base import plant
+from skerry.options import Options
 from skerry.tables.origin import starting_genome
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import MalformedError, check_genomes, require
-from skerry_common.network.interface import Interface
+from skerry_common.interface import Interface
 from skerry_common.network.network import Network
-from skerry_common.task import Brief, Task
+from skerry_common.task import Task, TaskSpec
 from skerry_server.evolution.state import RunState, layout, new_state
 from skerry_server.settings import Settings
 
@@ -21,18 +21,20 @@ def found(task: Task, options: Options, origin: Network | None) -> RunState:
     settings, genome = options.settings, None
     if origin:
         _check_fit(origin, task, settings.max_links)
-        trained = task.brief.trained
-        genome = starting_genome(task, origin, options.recipe.origin) if trained else origin.genome
-    special = _island_settings(task.brief, settings)
-    state = new_state(task.brief, settings, genome, special)
-    if task.stock:
-        plant(task.stock, state)
+        trained = task.spec.trained
+        genome = (
+            starting_genome(task, origin, options.invocation.origin) if trained else origin.genome
+        )
+    special = _island_settings(task.spec, settings)
+    state = new_state(task.spec, settings, genome, special)
+    if task.base:
+        plant(task.base, state)
     return state
 
 
-def _island_settings(brief: Brief, settings: Settings) -> dict[int, Settings]:
+def _island_settings(spec: TaskSpec, settings: Settings) -> dict[int, Settings]:
     """Of the islands that differ, by their number."""
-    count, special = layout(brief, settings)[0], {}
+    count, special = layout(spec, settings)[0], {}
     for name, differences in settings.island.items():
         if name not in map(str, range(count)):
             raise UserError(
@@ -47,15 +49,15 @@ def _island_settings(brief: Brief, settings: Settings) -> dict[int, Settings]:
 
 
 def _check_fit(origin: Network, task: Task, max_links: int) -> None:
-    brief = task.brief
+    spec = task.spec
     try:
-        check_genomes(origin.genome, brief.inputs, brief.outputs, brief.memory)
+        check_genomes(origin.genome, spec.inputs, spec.outputs, spec.memory)
         require(origin.links <= max_links, f"it has {origin.links} links, above --max-links")
-        if brief.trained:
-            for had, has in zip(*map(_meanings, (origin.interface, brief.interface)), strict=True):
+        if spec.trained:
+            for had, has in zip(*map(_meanings, (origin.interface, spec.interface)), strict=True):
                 require(had == has, f"it has a neuron for {had!r} where the data has {has!r}")
     except MalformedError as error:
-        raise UserError(f"The network in --from does not fit {brief.name}: {error}.") from None
+        raise UserError(f"The network in --from does not fit {spec.name}: {error}.") from None
 
 
 def _meanings(interface: Interface) -> list[str]:

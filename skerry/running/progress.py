@@ -4,8 +4,9 @@ import sys
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from skerry.wording import duration, number
 from skerry_server.evolution.island import Report
-from skerry_server.evolution.loop import Finish, Run, Watcher
+from skerry_server.running.loop import Finish, Run, Watcher
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -32,7 +33,7 @@ class Progress(Watcher):
         if not self._mark:
             self._began = self._shown = now
             self._live = _live_panel() if sys.stderr.isatty() else None
-            self._mark = run.state.ledger.evaluations, run.state.ledger.seconds
+            self._mark = run.state.totals.evaluations, run.state.totals.seconds
         gap = min(max(_LINE_SECONDS[0], (now - self._began) / 10), _LINE_SECONDS[1])
         if now - self._shown < (_LIVE_SECONDS if self._live else gap):
             return
@@ -44,7 +45,7 @@ class Progress(Watcher):
             print("  ".join(f"{name} {text}" for name, text in fields.items()), file=sys.stderr)
 
     def ended(self, run: Run, finish: Finish) -> None:
-        if finish.ledger.brief.trained and finish.ending == "time":
+        if finish.totals.spec.trained and finish.ending == "time":
             print("Refitting the best network, which --time does not count.", file=sys.stderr)
 
     def close(self) -> None:
@@ -52,42 +53,31 @@ class Progress(Watcher):
             self._live.stop()
 
     def _fields(self, run: Run) -> dict[str, str]:
-        ledger, workers = run.state.ledger, run.workers()
-        if not self._latest and not (workers and ledger.seconds >= 1):
+        totals, workers = run.state.totals, run.workers()
+        if not self._latest and not (workers and totals.seconds >= 1):
             return (
                 {"starting": "the search"} if workers else {"waiting": "for a worker to be ready"}
             )
         evaluations, seconds = self._mark or (0, 0.0)
-        if ledger.evaluations > evaluations and ledger.seconds > seconds + bool(self._rate):
-            self._rate = (ledger.evaluations - evaluations) / (ledger.seconds - seconds)
-            self._mark = ledger.evaluations, ledger.seconds
-        fields = {"generation": f"{ledger.generations:,}"}
-        if (champion := ledger.champion) and self._latest:
+        if totals.evaluations > evaluations and totals.seconds > seconds + bool(self._rate):
+            self._rate = (totals.evaluations - evaluations) / (totals.seconds - seconds)
+            self._mark = totals.evaluations, totals.seconds
+        fields = {"generation": f"{totals.generations:,}"}
+        if (champion := totals.champion) and self._latest:
             fields["best"] = number(champion.score)
             fields["median"] = number(self._latest.median)
             fields["neurons"] = str(champion.genome.hidden_counts[0])
             fields["links"] = f"{champion.links:,}"
         fields["evaluations/s"] = f"{self._rate:,.{0 if self._rate >= 100 else 2}f}"
         fields["workers"] = str(len(workers))
-        fields["time"] = duration(ledger.seconds)
-        if (left := ledger.seconds_left(run.limits)) is not None:
+        fields["time"] = duration(totals.seconds)
+        if (left := totals.seconds_left(run.limits)) is not None:
             fields["left"] = duration(left)
-        if ledger.failures:
-            fields["failures"] = f"{ledger.failures:,}"
+        if totals.failures:
+            fields["failures"] = f"{totals.failures:,}"
         if overdue := max((worker.overdue_seconds for worker in workers), default=0):
             fields["overdue"] = duration(overdue)
         return fields
-
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e12 else f"{value:,.5g}"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.{2 if seconds < 1 else 1}f} s"
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
 
 
 def _live_panel() -> "Live":

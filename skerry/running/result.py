@@ -1,23 +1,14 @@
 """What a run gives back."""
 
 from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 from typing import Any
 
+from skerry.wording import ENDINGS, duration, number
 from skerry_common.network.network import Network
-from skerry_server.evolution.ledger import Ending
+from skerry_server.evolution.totals import Ending
 from skerry_server.store.schema import Generation
-
-ENDINGS = {
-    "solved": "Solved",
-    "target": "Reached the target score",
-    "generations": "Reached the limit on generations",
-    "evaluations": "Reached the limit on evaluations",
-    "time": "Reached the time limit",
-    "stalled": "Stopped improving",
-    "stopped": "Stopped",
-    "interrupted": "Interrupted and saved",
-}
 
 
 @dataclass(frozen=True)
@@ -53,9 +44,26 @@ class Result:
         return self.network.links
 
     def _repr_html_(self) -> str:
-        from skerry.report.notebook import result_html
-
-        return result_html(self)
+        """Without a script, so that it survives saving and sharing."""
+        error = "" if self.standard_error is None else f" ± {self.standard_error:.2g}"
+        figures = {
+            self.unit: number(self.score) + error,
+            "links": f"{self.links:,}",
+            "hidden neurons": f"{self.neurons:,}",
+            "evaluations": f"{self.evaluations:,}",
+            "search time": duration(self.seconds),
+            "seed": str(self.seed),
+        }
+        tiles = "".join(
+            f'<div><small>{escape(name)}</small><br><b style="font-size:1.4em">{text}</b></div>'
+            for name, text in figures.items()
+        )
+        remarks = [f"{ENDINGS[self.ending].rstrip(',')}.", *self.remarks]
+        remarks += [f"The full report is {self.report}."] if self.report else []
+        return (
+            f'<div style="display:flex;flex-wrap:wrap;gap:.5em 2.5em">{tiles}</div>'
+            f"<p>{escape(' '.join(remarks))}</p>{self.network._repr_svg_()}"
+        )
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""

@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from skerry.configuring import configure, merged
-from skerry.running.options import Options, Placement
-from skerry.running.recipe import Recipe, flattened
+from skerry.configuring import configure, flattened, merged
+from skerry.invocation import Invocation
+from skerry.options import Options, Placement
 from skerry.tasks.catalog import resolve_task
 from skerry_common.errors import UserError
 from skerry_common.task import Task
@@ -22,7 +22,7 @@ _ADJUSTABLE = "parallel", "timeout"
 class Stored(msgspec.Struct):
     """The facts that resuming needs."""
 
-    recipe: Recipe
+    invocation: Invocation
     limits: Limits
     placement: Placement
 
@@ -34,14 +34,14 @@ def stored_facts(facts: dict[str, Any], folder: Path) -> Stored:
         raise damaged(folder, error) from None
 
 
-def find_task(recipe: Recipe, folder: Path) -> Task:
+def find_task(invocation: Invocation, folder: Path) -> Task:
     """Its files are sought where the run began, and then from the working directory."""
-    if recipe.task is None:
+    if invocation.task is None:
         raise UserError(
             f"The task of {folder} was a Python object, and a run stores no code. Give it again: "
             f"skerry.resume({str(folder)!r}, task), or skerry run TASK --out {folder} --resume."
         )
-    anchored = recipe.anchored()
+    anchored = invocation.anchored()
     try:
         return resolve_task(anchored.task, anchored.settings)
     except UserError as error:
@@ -83,6 +83,6 @@ def _limits(state: RunState, old: Limits, new: Limits) -> Limits:
         return old
     if not (new.generations or new.evaluations or new.time):
         return replace(old, target_score=new.target_score)
-    if new.target_score is None and not state.ledger.on_target(old):
+    if new.target_score is None and not state.totals.on_target(old):
         return replace(new, target_score=old.target_score)
     return new

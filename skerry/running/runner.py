@@ -1,4 +1,4 @@
-"""Wire a task, a state, a crew and a store together, and see the run through."""
+"""Wire a task, a state, a backend and a store together, and see the run through."""
 
 import dataclasses
 import logging
@@ -9,12 +9,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from skerry.crews.advice import IdleAdvice
-from skerry.crews.hiring import hire
+from skerry.backends.advice import IdleAdvice
+from skerry.backends.choosing import choose_backends
+from skerry.options import Options
 from skerry.report.page import leave_report
 from skerry.running.folder import make_folder, new_store, refuse_to_overwrite
 from skerry.running.founding import found
-from skerry.running.options import Options
 from skerry.running.result import Result
 from skerry.running.resuming import adjusted, changed_task, find_task, stored_facts
 from skerry.running.signals import INTERRUPTED, handled_signals, passing_on
@@ -22,10 +22,10 @@ from skerry.running.verifying import DoubtError, Verifier, scores_as_before
 from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
 from skerry_common.network.network import Network
-from skerry_common.task import Task, Verdict
-from skerry_server.evolution.conclusion import conclude
-from skerry_server.evolution.loop import Finish, Run, Watcher
+from skerry_common.task import FinalResult, Task
 from skerry_server.evolution.state import RunState
+from skerry_server.running.closing import conclude
+from skerry_server.running.loop import Finish, Run, Watcher
 from skerry_server.settings import Limits
 from skerry_server.store.database import holds_run
 from skerry_server.store.reader import RunFolder
@@ -56,8 +56,8 @@ def start(
         refuse_to_overwrite(Path(out))
     task = resolve()
     state = found(task, options, origin)
-    made = make_folder(out, task.brief.name) if out or keep else None
-    with new_store(*made, state.ledger) if made else closing(Store(None)) as store:
+    made = make_folder(out, task.spec.name) if out or keep else None
+    with new_store(*made, state.totals) if made else closing(Store(None)) as store:
         return _see_through(task, state, options, watchers, store, keep)
 
 
@@ -71,10 +71,13 @@ def carry_on(
         state = store.load()
         options = adjusted(state, stored, options, folder)
         if task is None:
-            task, options = find_task(stored.recipe, folder), replace(options, recipe=stored.recipe)
-        if task.brief.identity != state.ledger.brief.identity:
+            task, options = (
+                find_task(stored.invocation, folder),
+                replace(options, invocation=stored.invocation),
+            )
+        if task.spec.identity != state.totals.spec.identity:
             raise changed_task(folder)
-        task.brief = replace(task.brief, facts=state.ledger.brief.facts)  # Its start may add some.
+        task.spec = replace(task.spec, facts=state.totals.spec.facts)  # Its start may add some.
         return _see_through(task, state, options, watchers, store, keep)
 
 
@@ -83,10 +86,13 @@ def _see_through(
 ) -> Result:
     with ExitStack() as stack:
         signals = stack.enter_context(passing_on(not keep))
-        (crew, outposts, exchange), finished = hire(task, state, options, stack), False
-        stack.callback(lambda: crew.close(finished))
-        verifies = task.brief.impure and options.placement.verify
-        if verifies and store.name and not scores_as_before(task, state, crew):
+        (backend, island_pool, exchange), finished = (
+            choose_backends(task, state, options, stack),
+            False,
+        )
+        stack.callback(lambda: backend.close(finished))
+        verifies = task.spec.impure and options.placement.verify
+        if verifies and store.name and not scores_as_before(task, state, backend):
             raise changed_task(store.name)
         store.begin(state, **_facts(state, options))  # Only now, so a refusal leaves no trace.
         dashboard = None
@@ -97,20 +103,20 @@ def _see_through(
             dashboard.start()
         advice = IdleAdvice(remote=bool(exchange or options.executor or options.placement.dask))
         verifier = None
-        if verifies and not crew.serial:
+        if verifies and not backend.serial:
             verifier = stack.enter_context(closing(Verifier(task)))
         watchers = [store, advice, *filter(None, [exchange, verifier]), *watchers]
-        run = Run(state, options.limits, crew, watchers, outposts)
+        run = Run(state, options.limits, backend, watchers, island_pool)
         with handled_signals(run.interrupt, lambda: _rescue(run, store), signals, may_exit=keep):
             try:
-                finish, verdict = _search_and_conclude(run, task, store, verifier, keep)
+                finish, final = _search_and_conclude(run, task, store, verifier, keep)
             except (UserError, RunError) as error:  # Workers need not wait for what cannot resume.
-                finished = isinstance(error, UserError) or not state.ledger.champion
-                if store.folder and store.in_place and state.ledger.champion:
+                finished = isinstance(error, UserError) or not state.totals.champion
+                if store.folder and store.in_place and state.totals.champion:
                     leave_report(store.folder, analyse=False)
                 raise
         finished = not run.interrupted
-        result = _deliver(task, options, finish, verdict, store)
+        result = _deliver(task, options, finish, final, store)
         if store.folder and store.name and (report := leave_report(store.folder, finished)):
             result = dataclasses.replace(result, report=store.name / report.name)
         if dashboard and finished:
@@ -120,9 +126,9 @@ def _see_through(
 
 def _search_and_conclude(
     run: Run, task: Task, store: Store, verifier: Verifier | None, keep: bool
-) -> tuple[Finish, Verdict]:
-    verdict = None
-    while not verdict:
+) -> tuple[Finish, FinalResult]:
+    final = None
+    while not final:
         try:
             finish = run.search()
         except DoubtError:
@@ -131,64 +137,64 @@ def _search_and_conclude(
             continue
         finally:
             run.save(store.save)
-        if run.interrupted and not finish.ledger.champion:
+        if run.interrupted and not finish.totals.champion:
             log.warning("Interrupted before any network was scored.")
             raise SystemExit(INTERRUPTED) if keep else KeyboardInterrupt
         for watcher in run.watchers:
             watcher.ended(run, finish)
-        verdict = conclude(run, task, finish)
+        final = conclude(run, task, finish)
     if verifier and not run.interrupted:
-        verifier.confirm(run, finish, verdict)
-    return finish._replace(ending="interrupted") if run.interrupted else finish, verdict
+        verifier.confirm(run, finish, final)
+    return finish._replace(ending="interrupted") if run.interrupted else finish, final
 
 
 def _rescue(run: Run, store: Store) -> None:
     """From a signal's watchdog, when the run itself is held up."""
     run.save(store.save)
-    if store.folder and store.in_place and run.state.ledger.champion:
+    if store.folder and store.in_place and run.state.totals.champion:
         leave_report(store.folder, analyse=False)
 
 
 def _facts(state: RunState, options: Options) -> dict[str, Any]:
     return {
         "version": __version__,
-        "brief": state.ledger.brief,
-        "recipe": options.recipe,
+        "brief": state.totals.spec,
+        "recipe": options.invocation,
         "settings": state.settings,
         "limits": options.limits,
         "placement": options.placement,
-        "command": options.recipe.command(state.settings, options.limits),
+        "command": options.invocation.command(state.settings, options.limits),
     }
 
 
 def _deliver(
-    task: Task, options: Options, finish: Finish, verdict: Verdict, store: Store
+    task: Task, options: Options, finish: Finish, final: FinalResult, store: Store
 ) -> Result:
-    ledger, limits = finish.ledger, options.limits
+    totals, limits = finish.totals, options.limits
     result = Result(
-        network=Network(verdict.genome, task.brief.interface),
-        score=verdict.score,
-        standard_error=verdict.standard_error,
-        solved=ledger.solved(limits),
+        network=Network(final.genome, task.spec.interface),
+        score=final.score,
+        standard_error=final.standard_error,
+        solved=totals.solved(limits),
         ending=finish.ending,
-        evaluations=ledger.evaluations,
-        generations=ledger.generations,
-        seconds=ledger.seconds,
-        failures=ledger.failures,
-        immigrants=ledger.immigrants,
+        evaluations=totals.evaluations,
+        generations=totals.generations,
+        seconds=totals.seconds,
+        failures=totals.failures,
+        immigrants=totals.immigrants,
         seed=options.settings.seed,
         folder=store.name,
-        unit=task.brief.unit,
-        remarks=verdict.remarks,
-        exhibit=verdict.exhibit,
+        unit=task.spec.unit,
+        remarks=final.remarks,
+        exhibit=final.exhibit,
         history=store.history(),
     )
     if finish.ending in ("time", "stopped", "interrupted"):  # No limit would repeat these.
-        limits = Limits(evaluations=ledger.evaluations, target_score=limits.target_score)
-    command = options.recipe.command(options.settings, limits)
-    store.deliver(verdict, task.brief.interface, result=result.summary(), command=command)
-    if store.folder and task.brief.kind == "table":
+        limits = Limits(evaluations=totals.evaluations, target_score=limits.target_score)
+    command = options.invocation.command(options.settings, limits)
+    store.deliver(final, task.spec.interface, result=result.summary(), command=command)
+    if store.folder and task.spec.kind == "table":
         from skerry.growth.task import keep_summary
 
-        keep_summary(task, verdict.score, store.folder)
+        keep_summary(task, final.score, store.folder)
     return result

@@ -13,17 +13,16 @@ from time import monotonic
 import numpy as np
 
 from skerry_common.arrays import Doubles
-from skerry_common.errors import RunError, UserError
+from skerry_common.errors import RunError, UserError, last_line
 from skerry_common.kernels.random import derive
-from skerry_common.task import Task, Verdict, mean_and_error
+from skerry_common.task import FinalResult, Task, mean_and_error
 from skerry_common.trials import Outcome, Trials, join_trials, repeats
-from skerry_server.crews.crew import Crew
-from skerry_server.crews.dispatched import DispatchedCrew
-from skerry_server.crews.inline import InlineCrew
+from skerry_server.backends.backend import Backend
+from skerry_server.backends.dispatching import DispatchBackend
+from skerry_server.backends.inline import InlineBackend
 from skerry_server.evolution.brood import Brood
-from skerry_server.evolution.failures import last_line
-from skerry_server.evolution.loop import Finish, Run, Watcher
 from skerry_server.evolution.state import RunState
+from skerry_server.running.loop import Finish, Run, Watcher
 from skerry_worker.processes.pool import Pool
 
 log = logging.getLogger("skerry")
@@ -48,20 +47,22 @@ class Home:
     def __init__(self, task: Task, trials: Trials, seconds: float) -> None:
         self._brood, self.problem = Brood(0, trials, len(trials), 0), ""
         self._deadline = monotonic() + _PATIENCE_SECONDS + seconds
-        self._crew: Crew | None = None
+        self._backend: Backend | None = None
         try:
             forks = sys.platform == "linux"
-            self._crew = (
-                DispatchedCrew(task.brief, [Pool(task, 1, math.inf)]) if forks else InlineCrew(task)
+            self._backend = (
+                DispatchBackend(task.spec, [Pool(task, 1, math.inf)])
+                if forks
+                else InlineBackend(task)
             )
-            self._crew.submit(self._brood, len(trials))
+            self._backend.submit(self._brood, len(trials))
         except (UserError, RunError) as error:
             self.problem = str(error)
 
     def has_ended(self, seconds: float = 1e-4) -> bool:
         try:
-            if self._crew and not self.problem:
-                self._crew.collect(seconds)
+            if self._backend and not self.problem:
+                self._backend.collect(seconds)
         except (UserError, RunError) as error:
             self.problem = str(error)
         if self._brood.has(self._brood.bred):
@@ -81,9 +82,9 @@ class Home:
         return None if self.problem else self._brood.outcome(self._brood.bred).scores
 
     def close(self) -> None:
-        if self._crew:
-            self._crew.close(finished=True)
-        self._crew = None
+        if self._backend:
+            self._backend.close(finished=True)
+        self._backend = None
 
     def _failure(self, outcome: Outcome) -> str:
         return last_line(outcome.error) or "it failed" if np.isnan(outcome.scores).all() else ""
@@ -102,7 +103,7 @@ class Verifier(Watcher):
         self._problem = ""
 
     def tick(self, run: Run) -> None:
-        if not self._home and run.state.ledger.evaluations >= self._due and run.state.control:
+        if not self._home and run.state.totals.evaluations >= self._due and run.state.control:
             self._trial, self._expected = run.state.control.trial, run.state.control.score
             self._home = self._at_home(run, self._trial)
             self._look_at = 0.0
@@ -116,30 +117,30 @@ class Verifier(Watcher):
         if pair := self._disagreement(run, self._trial):
             raise _refusal(*pair)
 
-    def confirm(self, run: Run, finish: Finish, verdict: Verdict) -> None:
-        """Give the verdict the score that it has here."""
+    def confirm(self, run: Run, finish: Finish, final: FinalResult) -> None:
+        """Give the final the score that it has here."""
         self.close()
-        trial = repeats(verdict.genome, derive(run.state.settings.seed, -3), 1)
+        trial = repeats(final.genome, derive(run.state.settings.seed, -3), 1)
         here = None if self._problem else self._scores_here(run, trial)
         if here is None:
-            verdict.remarks.append(
+            final.remarks.append(
                 f"The score was taken on the workers, since the task does not run here: "
                 f"{self._problem.rstrip('.')}."
             )
             return
-        there = run.score(trial) if verdict.standard_error is not None else None
-        expected = there.scores[0] if there else verdict.score
+        there = run.score(trial) if final.standard_error is not None else None
+        expected = there.scores[0] if there else final.score
         if abs(here[0] - expected) <= run.state.tolerance(expected):
-            verdict.score = float(here[0]) if verdict.standard_error is None else verdict.score
+            final.score = float(here[0]) if final.standard_error is None else final.score
         elif pair := self._disagreement(run, trial):
-            verdict.score, error = mean_and_error(pair[0])
-            verdict.standard_error = error or None
-            missed = self._task.brief.sign * verdict.score < finish.ledger.goal(run.limits)
+            final.score, error = mean_and_error(pair[0])
+            final.standard_error = error or None
+            missed = self._task.spec.sign * final.score < finish.totals.goal(run.limits)
             if missed and finish.ending in ("solved", "target"):
                 raise _refusal(*pair)
             remark = f"{_differs(*pair)} The score is the one that it has here. {_CAUSES}"
             log.warning("%s", remark)
-            verdict.remarks.append(remark)
+            final.remarks.append(remark)
 
     def close(self) -> None:
         if self._home:
@@ -152,11 +153,11 @@ class Verifier(Watcher):
         if scores is not None:
             if abs(scores[0] - self._expected) > run.state.tolerance(self._expected):
                 raise DoubtError
-            self._due = _GROWTH * run.state.ledger.evaluations
+            self._due = _GROWTH * run.state.totals.evaluations
 
     def _at_home(self, run: Run, trials: Trials) -> Home:
         self._start_up = self._start_up or monotonic() - self._began
-        each = run.crew.seconds / max(1, sum(one.evaluations for one in run.crew.workers()))
+        each = run.backend.seconds / max(1, sum(one.evaluations for one in run.backend.workers()))
         return Home(self._task, trials, min(3 * self._start_up, 600) + 20 * each * len(trials))
 
     def _scores_here(self, run: Run, trials: Trials) -> Doubles | None:
@@ -176,22 +177,22 @@ class Verifier(Watcher):
         return (here, there.scores) if clear else None
 
 
-def scores_as_before(task: Task, state: RunState, crew: Crew) -> bool:
+def scores_as_before(task: Task, state: RunState, backend: Backend) -> bool:
     """Before resuming: the task may read data that its fingerprint does not cover."""
     if not (control := state.control):
         return True
-    seconds = 60 + 100 * state.ledger.seconds / max(state.ledger.generations, 1)
+    seconds = 60 + 100 * state.totals.seconds / max(state.totals.generations, 1)
 
     def scores(trials: Trials) -> Doubles | None:
-        if not crew.serial:
+        if not backend.serial:
             return Home(task, trials, seconds).scores()
-        outcome = crew.score(trials, bool)
+        outcome = backend.score(trials, bool)
         return outcome.scores if outcome else None
 
     tolerance, trial = state.tolerance(control.score), control.trial
     if (first := scores(trial)) is None or not abs(first[0] - control.score) > tolerance:
         return True
-    others = repeats(trial.genomes, derive(int(trial.seeds[0])), _SAMPLE * state.ledger.noisy)
+    others = repeats(trial.genomes, derive(int(trial.seeds[0])), _SAMPLE * state.totals.noisy)
     if (more := scores(join_trials([trial] * _SAMPLE + [others]))) is None:
         return True
     again, varied = np.append(first, more[:_SAMPLE]), more[_SAMPLE:]

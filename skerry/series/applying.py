@@ -18,7 +18,7 @@ from skerry_common.columns.encoding import raw_inputs, require_values
 from skerry_common.columns.rows import Column
 from skerry_common.errors import UserError
 from skerry_common.filters import settling_rows
-from skerry_common.network.interface import Timeline
+from skerry_common.interface import Timeline
 from skerry_common.network.network import Network
 from skerry_worker.series.series import Series, describe_baselines
 

@@ -24,8 +24,9 @@ from skerry_common.arrays import Doubles, Indices
 from skerry_common.columns.encoding import raw_inputs
 from skerry_common.errors import UserError
 from skerry_common.filters import Bank
-from skerry_common.genome.genomes import Function, bare, offsets
-from skerry_common.network.interface import Codes, Input, Interface, Output, Timeline
+from skerry_common.functions import Function
+from skerry_common.genome.genomes import bare, offsets
+from skerry_common.interface import Codes, Input, Interface, Output, Timeline
 from skerry_common.network.stepping import stream
 from skerry_worker.series.forecasting import ForecastTask, forecasts_within
 from skerry_worker.series.series import Series

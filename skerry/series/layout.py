@@ -13,7 +13,7 @@ from skerry_common.arrays import Doubles, Indices
 from skerry_common.columns.sequences import grouped
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import MAX_DELAY, offsets
-from skerry_common.network.interface import Timeline
+from skerry_common.interface import Timeline
 
 _FEW_REPEATS = 0.01  # As the end of summer time causes.
 _MOST_STEPS_A_ROW = 10

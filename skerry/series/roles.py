@@ -16,7 +16,7 @@ from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
 from skerry_common.arrays import Flags, Indices
 from skerry_common.errors import UserError
-from skerry_common.network.interface import Input, Timeline
+from skerry_common.interface import Input, Timeline
 
 MAX_INPUTS = 500
 

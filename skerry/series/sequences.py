@@ -25,8 +25,8 @@ from skerry_common.columns.sequences import end_to_end, has_names
 from skerry_common.columns.spelling import distinct_names
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import offsets
+from skerry_common.interface import Interface, Timeline
 from skerry_common.kernels.lanes import WIDTH, lane_array
-from skerry_common.network.interface import Interface, Timeline
 from skerry_worker.series.classifying import SequenceTask
 from skerry_worker.training.examples import Examples, Split
 

@@ -18,7 +18,7 @@ from skerry_common.columns.encoding import UNKNOWN_CODE, category_codes
 from skerry_common.columns.rows import Column
 from skerry_common.columns.spelling import distinct_names
 from skerry_common.errors import UserError
-from skerry_common.network.interface import Interface
+from skerry_common.interface import Interface
 from skerry_common.network.network import Network
 
 log = logging.getLogger("skerry")

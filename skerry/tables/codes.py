@@ -14,7 +14,7 @@ from skerry.tables.reading.table import Table
 from skerry_common.arrays import Doubles
 from skerry_common.columns.rows import spell
 from skerry_common.errors import UserError
-from skerry_common.network.interface import Codes
+from skerry_common.interface import Codes
 
 log = logging.getLogger("skerry")
 _NINES = re.compile(r"-?9+(\.9+)?")

@@ -22,8 +22,8 @@ from skerry_common.columns.encoding import (
     scale_column,
 )
 from skerry_common.columns.rows import Column
+from skerry_common.interface import Codes, Interface
 from skerry_common.kernels.lanes import WIDTH
-from skerry_common.network.interface import Codes, Interface
 from skerry_worker.training.examples import Examples, Head, blank_table
 
 

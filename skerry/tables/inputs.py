@@ -11,7 +11,7 @@ from skerry.tables.reading.cells import TEXT
 from skerry_common.arrays import Doubles, Flags, Indices
 from skerry_common.columns.encoding import as_days
 from skerry_common.errors import UserError
-from skerry_common.network.interface import Input
+from skerry_common.interface import Input
 
 MAX_CATEGORIES = 100  # The commonest of a column; the rest count as unknown.
 CATEGORY_VALUES = 60_000_000  # Rows times category neurons: bounds what they add to memory.

@@ -10,7 +10,7 @@ from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.network.file import from_json
 from skerry_common.network.network import Network
-from skerry_common.task import Brief, Task
+from skerry_common.task import Task, TaskSpec
 from skerry_server.store.reader import RunFolder
 
 log = logging.getLogger("skerry")
@@ -19,18 +19,18 @@ log = logging.getLogger("skerry")
 def starting_genome(task: Task, origin: Network, path: str | None) -> Genomes:
     """A finished network was refitted on all rows, but its run keeps it as it was before that.
 
-    Any other may have learned any row. The task's brief then gets the fact `seen`, and its score
+    Any other may have learned any row. The task's spec then gets the fact `seen`, and its score
     is given as a training score.
     """
-    if path and (genome := _before_refit(origin, Path(path), task.brief)):
+    if path and (genome := _before_refit(origin, Path(path), task.spec)):
         log.info("Starting from the network in %s as it was before its refit on all rows.", path)
         return genome
     log.info("The network in --from may have learned any of these rows, so none gives a test.")
-    task.brief = replace(task.brief, facts=task.brief.facts | {"seen": 1})
+    task.spec = replace(task.spec, facts=task.spec.facts | {"seen": 1})
     return origin.genome
 
 
-def _before_refit(origin: Network, path: Path, brief: Brief) -> Genomes | None:
+def _before_refit(origin: Network, path: Path, spec: TaskSpec) -> Genomes | None:
     """`origin` as its run's front has it, if that run held out the very same rows."""
     try:
         run = RunFolder(path if path.is_dir() else path.parent)
@@ -38,7 +38,7 @@ def _before_refit(origin: Network, path: Path, brief: Brief) -> Genomes | None:
     except UserError:
         return None
     # An identity begins with the hash of the rows and their split; settings follow.
-    same_rows = facts["brief"]["identity"].split()[0] == brief.identity.split()[0]
+    same_rows = facts["brief"]["identity"].split()[0] == spec.identity.split()[0]
     if not (front and same_rows) or "seen" in facts["brief"]["facts"]:
         return None
     member = min(front, key=lambda each: abs(each.links - origin.links))

@@ -15,7 +15,7 @@ from skerry_common.arrays import Doubles, Flags
 from skerry_common.columns.encoding import MISSING_CODE, category_codes
 from skerry_common.columns.rows import Column, spell
 from skerry_common.errors import UserError
-from skerry_common.network.interface import Label, Output
+from skerry_common.interface import Label, Output
 
 MAX_CLASSES = 5_000
 

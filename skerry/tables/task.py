@@ -20,10 +20,10 @@ from skerry.tables.settings import TableSettings, listed
 from skerry.tables.splitting import split_rows
 from skerry.tables.targets import learn_target
 from skerry.tables.thinning import rows_that_fit
-from skerry.tasks.ends import MAX_ENDS
 from skerry_common.errors import UserError
 from skerry_common.genome.ageing import AGEING
-from skerry_common.network.interface import Interface
+from skerry_common.genome.genomes import MAX_ENDS
+from skerry_common.interface import Interface
 from skerry_worker.training.examples import Examples, Split
 from skerry_worker.training.task import TrainedTask
 

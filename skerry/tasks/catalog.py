@@ -27,7 +27,7 @@ def resolve_task(given: object, settings: dict[str, Any]) -> Task:
     if isinstance(given, str) and (given in BUILT_IN or given.startswith("tomita:")):
         # Known by name and settings, not by code, so that its runs resume in later releases.
         task, variant = _built_in(given, settings)
-        task.brief = replace(task.brief, identity=f"{given} {variant}".rstrip(), impure=False)
+        task.spec = replace(task.spec, identity=f"{given} {variant}".rstrip(), impure=False)
         return task
     if is_table(given, settings):
         return _from_rows(given, settings)
@@ -75,7 +75,7 @@ def _built_in(name: str, settings: dict[str, Any]) -> tuple[Task, str]:
         from skerry.tasks.xor import xor
 
         built = xor.build()
-        built.brief = replace(built.brief, noisy=False)
+        built.spec = replace(built.spec, noisy=False)
         return built, ""
     from skerry.tasks.tomita import tomita
 

@@ -6,14 +6,12 @@ from numbers import Integral
 from typing import Any
 
 from skerry_common.errors import UserError
-from skerry_common.genome.genomes import MAX_NEURONS
-from skerry_common.network.interface import Input, Interface, Output
+from skerry_common.genome.genomes import MAX_ENDS
+from skerry_common.interface import Input, Interface, Output
 from skerry_worker.tasks.calling import as_number
 
 Range = tuple[float, float]
 Ends = int | Sequence[Range] | Mapping[str, Range]
-
-MAX_ENDS = MAX_NEURONS // 4
 
 
 def interface_for(inputs: Ends, outputs: Ends) -> Interface:

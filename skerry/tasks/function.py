@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from skerry.tasks.ends import Ends, checked_best, interface_for
 from skerry_common.errors import UserError
-from skerry_common.task import Brief
+from skerry_common.task import TaskSpec
 from skerry_worker.tasks.calling import accepts, name_of, takes_rng
+from skerry_worker.tasks.code import Paths, UserCode
 from skerry_worker.tasks.fingerprint import fingerprint
 from skerry_worker.tasks.function import FunctionTask
-from skerry_worker.tasks.parcel import Parcel, Paths
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -54,7 +54,7 @@ def task(
         for given in (function, exam) if exam is not None else (function,):
             if not (accepts(given, 1) or accepts(given, 2)):
                 raise UserError(f"{name_of(given)} must be a function of (net) or (net, rng).")
-        brief = Brief(
+        spec = TaskSpec(
             name=name or name_of(function).strip("<>"),
             kind="function",
             identity="",
@@ -68,7 +68,7 @@ def task(
             examined=exam is not None,
             patience=_PATIENCE,
         )
-        return Fitness(function, brief, exam, setup, files)
+        return Fitness(function, spec, exam, setup, files)
 
     return decorate
 
@@ -79,17 +79,19 @@ class Fitness(Generic[P, R]):
     __wrapped__: Callable[P, R]
 
     def __init__(
-        self, function: Callable[P, R], brief: Brief, exam: Any, setup: Any, files: Paths
+        self, function: Callable[P, R], spec: TaskSpec, exam: Any, setup: Any, files: Paths
     ) -> None:
         update_wrapper(self, function, updated=())
-        self._brief, self._exam, self._setup, self._files = brief, exam, setup, files
+        self._spec, self._exam, self._setup, self._files = spec, exam, setup, files
 
     def __call__(self, *arguments: P.args, **keywords: P.kwargs) -> R:
         return self.__wrapped__(*arguments, **keywords)
 
     def build(self) -> FunctionTask:
         """Not done by the decorator: the function may use what is defined below it."""
-        brief = self._brief
-        parcel = Parcel(self.__wrapped__, self._exam, self._setup, files=self._files)
-        rules = brief.interface.scaling(), brief.memory, brief.minimize, brief.best
-        return FunctionTask(replace(brief, identity=fingerprint(parcel.identity, rules)), parcel)
+        spec = self._spec
+        user_code = UserCode(self.__wrapped__, self._exam, self._setup, files=self._files)
+        rules = spec.interface.scaling(), spec.memory, spec.minimize, spec.best
+        return FunctionTask(
+            replace(spec, identity=fingerprint(user_code.identity, rules)), user_code
+        )

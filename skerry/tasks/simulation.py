@@ -9,10 +9,10 @@ import numpy as np
 from skerry.tasks.ends import Ends, checked_best, interface_for
 from skerry_common.errors import UserError
 from skerry_common.network.network import Network
-from skerry_common.task import Brief
+from skerry_common.task import TaskSpec
 from skerry_worker.simulation.task import Simulation
 from skerry_worker.tasks.calling import accepts, name_of, takes_rng
-from skerry_worker.tasks.parcel import Parcel
+from skerry_worker.tasks.code import UserCode
 
 MAX_STATE_BYTES = 2**22
 _PATIENCE_STEPS = 4e9
@@ -55,7 +55,7 @@ def simulation(
                 f"{name_of(function)} must be a plain function of ({', '.join(arguments)}), "
                 "with rng after that if it needs random numbers."
             )
-    brief = Brief(
+    spec = TaskSpec(
         name=name or _name_of_file(step),
         kind="simulation",
         identity="",
@@ -67,7 +67,7 @@ def simulation(
         examined=exam is not None,
         patience=min(_PATIENCE_STEPS, _PATIENCE_EPISODES * steps),
     )
-    return Simulation(brief, Parcel(reset, step, exam, exhibit), record, steps, discrete)
+    return Simulation(spec, UserCode(reset, step, exam, exhibit), record, steps, discrete)
 
 
 def _name_of_file(step: Callable[..., Any]) -> str:

@@ -11,7 +11,7 @@ from skerry.tables.reading.cells import TEXT
 from skerry.tables.targets import Target
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import offsets
-from skerry_common.network.interface import Input, Interface, Output, Timeline
+from skerry_common.interface import Input, Interface, Output, Timeline
 from skerry_common.network.network import Network
 from skerry_worker.series.classifying import LanguageTask
 from skerry_worker.training.examples import Split

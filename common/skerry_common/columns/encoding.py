@@ -9,8 +9,8 @@ from skerry_common.arrays import Doubles, Floats, Indices
 from skerry_common.columns.rows import Column, spell
 from skerry_common.columns.spelling import clock_seconds, distinct_names, find_names, fold_category
 from skerry_common.errors import UserError
+from skerry_common.interface import Input, Interface, scale_input
 from skerry_common.kernels.compiling import inline, kernel
-from skerry_common.network.interface import Input, Interface, scale_input
 
 MISSING_CODE, UNKNOWN_CODE = -1, -2
 SERIALS = 18_264, 73_051  # A spreadsheet's count of days, in 1950 and in 2100.

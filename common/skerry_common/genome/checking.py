@@ -3,12 +3,12 @@
 import numpy as np
 
 from skerry_common.arrays import LINK, NEURON, Indices
+from skerry_common.functions import REMEMBERS, Function
 from skerry_common.genome.genomes import (
     MAX_DELAY,
     MAX_LINKS,
     MAX_NEURONS,
     MAX_WEIGHT,
-    Function,
     Genomes,
     Operator,
     link_keys,
@@ -86,5 +86,5 @@ def _check_links(genomes: Genomes, memory: bool) -> None:
 
 
 def has_memory(genomes: Genomes) -> bool:
-    gated = genomes.neurons["function"] == Function.MEMORY
+    gated = REMEMBERS[genomes.neurons["function"]]
     return bool(genomes.links["delay"].any() or gated.any())

@@ -1,6 +1,6 @@
 """The edits that compiled breeding is made of. Each keeps every rule of `genomes.py`.
 
-A brood is built in a nursery, one child after another. Only the newest child is ever edited,
+A brood is built in a blank_brood, one child after another. Only the newest child is ever edited,
 so it can grow into the spare room behind it. Neurons and links are named by their places
 within that child.
 """
@@ -20,7 +20,7 @@ from skerry_common.kernels.compiling import expanded, inline, routine
 from skerry_common.kernels.memory import move, rows
 
 
-def nursery(like: Genomes, size: int, neurons: int, links: int) -> Genomes:
+def blank_brood(like: Genomes, size: int, neurons: int, links: int) -> Genomes:
     """Room for `size` children with that many neurons and links in all. Edits do not check it."""
     return Genomes(
         like.inputs,
@@ -34,7 +34,7 @@ def nursery(like: Genomes, size: int, neurons: int, links: int) -> Genomes:
 
 
 def finished(brood: Genomes) -> Genomes:
-    """A full nursery without its spare room."""
+    """A full blank_brood without its spare room."""
     return brood.part(0, brood.size)
 
 

@@ -16,26 +16,16 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_common.arrays import LINK, NEURON, Indices, Ints, Records
+from skerry_common.functions import Function
 
 MAX_NEURONS = 100_000
+MAX_ENDS = MAX_NEURONS // 4  # Inputs, and likewise outputs.
 MAX_LINKS = 2_000_000
 MAX_DELAY = 1_000
 MAX_WEIGHT = 1e6  # With bounded activations, this keeps every sum finite.
 
 # What a neuron learns with until an algorithm says otherwise.
 RATE, BIAS_RATE, MOMENTUM = 0.01, 0.01, 0.9
-
-
-class Function(IntEnum):
-    """A neuron's threshold function; `network/functions.py` has the formulas."""
-
-    IDENTITY = 0
-    TANH = 1
-    SIGMOID = 2
-    RELU = 3
-    BUMP = 4
-    SWISH = 5
-    MEMORY = 6
 
 
 class Operator(IntEnum):

@@ -3,7 +3,10 @@
 import numpy as np
 
 from skerry_common.arrays import Flags, Indices, Records
-from skerry_common.genome.genomes import Function, Genomes, offsets, single
+from skerry_common.functions import Function
+from skerry_common.genome.genomes import Genomes, offsets, single
+
+_LIT_AT_REST = np.array([each.of(0.0) != 0 for each in Function])
 
 
 def stripped(genome: Genomes) -> Genomes:
@@ -14,7 +17,7 @@ def stripped(genome: Genomes) -> Genomes:
     neurons, links = genome.neurons, genome.links[genome.links["weight"] != 0]
     places = np.arange(len(neurons))
     is_input, is_output = places < genome.inputs, places >= len(neurons) - genome.outputs
-    lit_at_rest = np.isin(neurons["function"], [Function.SIGMOID, Function.BUMP])
+    lit_at_rest = _LIT_AT_REST[neurons["function"]]
     lit = _reached(
         is_input | lit_at_rest | (neurons["bias"] != 0), links["source"], links["target"]
     )

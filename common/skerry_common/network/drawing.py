@@ -6,14 +6,16 @@ It needs no style sheet. The report's script finds its way by the classes and `d
 import math
 import re
 from collections.abc import Iterator
+from functools import cache
 from html import escape
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skerry_common.arrays import Records
-from skerry_common.genome.genomes import Function
-from skerry_common.network.network import Network
+from skerry_common.functions import Function
+from skerry_common.genome.genomes import Genomes
+from skerry_common.interface import Interface
 
 MOST_LINKS = 20_000
 _WIDTH, _LEVELS, _FEW_LINKS, _LONGEST_NAME = 720, 8, 150, 22
@@ -21,24 +23,16 @@ _INK_BUDGET = 0.6  # The sum of width times opacity over the links, for each uni
 _INK, _GREY = "#1c2733", "#66727f"
 # By (negative, aged).
 _LINK_COLOURS = {(0, 0): "#2b7de0", (1, 0): "#f0682f", (0, 1): "#12305e", (1, 1): "#7d2209"}
-# A colour, and the function's graph in a square from -5 to 5.
-_LOOKS = {
-    Function.IDENTITY: ("#66727f", "M-4 4L4-4"),
-    Function.TANH: ("#0f8f83", "M-5 4C2 4-2-4 5-4"),
-    Function.SIGMOID: ("#7a5bd0", "M-5 2C2 2-2-4 5-4M-5 5H5"),
-    Function.RELU: ("#4c9a2a", "M-5 3H0L5-4"),
-    Function.BUMP: ("#c98a00", "M-5 4C-1 4-2-4 0-4S1 4 5 4"),
-    Function.SWISH: ("#cf4d8f", "M-5 2C0 2-1 8 5-4"),
-    Function.MEMORY: ("#8a5a3c", "M3-3A4.2 4.2 0 1 0 4 1M3.5-6V-2.5H0"),
-}
+_LOOP = "M3-3A4.2 4.2 0 1 0 4 1M3.5-6V-2.5H0"
+
 Point = tuple[float, float]
 
 
-def network_svg(network: Network, most_links: int = MOST_LINKS) -> str:
+def network_svg(genome: Genomes, interface: Interface, most_links: int = MOST_LINKS) -> str:
     """Neurons stand at their own positions. Past `most_links`, the weakest links are left out."""
-    drawing = _Drawing(network, most_links)
+    drawing = _Drawing(genome, interface, most_links)
     key, height = drawing.key()
-    summary = f"A network of {network.neurons:,} hidden neurons and {network.links:,} links"
+    summary = f"A network of {drawing.hidden:,} hidden neurons and {drawing.total:,} links"
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" '
         f'width="{_WIDTH}" height="{height}" style="max-width:100%;height:auto" role="img" '
@@ -49,9 +43,8 @@ def network_svg(network: Network, most_links: int = MOST_LINKS) -> str:
     )
 
 
-def end_names(network: Network) -> tuple[list[str], list[str]]:
+def end_names(interface: Interface) -> tuple[list[str], list[str]]:
     """What to call each input and each output."""
-    interface = network.interface
     suffixes = {"category": " = {}", "missing": " is missing"}
     inputs = [i.name + suffixes.get(i.kind, "").format(i.category) for i in interface.inputs]
     named = "{0.name} = {0.label}" if len(interface.targets()) > 1 else "{0.label}"
@@ -59,13 +52,13 @@ def end_names(network: Network) -> tuple[list[str], list[str]]:
 
 
 class _Drawing:
-    def __init__(self, network: Network, most_links: int) -> None:
-        genome = network.genome
-        self.neurons, self.total = genome.neurons, network.links
+    def __init__(self, genome: Genomes, interface: Interface, most_links: int) -> None:
+        self.neurons, self.total = genome.neurons, len(genome.links)
+        self.hidden = int(genome.hidden_counts[0])
         self.links = _strongest(genome.links, most_links)
-        self.inputs, self.outputs = end_names(network)
+        self.inputs, self.outputs = end_names(interface)
         rows = max(genome.inputs, genome.outputs)
-        self.height = min(max(400, 20 * rows, min(round(90 * network.neurons**0.5), 600)), 900)
+        self.height = min(max(400, 20 * rows, min(round(90 * self.hidden**0.5), 600)), 900)
         left, right = self._margin(self.inputs), self._margin(self.outputs)
         xs = left + self.neurons["x"] * (_WIDTH - left - right)
         ys = 44 + self.neurons["y"] * (self.height - 60)
@@ -209,14 +202,23 @@ def _radius(places: NDArray[np.complex64]) -> float:
     return min(max(float(np.sort(nearest)[len(nearest) // 3]) / 2, least), 13.0)
 
 
+@cache
+def _graph(function: Function) -> str:
+    """A path in the square from -5 to 5. All are on one scale, so a sigmoid is half a tanh."""
+    if function.by_before:
+        return _LOOP
+    xs = np.arange(-5.0, 5.5, 0.5)
+    points = zip(xs, np.clip(-4.0 * function.of(xs * 0.6), -9, 9), strict=True)
+    return "M" + "L".join(f"{x:g} {y:.1f}" for x, y in points if x * x + y * y < 45)
+
+
 def _disc(function: Function, radius: float, aged: bool) -> str:
-    colour, graph = _LOOKS[function]
     rim = f'stroke="{_INK}" stroke-width="{radius / 3:.1f}"' if aged else 'stroke="#fff"'
-    disc = f'<circle r="{radius:.1f}" fill="{colour}" {rim}/>'
+    disc = f'<circle r="{radius:.1f}" fill="{function.colour}" {rim}/>'
     if radius < 6.5:
         return disc
     return (
-        f'{disc}<path d="{graph}" transform="scale({radius / 9.5:.2f})" fill="none" '
+        f'{disc}<path d="{_graph(function)}" transform="scale({radius / 9.5:.2f})" fill="none" '
         'stroke="#fff" stroke-width="1.4" stroke-linecap="round"/>'
     )
 

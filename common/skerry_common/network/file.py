@@ -14,17 +14,17 @@ from msgspec import Meta, Struct
 from skerry_common.arrays import LINK, NEURON, Records
 from skerry_common.errors import UserError
 from skerry_common.folders import write_whole
+from skerry_common.functions import Function
 from skerry_common.genome.checking import MalformedError, check_genomes, require
 from skerry_common.genome.genomes import (
     MAX_DELAY,
     MAX_LINKS,
     MAX_NEURONS,
     MAX_WEIGHT,
-    Function,
     Genomes,
     single,
 )
-from skerry_common.network.interface import Interface
+from skerry_common.interface import Interface
 from skerry_common.network.spaces import neurons_for
 
 VERSION = 1

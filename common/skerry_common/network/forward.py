@@ -28,7 +28,7 @@ from skerry_common.kernels.lanes import (
     store,
     store_strip,
 )
-from skerry_common.network.functions import activate
+from skerry_common.network.activation import activate
 from skerry_common.network.wiring import Wiring
 
 

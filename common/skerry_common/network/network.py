@@ -15,8 +15,8 @@ from skerry_common.errors import UserError
 from skerry_common.genome.checking import has_memory
 from skerry_common.genome.genomes import Genomes
 from skerry_common.genome.stripping import stripped
+from skerry_common.interface import Interface, Label
 from skerry_common.network.file import write_network
-from skerry_common.network.interface import Interface, Label
 from skerry_common.network.predict import Predictor, SeriesPredictor, side_by_side
 from skerry_common.network.spaces import flatten, to_action
 from skerry_common.network.stepping import VALUE, new_ends, steppers
@@ -144,7 +144,7 @@ class Network:
     def _repr_svg_(self) -> str:
         from skerry_common.network.drawing import network_svg
 
-        return network_svg(self, most_links=3000)
+        return network_svg(self.genome, self.interface, most_links=3000)
 
     def __repr__(self) -> str:
         return (

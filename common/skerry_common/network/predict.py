@@ -14,9 +14,9 @@ from skerry_common.columns.sequences import end_to_end, grouped, has_names
 from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
+from skerry_common.interface import Interface, Timeline
 from skerry_common.kernels.lanes import WIDTH
 from skerry_common.network.batch import run_rows, wire_for_rows
-from skerry_common.network.interface import Interface, Timeline
 from skerry_common.network.stepping import stream
 from skerry_common.network.wiring import Wiring
 

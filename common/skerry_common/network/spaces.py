@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skerry_common.arrays import Doubles
-from skerry_common.network.interface import Space
+from skerry_common.interface import Space
 
 
 def neurons_for(space: Space) -> int:

@@ -12,10 +12,10 @@ import numpy as np
 
 from skerry_common.arrays import LINK, NEURON, Doubles, Floats, Indices, Ints, Records
 from skerry_common.genome.genomes import Genomes
+from skerry_common.interface import Interface, scale_input, scale_output
 from skerry_common.kernels.compiling import allocating, entry_point, inline, kernel
 from skerry_common.kernels.memory import rows
 from skerry_common.network.forward import forward
-from skerry_common.network.interface import Interface, scale_input, scale_output
 from skerry_common.network.wiring import Wiring, compiled_ring_length, fill_wiring
 
 _INPUTS, _NEURONS, _LINKS, _CLOCK, _BRIDGES, _STARTED, _HEADER = range(7)

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from skerry_common.arrays import decode
 from skerry_common.genome.checking import MalformedError, check_genomes, require
 from skerry_common.genome.genomes import Genomes
-from skerry_common.task import Brief
+from skerry_common.task import TaskSpec
 from skerry_common.trials import Outcome
 from skerry_common.wire.messages import as_text
 
@@ -39,23 +39,23 @@ def _decoded(data: bytes, form: Any, kind: type[T]) -> T:
         raise MalformedError(as_text(str(error))) from None
 
 
-def read_genomes(data: bytes, brief: Brief) -> Genomes:
+def read_genomes(data: bytes, spec: TaskSpec) -> Genomes:
     """A peer's migrants. Raises MalformedError."""
     genomes = _decoded(data, _Genomes, Genomes)
-    check_genomes(genomes, brief.inputs, brief.outputs, brief.memory)
+    check_genomes(genomes, spec.inputs, spec.outputs, spec.memory)
     require(0 < genomes.size <= MAX_MIGRANTS, f"a visit may bring 1 to {MAX_MIGRANTS} migrants")
     return genomes
 
 
-def read_outcome(data: bytes, count: int, brief: Brief) -> Outcome:
+def read_outcome(data: bytes, count: int, spec: TaskSpec) -> Outcome:
     """The encoded outcome of `count` trials. Raises MalformedError."""
     outcome = _decoded(data, _Form, Outcome)
-    check_outcome(outcome, count, brief)
+    check_outcome(outcome, count, spec)
     outcome.error = as_text(outcome.error)
     return outcome
 
 
-def check_outcome(outcome: Outcome, count: int, brief: Brief) -> None:
+def check_outcome(outcome: Outcome, count: int, spec: TaskSpec) -> None:
     for column in outcome.fitness, outcome.scores, *outcome.measures.values():
         require(column.dtype == np.float64, "a column has the wrong type")
         require(column.shape == (count,), "a column has the wrong length")
@@ -64,4 +64,4 @@ def check_outcome(outcome: Outcome, count: int, brief: Brief) -> None:
         require((sound | np.isnan(outcome.fitness)).all(), "a score is not finite")
     if outcome.genomes is not None:
         require(outcome.genomes.ancestry.shape[:1] == (count,), "the wrong number of genomes")
-        check_genomes(outcome.genomes, brief.inputs, brief.outputs, brief.memory)
+        check_genomes(outcome.genomes, spec.inputs, spec.outputs, spec.memory)

@@ -1,1 +1,1 @@
-"""A run without its I/O: islands, their judges, and the ledger that adds them up."""
+"""A run without its I/O: islands, their judges, and the totals that adds them up."""

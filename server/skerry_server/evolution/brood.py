@@ -8,13 +8,13 @@ from skerry_common.trials import Outcome, Trials, failed, join_outcomes
 
 
 class Brood(Struct):
-    """Its trials are the search's, then the guests, all of these again for each further episode,
-    and then the judge's. It may hold the judge's alone."""
+    """Its trials are the search's, then the migrants, all of these again for each further episode,
+    and then the selector's. It may hold the selector's alone."""
 
     generation: int
     trials: Trials
     bred: int
-    guests: int
+    migrants: int
     episodes: int = 1
     immigrants: int = 0  # Those that landed as it was bred.
     pieces: dict[int, Outcome] = {}  # By their first trial.
@@ -22,8 +22,8 @@ class Brood(Struct):
 
     @property
     def played(self) -> int:
-        """The trials before the judge's."""
-        return (self.bred + self.guests) * self.episodes
+        """The trials before the selector's."""
+        return (self.bred + self.migrants) * self.episodes
 
     def receive(self, first: int, outcome: Outcome) -> None:
         self.pieces[first] = outcome

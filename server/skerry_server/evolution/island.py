@@ -12,14 +12,14 @@ from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.random import derive
 from skerry_common.task import Candidate
 from skerry_common.trials import Outcome, Trials, alike, join_trials, scored_genomes
+from skerry_server.algorithms.base import Event, ranking
+from skerry_server.algorithms.registry import AnySearch
+from skerry_server.evolution.archive import Archive, candidate
 from skerry_server.evolution.averaging import Averaging, averaged, repeated
 from skerry_server.evolution.brood import Brood
-from skerry_server.evolution.front import Front, candidate
-from skerry_server.evolution.judge import Judge
+from skerry_server.evolution.champion import ChampionSelector
 from skerry_server.evolution.memory import MemoryGate
-from skerry_server.evolution.migration import Ferry
-from skerry_server.search.algorithms import AnySearch
-from skerry_server.search.base import Event, ranking
+from skerry_server.evolution.migration import MigrationQueue
 
 
 class Report(Struct, kw_only=True):
@@ -55,10 +55,10 @@ def _best(fitness: Doubles, link_start: Indices) -> int:
 
 
 def _newcomers(brood: Brood, outcome: Outcome) -> Outcome:
-    """A row for each of the search's genomes and each guest, as far as the outcome goes."""
+    """A row for each of the search's genomes and each migrant, as far as the outcome goes."""
     if len(outcome) >= brood.played:
         return averaged(outcome.part(0, brood.played), brood.episodes)
-    return outcome.part(0, min(brood.bred + brood.guests, len(outcome)))
+    return outcome.part(0, min(brood.bred + brood.migrants, len(outcome)))
 
 
 class Control(Struct):
@@ -72,15 +72,15 @@ class Island(Struct):
     index: int
     seed: int
     search: AnySearch
-    judge: Judge
-    front: Front = field(default_factory=Front)
+    selector: ChampionSelector
+    front: Archive = field(default_factory=Archive)
     averaging: Averaging = field(default_factory=Averaging)
     generation: int = 0  # Broods folded in.
     broods: list[Brood] = []  # Out being scored, oldest first.
-    guests: list[Genomes] = []  # To be scored with the next brood, and then adopted.
+    migrants: list[Genomes] = []  # To be scored with the next brood, and then adopted.
     news: list[Event] = []  # From outside, for the next report.
     exported: float | None = None  # The fitness of the last champion that left as a migrant.
-    # For the judge, once the island is at that generation: the champion's real fitness.
+    # For the selector, once the island is at that generation: the champion's real fitness.
     refuted: tuple[int, float] | None = None
     memory: MemoryGate | None = None  # Until the search may use memory.
     control: Control | None = None
@@ -89,35 +89,35 @@ class Island(Struct):
     def next_brood(self) -> int:
         return self.generation + len(self.broods)
 
-    def has_room(self, ferry: Ferry) -> bool:
-        if ferry.islands > 1 and len(self.broods) > ferry.migration.interval:
+    def has_room(self, queue: MigrationQueue) -> bool:
+        if queue.islands > 1 and len(self.broods) > queue.migration.interval:
             return False  # The next brood's migrants might not have left yet.
         return len(self.broods) <= self.search.overlap
 
-    def ask(self, goal: float, ferry: Ferry) -> Brood:
+    def ask(self, goal: float, queue: MigrationQueue) -> Brood:
         generation = self.next_brood
         if self.refuted and self.refuted[0] <= self.generation:
-            self.judge.refute(self.refuted[1])
+            self.selector.refute(self.refuted[1])
             self.refuted = None
-        landed = ferry.landing(self.index, generation)
+        landed = queue.arrivals(self.index, generation)
         immigrants = self.welcome(join(landed)) if landed else 0
         seed = derive(self.seed, self.index, generation)
-        favourite = self.search.favourite() if self.judge.noisy else None
-        retests = self.judge.ask(seed ^ 1 << 62, goal, favourite)
-        if retests and self.judge.urgent:
+        favourite = self.search.favourite() if self.selector.noisy else None
+        retests = self.selector.ask(seed ^ 1 << 62, goal, favourite)
+        if retests and self.selector.urgent:
             return self._send_out(Brood(generation, retests, 0, 0, immigrants=immigrants))
         trials = bred = self.search.ask(seed)
         if self.memory and self.memory.order is None and not self.broods:
             bred.orders = bred.orders | {"trace": np.eye(1, len(bred))[0]}
-        if self.guests:
-            trials = join_trials([bred, alike(join(self.guests), int(bred.seeds[0]))])
-            self.guests = []
-        guests, episodes = len(trials) - len(bred), 1
-        if self.judge.noisy:
+        if self.migrants:
+            trials = join_trials([bred, alike(join(self.migrants), int(bred.seeds[0]))])
+            self.migrants = []
+        migrants, episodes = len(trials) - len(bred), 1
+        if self.selector.noisy:
             episodes = self.averaging.next_episodes()
             trials = repeated(trials, episodes)
         trials = join_trials([trials, retests]) if retests else trials
-        return self._send_out(Brood(generation, trials, len(bred), guests, episodes, immigrants))
+        return self._send_out(Brood(generation, trials, len(bred), migrants, episodes, immigrants))
 
     def _send_out(self, brood: Brood) -> Brood:
         brood.trials.control = self.control.trial if self.control else None
@@ -129,34 +129,34 @@ class Island(Struct):
         admitted = migrants.take(np.flatnonzero(migrants.link_counts <= self.search.max_links))
         if admitted.size:
             admitted.ancestry[:, Operator.MIGRATE] += 1
-            self.guests.append(admitted)
+            self.migrants.append(admitted)
         return admitted.size
 
-    def tell(self, ferry: Ferry) -> Report:
+    def tell(self, queue: MigrationQueue) -> Report:
         """Fold in the oldest brood, which must be all back."""
         brood = self.broods.pop(0)
         outcome = brood.outcome(len(brood.trials))
         if brood.played < len(outcome):
-            self.judge.tell(outcome.part(brood.played, len(outcome)))
+            self.selector.tell(outcome.part(brood.played, len(outcome)))
         events = self._teach(brood, outcome.part(0, brood.played)) if brood.bred else []
         self.generation += 1
         report = self._report(brood, outcome, absent=0)
         report.events, report.immigrants = events, brood.immigrants
-        if brood.bred and self.judge.brief.impure:
+        if brood.bred and self.selector.spec.impure:
             self._follow_scores(brood, outcome.part(0, brood.bred), report)
         if self.news:
             report.events, self.news = self.news + events, []
-        if self.generation % ferry.migration.interval == 0:
+        if self.generation % queue.migration.interval == 0:
             genomes = scored_genomes(brood.trials, outcome)
             fitness = _newcomers(brood, outcome).fitness
-            report.emigrants = self._emigrants(genomes, fitness, ferry.migration.migrants)
+            report.emigrants = self._emigrants(genomes, fitness, queue.migration.migrants)
         return report
 
     def _follow_scores(self, brood: Brood, outcome: Outcome, report: Report) -> None:
-        brief = self.judge.brief
-        self.judge.note_gap(abs(report.best - report.median))
-        goal = math.inf if brief.best is None else brief.sign * brief.best
-        if self.memory and self.memory.opens(outcome, brief.sign * report.best, goal):
+        spec = self.selector.spec
+        self.selector.note_gap(abs(report.best - report.median))
+        goal = math.inf if spec.best is None else spec.sign * spec.best
+        if self.memory and self.memory.opens(outcome, spec.sign * report.best, goal):
             self.search.allow_memory()
             self.memory = None
         # A recent one takes the paths through the user's code that the search now takes.
@@ -168,29 +168,29 @@ class Island(Struct):
 
     def _teach(self, brood: Brood, played: Outcome) -> list[Event]:
         trials, bred, outcome = brood.trials, brood.bred, averaged(played, brood.episodes)
-        self.judge.observe(played)
-        if self.judge.noisy:
-            if not self.search.brief.noisy:
+        self.selector.observe(played)
+        if self.selector.noisy:
+            if not self.search.spec.noisy:
                 self.search.expect_noise()
             self.averaging.learn(played.fitness.reshape(brood.episodes, -1))
         events = self.search.tell(trials.part(0, bred), outcome.part(0, bred))
-        if brood.guests:
-            guests = scored_genomes(trials, outcome).part(bred, len(outcome))
-            self.search.adopt(guests, outcome.part(bred, len(outcome)))
+        if brood.migrants:
+            migrants = scored_genomes(trials, outcome).part(bred, len(outcome))
+            self.search.adopt(migrants, outcome.part(bred, len(outcome)))
         return events
 
     def glimpse(self, count: int) -> Report:
         """What is back of the oldest brood's first `count` trials. The island stays as it is."""
         brood = self.broods[0]
         twin = copy.copy(self)
-        twin.judge, twin.front = copy.deepcopy((self.judge, self.front))
+        twin.selector, twin.front = copy.deepcopy((self.selector, self.front))
         absent = sum(last - first for first, last in brood.gaps(count))
         return twin._report(brood, brood.outcome(count), absent)
 
     def _emigrants(self, genomes: Genomes, fitness: Doubles, count: int) -> Genomes | None:
         """The brood's best. A champion goes only once, or it would undo every restart nearby."""
         best = ranking(fitness)[:count]
-        parts, champion = [genomes.take(best[~np.isnan(fitness[best])])], self.judge.champion
+        parts, champion = [genomes.take(best[~np.isnan(fitness[best])])], self.selector.champion
         if champion and champion.fitness != self.exported:
             self.exported = champion.fitness
             parts.insert(0, champion.genome)
@@ -207,15 +207,15 @@ class Island(Struct):
         top = median = math.nan
         if best >= 0:
             links = int(genomes.link_start[best + 1] - genomes.link_start[best])
-            if self.judge.wants(newcomers.fitness[best], links):
-                self.judge.consider(candidate(genomes, newcomers, best))
-            if not self.judge.noisy:
+            if self.selector.wants(newcomers.fitness[best], links):
+                self.selector.consider(candidate(genomes, newcomers, best))
+            if not self.selector.noisy:
                 self.front.consider(genomes, newcomers)
         shown = newcomers if brood.bred else outcome
-        scores = np.sort(shown.scores * self.judge.brief.sign)  # Failures go last.
+        scores = np.sort(shown.scores * self.selector.spec.sign)  # Failures go last.
         scored = int(scores.searchsorted(np.nan))
         if scored:
-            top, median = scores[[scored - 1, scored // 2]] * self.judge.brief.sign
+            top, median = scores[[scored - 1, scored // 2]] * self.selector.spec.sign
         work, retried = outcome.measures.get("work"), outcome.measures.get("retried", ())
         return Report(
             island=self.index,
@@ -226,9 +226,9 @@ class Island(Struct):
             best=float(top),
             median=float(median),
             error=outcome.error,
-            champion=self.judge.champion,
-            assured=self.judge.assured,
-            passed=self.judge.passed,
-            noisy=self.judge.noisy,
-            front=self.judge.finalists() if self.judge.noisy else self.front.members,
+            champion=self.selector.champion,
+            assured=self.selector.assured,
+            passed=self.selector.passed,
+            noisy=self.selector.noisy,
+            front=self.selector.finalists() if self.selector.noisy else self.front.members,
         )

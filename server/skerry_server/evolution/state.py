@@ -9,14 +9,14 @@ from msgspec.structs import asdict, replace
 
 from skerry_common.genome.checking import has_memory
 from skerry_common.genome.genomes import Genomes
-from skerry_common.task import Brief
+from skerry_common.task import TaskSpec
+from skerry_server.algorithms.registry import new_search
 from skerry_server.evolution.brood import Brood
+from skerry_server.evolution.champion import ChampionSelector
 from skerry_server.evolution.island import Control, Island, Report
-from skerry_server.evolution.judge import Judge
-from skerry_server.evolution.ledger import Ledger
 from skerry_server.evolution.memory import MemoryGate
-from skerry_server.evolution.migration import NEVER, Ferry
-from skerry_server.search.algorithms import new_search
+from skerry_server.evolution.migration import NEVER, MigrationQueue
+from skerry_server.evolution.totals import Totals
 from skerry_server.settings import Limits, Settings
 
 # What a simulation gets by default, so that it can use several cores. They wake one by one.
@@ -25,13 +25,13 @@ ASLEEP = NEVER  # The generation of an island that has yet to wake.
 
 
 class RunState(Struct):
-    """An island may lag behind the ledger, after a leg in another process that was cut short.
+    """An island may lag behind the totals, after a epoch in another process that was cut short.
     It then repeats those generations, with the same results, before any more are recorded."""
 
     settings: Settings
     islands: list[Island]
-    ledger: Ledger
-    ferry: Ferry
+    totals: Totals
+    queue: MigrationQueue
     due: list[int]  # By island, the next generation to record.
     alarm: int | None = None  # The evaluations at which the next island wakes.
 
@@ -46,10 +46,10 @@ class RunState(Struct):
 
     @property
     def control(self) -> Control | None:
-        return self.islands[self.ledger.leader or 0].control
+        return self.islands[self.totals.leader or 0].control
 
     def tolerance(self, score: float) -> float:
-        return self.islands[self.ledger.leader or 0].judge.tolerance(score)
+        return self.islands[self.totals.leader or 0].selector.tolerance(score)
 
     def lags(self, island: Island) -> bool:
         return island.generation < self.due[island.index]
@@ -66,15 +66,15 @@ class RunState(Struct):
             for other in neighbour.broods
             if due <= other.generation < brood.generation + (neighbour.index < island.index)
         )
-        return max(0, min(len(brood.trials), limits.evaluations - self.ledger.evaluations - ahead))
+        return max(0, min(len(brood.trials), limits.evaluations - self.totals.evaluations - ahead))
 
     def record(self, report: Report) -> None:
-        self.ledger.record(report)
+        self.totals.record(report)
         self.due[report.island] = report.generation + 1
         if report.emigrants:
-            self.ferry.forget_before(min(island.generation for island in self.islands))
-            self.ferry.board(report.island, report.generation, report.emigrants)
-        if self.alarm and self.ledger.evaluations >= self.alarm:
+            self.queue.forget_before(min(island.generation for island in self.islands))
+            self.queue.send(report.island, report.generation, report.emigrants)
+        if self.alarm and self.totals.evaluations >= self.alarm:
             sleeper = self.islands[self.due.index(ASLEEP)]
             sleeper.generation = self.due[sleeper.index] = report.generation + 1
             self.alarm = 2 * self.alarm if ASLEEP in self.due else None
@@ -89,9 +89,9 @@ class RunState(Struct):
         self.settings = settings
 
 
-def layout(brief: Brief, settings: Settings) -> tuple[int, int]:
+def layout(spec: TaskSpec, settings: Settings) -> tuple[int, int]:
     """How many islands there are, and for how many evaluations the first works alone."""
-    cheap = brief.kind == "simulation" and settings.algorithm == "auto" and not settings.parallel
+    cheap = spec.kind == "simulation" and settings.algorithm == "auto" and not settings.parallel
     by_default = cheap and not settings.islands and not settings.island
     count = settings.islands or (_ISLANDS if by_default else 1)
     opening = _OPENING * by_default if settings.opening is None else settings.opening
@@ -99,26 +99,26 @@ def layout(brief: Brief, settings: Settings) -> tuple[int, int]:
 
 
 def new_state(
-    brief: Brief,
+    spec: TaskSpec,
     settings: Settings,
     start: Genomes | None = None,
     special: Mapping[int, Settings] | None = None,
 ) -> RunState:
     """`special` has the settings of those islands that differ."""
-    count, opening = layout(brief, settings)
+    count, opening = layout(spec, settings)
     wakings = [ASLEEP if opening and index else 0 for index in range(count)]
     parallel = _share(settings.parallel, wakings.count(0))
     islands = []
     for index, waking in enumerate(wakings):
         own = replace((special or {}).get(index, settings), parallel=parallel)
-        island = Island(index, settings.seed, new_search(brief, own), Judge(brief))
-        island.generation, island.guests = waking, [start] if start else []
-        if brief.memory_last and not (start and has_memory(start)):
+        island = Island(index, settings.seed, new_search(spec, own), ChampionSelector(spec))
+        island.generation, island.migrants = waking, [start] if start else []
+        if spec.memory_last and not (start and has_memory(start)):
             island.search.allow_memory(False)
             island.memory = MemoryGate()
         islands.append(island)
-    ferry = Ferry(settings.migration, len(islands))
-    return RunState(settings, islands, Ledger(brief), ferry, wakings, opening or None)
+    queue = MigrationQueue(settings.migration, len(islands))
+    return RunState(settings, islands, Totals(spec), queue, wakings, opening or None)
 
 
 def _share(parallel: int | None, islands: int) -> int | None:

@@ -26,11 +26,11 @@ from skerry_common.wire.messages import (
     as_text,
 )
 from skerry_common.wire.outcomes import read_genomes
+from skerry_server.algorithms.base import Event
 from skerry_server.evolution.island import Report
-from skerry_server.evolution.loop import Finish, Run, Watcher
 from skerry_server.evolution.state import RunState
 from skerry_server.peers.calling import Caller
-from skerry_server.search.base import Event
+from skerry_server.running.loop import Finish, Run, Watcher
 
 log = logging.getLogger("skerry")
 _LOOK_SECONDS = 0.02
@@ -69,7 +69,7 @@ class Exchange(Watcher):
             link.send(Refused(as_text(reason)))
             del self._links[route]
         elif not greeted:
-            self._visit(link, self._state.ledger.champion)
+            self._visit(link, self._state.totals.champion)
 
     def folded(self, run: Run, report: Report) -> None:
         self._emigrants = report.emigrants or self._emigrants
@@ -82,7 +82,7 @@ class Exchange(Watcher):
         self._land()
         if now >= self._send_at:
             self._send_at = now + self._state.settings.migration.peer_seconds
-            self._visit_all(self._state.ledger.champion)
+            self._visit_all(self._state.totals.champion)
 
     def ended(self, run: Run, finish: Finish) -> None:
         """A run may be solved by its first brood, before its peers have picked up."""
@@ -91,7 +91,7 @@ class Exchange(Watcher):
         while monotonic() < deadline and not all(map(self._is_admitted, self._callers)):
             sleep(_LOOK_SECONDS)
             self._answer_calls()
-        self._visit_all(finish.ledger.champion)
+        self._visit_all(finish.totals.champion)
 
     def close(self) -> None:
         for caller in self._callers:
@@ -121,9 +121,9 @@ class Exchange(Watcher):
 
     def _hear(self, link: _Link, visit: Visit) -> str:
         """The reason to refuse it, if there is one."""
-        brief = self._state.ledger.brief
-        if visit.identity != brief.identity:
-            tasks = f"{visit.name} runs {visit.task}, and {self._name} runs {as_name(brief.name)}"
+        spec = self._state.totals.spec
+        if visit.identity != spec.identity:
+            tasks = f"{visit.name} runs {visit.task}, and {self._name} runs {as_name(spec.name)}"
             return f"The tasks differ in code, settings or data: {tasks}."
         if link.server is None:
             link.name, link.server, self._send_at = visit.name, visit.server, 0.0
@@ -133,7 +133,7 @@ class Exchange(Watcher):
         for kind, data in ("champion", visit.champion), ("emigrants", visit.emigrants):
             try:
                 if data and visit.server != self._server:
-                    link.arrivals[kind] = read_genomes(data, brief)
+                    link.arrivals[kind] = read_genomes(data, spec)
             except MalformedError as error:
                 return f"A migrant from {visit.name} is malformed: {error}."
         return ""
@@ -141,11 +141,11 @@ class Exchange(Watcher):
     def _land(self) -> None:
         """A brood takes the latest from each peer, however much faster the peer is."""
         island = self._state.next_island
-        if any(island.guests for island in self._state.islands):
+        if any(island.migrants for island in self._state.islands):
             return
         for link in self._links.values():
             if link.arrivals and (count := island.welcome(join([*link.arrivals.values()]))):
-                self._state.ledger.immigrants += count
+                self._state.totals.immigrants += count
                 island.news.append(Event("immigrants", {"peer": link.name, "count": count}))
             link.arrivals.clear()
 
@@ -181,8 +181,8 @@ class Exchange(Watcher):
         return link.send(visit) is not False
 
     def _blank_visit(self) -> Visit:
-        brief = self._state.ledger.brief
-        return Visit(self._server, self._name, as_name(brief.name), brief.identity)
+        spec = self._state.totals.spec
+        return Visit(self._server, self._name, as_name(spec.name), spec.identity)
 
     def _say_once(self, text: str) -> None:
         if text not in self._said and len(self._said) < 1000:

@@ -13,7 +13,7 @@ from skerry_common.arrays import decode, encode
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import MalformedError, check_genomes, require
 from skerry_common.genome.genomes import Genomes
-from skerry_common.task import Brief
+from skerry_common.task import TaskSpec
 from skerry_common.trials import Trials
 from skerry_server.evolution.state import RunState
 from skerry_server.store.schema import damaged
@@ -56,7 +56,7 @@ def read_checkpoint(database: sqlite3.Connection, folder: Path) -> tuple[int, Ru
 def _decoded(content: bytes, folder: Path) -> RunState:
     try:
         state = decode(zstandard.decompress(content), RunState)
-        _check(state, state.ledger.brief)
+        _check(state, state.totals.spec)
     except (MalformedError, zstandard.ZstdError) as error:
         raise damaged(folder, error) from None
     except (msgspec.DecodeError, RecursionError) as error:
@@ -67,15 +67,15 @@ def _decoded(content: bytes, folder: Path) -> RunState:
     return state
 
 
-def _check(value: object, brief: Brief) -> None:
+def _check(value: object, spec: TaskSpec) -> None:
     """Every genome, wherever an algorithm keeps it."""
     if isinstance(value, Genomes):
-        check_genomes(value, brief.inputs, brief.outputs, brief.memory)
-    elif isinstance(value, Struct) and not isinstance(value, Brief):
-        _check(msgspec.structs.astuple(value), brief)
+        check_genomes(value, spec.inputs, spec.outputs, spec.memory)
+    elif isinstance(value, Struct) and not isinstance(value, TaskSpec):
+        _check(msgspec.structs.astuple(value), spec)
     elif isinstance(value, list | tuple | dict):
         for item in value.values() if isinstance(value, dict) else value:
-            _check(item, brief)
+            _check(item, spec)
     if isinstance(value, Trials):
         shapes = {column.shape for column in (value.seeds, *value.orders.values())}
         require(shapes == {(value.genomes.size,)}, "a brood's columns differ in length")

@@ -20,7 +20,7 @@ class StoredEvent(NamedTuple):
     details: dict[str, Any]
 
 
-class FrontMember(NamedTuple):
+class ArchiveMember(NamedTuple):
     links: int
     score: float
     network: bytes  # A network file, for `skerry_common.network.file.from_json`.
@@ -41,7 +41,7 @@ class RunFolder:
     def facts(self) -> dict[str, Any]:
         """Plain JSON values, which docs/formats.md lists.
 
-        Always: version, brief, recipe, settings, limits, placement, command, progress, workers.
+        Always: version, spec, recipe, settings, limits, placement, command, progress, workers.
         Once the run has ended: result (what `--json` prints), remarks and exhibit.
         """
         rows = self._rows("SELECT name, json FROM facts")
@@ -64,10 +64,10 @@ class RunFolder:
         with explained(self.path):
             return [StoredEvent._make([*row[:4], msgspec.json.decode(row[4])]) for row in rows]
 
-    def front(self) -> list[FrontMember]:
+    def front(self) -> list[ArchiveMember]:
         """The best network of each size, smallest first."""
         query = "SELECT links, score, CAST(network AS BLOB) FROM front ORDER BY links"
-        return [FrontMember(*row) for row in self._rows(query)]
+        return [ArchiveMember(*row) for row in self._rows(query)]
 
     def _rows(self, query: str) -> list[Any]:
         with closing(open_database(self.path)) as database, explained(self.path):

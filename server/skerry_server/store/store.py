@@ -14,13 +14,13 @@ import msgspec
 
 from skerry_common.errors import RunError, UserError
 from skerry_common.genome.genomes import Genomes, Operator
+from skerry_common.interface import Interface
 from skerry_common.network.file import to_json, write_network
-from skerry_common.network.interface import Interface
-from skerry_common.task import Candidate, Verdict
+from skerry_common.task import Candidate, FinalResult
 from skerry_server.evolution.island import Report
-from skerry_server.evolution.ledger import Ledger
-from skerry_server.evolution.loop import Run, Watcher
 from skerry_server.evolution.state import RunState
+from skerry_server.evolution.totals import Totals
+from skerry_server.running.loop import Run, Watcher
 from skerry_server.store.checkpoints import make_room, read_checkpoint, write_checkpoint
 from skerry_server.store.database import Database, open_database
 from skerry_server.store.lock import Lock
@@ -40,18 +40,18 @@ _MOST_GONE = 64
 
 
 def generation_of(run: Run, report: Report) -> Generation:
-    ledger, champion = run.state.ledger, report.champion
+    totals, champion = run.state.totals, report.champion
     return Generation(
         report.generation + 1,
         report.island,
-        ledger.evaluations,
-        ledger.seconds,
+        totals.evaluations,
+        totals.seconds,
         champion.score if champion else None,
         report.best,
         report.median,
         int(champion.genome.hidden_counts[0]) if champion else None,
         champion.links if champion else None,
-        ledger.failures,
+        totals.failures,
     )
 
 
@@ -81,11 +81,11 @@ class Store(Watcher):
         """The last good checkpoint. Nothing is written until `begin`."""
         assert self.folder
         with explained(self.folder), closing(open_database(self.folder)) as database:
-            ((verdict,),) = database.execute("PRAGMA quick_check(1)")
-            if verdict != "ok":
-                raise damaged(self.folder, verdict.splitlines()[-1])
+            ((final,),) = database.execute("PRAGMA quick_check(1)")
+            if final != "ok":
+                raise damaged(self.folder, final.splitlines()[-1])
             self._loaded, state = read_checkpoint(database, self.folder)
-        self._champions = {k: report.champion for k, report in state.ledger.latest.items()}
+        self._champions = {k: report.champion for k, report in state.totals.latest.items()}
         return state
 
     @property
@@ -100,7 +100,7 @@ class Store(Watcher):
         else:
             self._write(partial(self._reopen, state, facts))
             log.info(
-                "Resuming %s after %s evaluations.", self.name, f"{state.ledger.evaluations:,}"
+                "Resuming %s after %s evaluations.", self.name, f"{state.totals.evaluations:,}"
             )
 
     def folded(self, run: Run, report: Report) -> None:
@@ -111,7 +111,7 @@ class Store(Watcher):
         if report.generation % spacing == 0 or not _same(champion, before):
             self._rows.append(generation_of(run, report))
         for event in report.events if self.folder else ():
-            place = report.generation + 1, report.island, run.state.ledger.evaluations
+            place = report.generation + 1, report.island, run.state.totals.evaluations
             self._events.append((*place, event.kind, _json(event.details)))
 
     def tick(self, run: Run) -> None:
@@ -124,7 +124,7 @@ class Store(Watcher):
         self._due = began + max(_SAVE_SECONDS, (monotonic() - began) / _SAVE_SHARE)
 
     def save(self, run: Run) -> None:
-        ledger = run.state.ledger
+        totals = run.state.totals
 
         def change(database: sqlite3.Connection) -> None:
             if self.folder:
@@ -135,22 +135,22 @@ class Store(Watcher):
         with self._writing:
             self._write(change)
             self._rows, self._events = [], []
-            self._front, self._progress = ledger.front, _progress(run.state)
-            if (champion := ledger.champion) and not _same(champion, self._best):
-                self._write_best(champion.genome, ledger.brief.interface)
+            self._front, self._progress = totals.front, _progress(run.state)
+            if (champion := totals.champion) and not _same(champion, self._best):
+                self._write_best(champion.genome, totals.spec.interface)
                 self._best = champion
 
-    def deliver(self, verdict: Verdict, interface: Interface, **facts: Any) -> None:
+    def deliver(self, final: FinalResult, interface: Interface, **facts: Any) -> None:
         """The run's last word, which resuming ignores."""
 
         def change(database: sqlite3.Connection) -> None:
-            self._write_front(database, verdict.front, interface)
-            _note(database, remarks=verdict.remarks, exhibit=verdict.exhibit, **facts)
-            _note(database, ancestry=_ancestry(verdict.genome))
+            self._write_front(database, final.front, interface)
+            _note(database, remarks=final.remarks, exhibit=final.exhibit, **facts)
+            _note(database, ancestry=_ancestry(final.genome))
 
         if self.folder:
             with self._writing:
-                self._write_best(verdict.genome, interface)
+                self._write_best(final.genome, interface)
                 self._write(change)
 
     def history(self) -> list[Generation]:
@@ -186,7 +186,7 @@ class Store(Watcher):
     def _create(self, state: RunState, facts: dict[str, Any], database: sqlite3.Connection) -> None:
         database.executescript(f"BEGIN; {SCHEMA}")
         if self.folder:
-            _note(database, progress=_totals(state.ledger), workers=[], **facts)
+            _note(database, progress=_totals(state.totals), workers=[], **facts)
             write_checkpoint(database, state)
 
     def _reopen(self, state: RunState, facts: dict[str, Any], database: sqlite3.Connection) -> None:
@@ -194,21 +194,21 @@ class Store(Watcher):
         database.execute("DELETE FROM checkpoints WHERE id > ?", [self._loaded])
         for table in "history", "events":
             query = f"DELETE FROM {table} WHERE evaluations > ?"
-            database.execute(query, [state.ledger.evaluations])
+            database.execute(query, [state.totals.evaluations])
         database.execute("DELETE FROM facts WHERE name IN ('result', 'remarks', 'exhibit')")
         _note(database, **facts)
 
     def _write_state(self, run: Run, database: sqlite3.Connection) -> None:
-        state, ledger = run.state, run.state.ledger
+        state, totals = run.state, run.state.totals
         if _progress(state) != self._progress:
             make_room(database)
             write_checkpoint(database, state)
-        _note(database, progress=_totals(ledger), workers=self._roll_call(run))
+        _note(database, progress=_totals(totals), workers=self._roll_call(run))
         if run.failures.reasons:
             _note(database, reasons=[*run.failures.reasons.values()])
-        if ledger.champion:
-            _note(database, ancestry=_ancestry(ledger.champion.genome))
-        self._write_front(database, ledger.front, ledger.brief.interface)
+        if totals.champion:
+            _note(database, ancestry=_ancestry(totals.champion.genome))
+        self._write_front(database, totals.front, totals.spec.interface)
 
     def _roll_call(self, run: Run) -> list[dict[str, Any]]:
         """Those at work, and the latest to have left, as islands' processes do at the end."""
@@ -239,7 +239,7 @@ def _note(database: sqlite3.Connection, **facts: Any) -> None:
 def _progress(state: RunState) -> object:
     """Equal for two states only if they need the same checkpoint."""
     back = [brood.back for island in state.islands for brood in island.broods]
-    return state.ledger.evaluations, back
+    return state.totals.evaluations, back
 
 
 def _same(one: Candidate | None, other: Candidate | None) -> bool:
@@ -251,10 +251,10 @@ def _ancestry(genome: Genomes) -> dict[str, int]:
     return {operator.name.lower(): count for operator, count in counts if count}
 
 
-def _totals(ledger: Ledger) -> dict[str, Any]:
-    champion = ledger.champion
+def _totals(totals: Totals) -> dict[str, Any]:
+    champion = totals.champion
     names = "evaluations", "generations", "seconds", "failures", "immigrants"
-    return {name: getattr(ledger, name) for name in names} | {
+    return {name: getattr(totals, name) for name in names} | {
         "score": champion and champion.score,
         "neurons": champion and int(champion.genome.hidden_counts[0]),
         "links": champion and champion.links,

@@ -15,12 +15,12 @@ from msgspec import Meta, Struct
 
 from skerry.tasks.ends import checked_best
 from skerry_common.errors import UserError
-from skerry_common.network.interface import Interface
-from skerry_common.task import Brief
+from skerry_common.interface import Interface
+from skerry_common.task import TaskSpec
+from skerry_worker.tasks.code import UserCode
 from skerry_worker.tasks.environment import EnvironmentTask, Specified, make_environment
 from skerry_worker.tasks.failures import one_line
 from skerry_worker.tasks.fingerprint import fingerprint
-from skerry_worker.tasks.parcel import Parcel
 from skerry_worker.tasks.seeding import Seeder
 
 try:
@@ -75,21 +75,21 @@ def registered(name: str, settings: GymSettings) -> EnvironmentTask:
     maker = load_env_creator(maker) if isinstance(maker, str) else maker
     spec = replace(spec, entry_point=maker, disable_env_checker=True, order_enforce=False)
     make = partial(Specified(spec), max_episode_steps=settings.steps)
-    parcel = Parcel(make, maker, files=settings.files)
+    user_code = UserCode(make, maker, files=settings.files)
     if not getattr(maker, "__module__", "").startswith("gymnasium."):
-        return _task(parcel, spec.id, settings)
+        return _task(user_code, spec.id, settings)
     # Gymnasium versions its own by their ids, so a run outlives upgrades of either package.
-    return _task(parcel, spec.id, settings, fingerprint(spec.id, spec.kwargs))
+    return _task(user_code, spec.id, settings, fingerprint(spec.id, spec.kwargs))
 
 
 def made_by(factory: Callable[..., Any], name: str, settings: GymSettings) -> EnvironmentTask:
     make = partial(factory, **_keywords(settings))
-    return _task(Parcel(make, files=settings.files), name, settings)
+    return _task(UserCode(make, files=settings.files), name, settings)
 
 
-def _task(parcel: Parcel, name: str, settings: GymSettings, code: str = "") -> EnvironmentTask:
-    """`code` identifies the environment, in place of the parcel's own fingerprint."""
-    environment = make_environment(parcel, name)
+def _task(user_code: UserCode, name: str, settings: GymSettings, code: str = "") -> EnvironmentTask:
+    """`code` identifies the environment, in place of the user_code's own fingerprint."""
+    environment = make_environment(user_code, name)
     if not isinstance(environment, gymnasium.Env):
         if hasattr(environment, "action_space") and not hasattr(environment, "num_envs"):
             raise UserError(f"{name} is not a gymnasium.Env. {_OLD_API}")
@@ -100,12 +100,12 @@ def _task(parcel: Parcel, name: str, settings: GymSettings, code: str = "") -> E
     leaves = observation_leaves(getattr(environment, "observation_space", None), name)
     action, outputs = action_outputs(getattr(environment, "action_space", None), name)
     observation = tuple(leaf for leaf, _ in leaves)
-    with parcel.seeder.seeded():
+    with user_code.seeder.seeded():
         try:
             if _is_old(environment):
                 raise UserError(f"{name} has the API of the old Gym. {_OLD_API}")
             probed = probe(environment, observation)
-            with closing(make_environment(parcel, name)) as unused:
+            with closing(make_environment(user_code, name)) as unused:
                 reusable = forgets(environment, unused, observation)
             inputs = scaled_inputs(leaves, probed.seen)
             if probed.seen.shape[1] != len(inputs):
@@ -119,7 +119,7 @@ def _task(parcel: Parcel, name: str, settings: GymSettings, code: str = "") -> E
             ) from error
     stated, best = time_limit(environment), reward_threshold(environment, settings.steps)
     environment.close()
-    parcel.note_own_changes()
+    user_code.note_own_changes()
     steps = settings.steps or stated or DEFAULT_STEPS
     if not (settings.steps or stated):
         log.warning(
@@ -128,11 +128,11 @@ def _task(parcel: Parcel, name: str, settings: GymSettings, code: str = "") -> E
     if settings.best is not None:
         best = checked_best(settings.best)
     interface = Interface(inputs, outputs, observation=observation, action=action)
-    brief = Brief(
+    spec = TaskSpec(
         name=name,
         kind="gymnasium",
         identity=fingerprint(
-            code or parcel.identity, interface.scaling(), steps, best, settings.memory
+            code or user_code.identity, interface.scaling(), steps, best, settings.memory
         ),
         interface=interface,
         memory=settings.memory,
@@ -143,7 +143,7 @@ def _task(parcel: Parcel, name: str, settings: GymSettings, code: str = "") -> E
         unit="reward",
         facts={"probe_steps": PROBE_STEPS, "steps": steps},
     )
-    return EnvironmentTask(brief, parcel, steps, reusable)
+    return EnvironmentTask(spec, user_code, steps, reusable)
 
 
 def _is_old(environment: Any) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from skerry.tasks.gym.spaces import names_of
 from skerry_common.arrays import Doubles
-from skerry_common.network.interface import Input, Space
+from skerry_common.interface import Input, Space
 from skerry_common.network.spaces import flatten, neurons_for
 from skerry_worker.tasks.seeding import Seeder
 

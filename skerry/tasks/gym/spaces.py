@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from skerry.tasks.ends import MAX_ENDS, output_in
+from skerry.tasks.ends import output_in
 from skerry_common.errors import UserError
-from skerry_common.network.interface import Output, Space
+from skerry_common.genome.genomes import MAX_ENDS
+from skerry_common.interface import Output, Space
 from skerry_common.network.spaces import neurons_for
 
 Keys = tuple[str | int | tuple[int], ...]

@@ -10,10 +10,10 @@ from contextlib import suppress
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from skerry_common.wire.bundle import TaskBundle
 from skerry_common.wire.messages import Cause, Died, as_text
-from skerry_common.wire.parcel import Parcel
 from skerry_worker.processes.launch import Descriptors, Fork, spawn
-from skerry_worker.processes.pipe import Pipe, Slate
+from skerry_worker.processes.pipe import Pipe, StatusFile
 
 if TYPE_CHECKING:
     from skerry_common.task import Task
@@ -23,7 +23,7 @@ _PATIENCE_SECONDS = 2.0  # With a process that is frozen, or busy with a cancell
 
 
 class Child:
-    def __init__(self, number: int, task: "Parcel | Task") -> None:
+    def __init__(self, number: int, task: "TaskBundle | Task") -> None:
         self.number = number
         self.ready = False
         self.jobs: dict[int, bool] = {}  # Those not yet answered, and whether each is cancelled.
@@ -31,16 +31,16 @@ class Child:
         self._timed: int | None = None
         self._running = self._useless = 0.0
 
-        self._slate_file = tempfile.TemporaryFile()  # noqa: SIM115
-        self.slate = Slate(self._slate_file.fileno())
+        self._status_file = tempfile.TemporaryFile()  # noqa: SIM115
+        self.status = StatusFile(self._status_file.fileno())
         ours, theirs = socket.socketpair()
         self.pipe = Pipe(ours)
         lifeline, self._lifeline = os.pipe()
-        shared = Descriptors(theirs.fileno(), self.slate.descriptor, lifeline)
+        shared = Descriptors(theirs.fileno(), self.status.descriptor, lifeline)
         with theirs, open(lifeline):
             self._process = (
                 spawn(number, task, shared)
-                if isinstance(task, Parcel)
+                if isinstance(task, TaskBundle)
                 else Fork(number, task, shared)
             )
             _tie(lifeline, self._process.pid)
@@ -57,7 +57,7 @@ class Child:
 
     def inspect(self, elapsed: float, timeout: float) -> Died | None:
         """Called regularly. Ends a process that is past its time limit or of no more use."""
-        job, compiling = self.slate.job, self.slate.compiling
+        job, compiling = self.status.job, self.status.compiling
         if job != self._timed:
             self._timed, self._running, self._useless = job, 0.0, 0.0
             return None
@@ -81,16 +81,16 @@ class Child:
             return os.waitid(os.P_PID, self._process.pid, options) is not None
         return False
 
-    def bury(self) -> Died:
+    def cause_of_death(self) -> Died:
         """How a process that ended by itself died."""
-        words = self.slate.last_words().partition("\nExtension modules:")[0].strip()
+        words = self.status.last_words().partition("\nExtension modules:")[0].strip()
         self.end()
         code = self._process.returncode or 0
         how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
         cause: Cause = "kill" if -code in _FROM_OUTSIDE else "crash"
         # Status 1 with words is an exception, whose traceback says it all.
         reason = words if words and code == 1 else f"{words}\nThe worker process died ({how})."
-        return Died(self.number, self.slate.job, cause, as_text(reason.strip()))
+        return Died(self.number, self.status.job, cause, as_text(reason.strip()))
 
     def dismiss(self) -> None:
         """Let it exit in order, so that the files of the user's code are flushed."""
@@ -104,7 +104,7 @@ class Child:
         self._process.wait()
         os.close(self._lifeline)
         self.pipe.stream.close()
-        self._slate_file.close()
+        self._status_file.close()
 
 
 def _tie(lifeline: int, group: int) -> None:

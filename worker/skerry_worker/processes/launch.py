@@ -16,8 +16,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from skerry_common.wire.bundle import TaskBundle
 from skerry_common.wire.keys import TOKEN_VARIABLE
-from skerry_common.wire.parcel import Parcel
 
 if TYPE_CHECKING:  # A supervisor starts processes without loading NumPy or Numba.
     from skerry_common.task import Task
@@ -33,20 +33,20 @@ _THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
 
 class Descriptors(NamedTuple):
     stream: int
-    slate: int
+    status: int
     lifeline: int
 
 
-def spawn(number: int, parcel: Parcel, shared: Descriptors) -> "subprocess.Popen[bytes]":
+def spawn(number: int, bundle: TaskBundle, shared: Descriptors) -> "subprocess.Popen[bytes]":
     limits = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS}
     limits["PYTHONHASHSEED"] = "0"  # So that all workers go through a set of strings alike.
     inherited = {name: value for name, value in os.environ.items() if name != TOKEN_VARIABLE}
-    arguments = number, shared.stream, shared.slate, parcel.fileno()
+    arguments = number, shared.stream, shared.status, bundle.fileno()
     return subprocess.Popen(
         [sys.executable, "-u", "-c", _PROGRAM, *map(str, arguments)],
         stdin=subprocess.DEVNULL,
         stdout=2,
-        pass_fds=(*shared, parcel.fileno()),
+        pass_fds=(*shared, bundle.fileno()),
         env=limits | inherited | {"SKERRY_PATH": os.pathsep.join(map(str, sys.path))},
         process_group=0,
     )
@@ -73,7 +73,7 @@ class Fork:
         if not self.pid:
             try:
                 _let_go_of_parent(shared)
-                serve(number, shared.stream, shared.slate, lambda: task)
+                serve(number, shared.stream, shared.status, lambda: task)
             finally:
                 os._exit(0)
 

@@ -1,4 +1,4 @@
-"""What joins a scoring process to its supervisor: a stream of messages, and a shared slate."""
+"""What joins a scoring process to its supervisor: a stream of messages, and a shared status."""
 
 import mmap
 import os
@@ -8,7 +8,7 @@ import struct
 from skerry_common.wire.messages import MAX_TEXT, Message, pack, unpack
 
 _LENGTH = struct.Struct("<Q")
-_SLATE_BYTES = 16
+_STATUS_BYTES = 16
 
 
 class Pipe:
@@ -60,7 +60,7 @@ class Pipe:
         return messages
 
 
-class Slate:
+class StatusFile:
     """A file that says what a process is doing, even once it hangs or dies.
 
     It holds the present job, whether the process is compiling, and then any traceback.
@@ -68,9 +68,9 @@ class Slate:
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
-        os.ftruncate(descriptor, _SLATE_BYTES)
-        os.lseek(descriptor, _SLATE_BYTES, os.SEEK_SET)
-        self._cells = memoryview(mmap.mmap(descriptor, _SLATE_BYTES)).cast("Q")
+        os.ftruncate(descriptor, _STATUS_BYTES)
+        os.lseek(descriptor, _STATUS_BYTES, os.SEEK_SET)
+        self._cells = memoryview(mmap.mmap(descriptor, _STATUS_BYTES)).cast("Q")
 
     @property
     def job(self) -> int | None:
@@ -89,4 +89,4 @@ class Slate:
         self._cells[1] = compiling
 
     def last_words(self) -> str:
-        return os.pread(self.descriptor, MAX_TEXT, _SLATE_BYTES).decode(errors="replace")
+        return os.pread(self.descriptor, MAX_TEXT, _STATUS_BYTES).decode(errors="replace")

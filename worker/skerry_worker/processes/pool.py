@@ -10,6 +10,7 @@ from time import monotonic, sleep
 from typing import TYPE_CHECKING
 
 from skerry_common.errors import RunError, UserError
+from skerry_common.wire.bundle import TaskBundle
 from skerry_common.wire.messages import (
     Call,
     Cancel,
@@ -23,7 +24,6 @@ from skerry_common.wire.messages import (
     Unfit,
     as_name,
 )
-from skerry_common.wire.parcel import Parcel
 from skerry_common.wire.system import prepare_for_traffic
 from skerry_worker.processes.child import Child
 
@@ -43,7 +43,7 @@ class Pool:
     Raises UserError from `receive` if the task cannot run on this host.
     """
 
-    def __init__(self, task: "Parcel | Task", processes: int, timeout: float) -> None:
+    def __init__(self, task: "TaskBundle | Task", processes: int, timeout: float) -> None:
         prepare_for_traffic()
         self._task, self._timeout = task, timeout
         self._selector = selectors.DefaultSelector()
@@ -89,7 +89,7 @@ class Pool:
         """To calls; one that failed has an empty answer. Other reports wait for `receive`."""
         began = monotonic()
         self._look(min(seconds, _COMPILE_TICK))
-        if any(self._children[number].slate.compiling for number in self._calls):
+        if any(self._children[number].status.compiling for number in self._calls):
             self.seconds_compiling += monotonic() - began
         answers, self._answers = self._answers, []
         return answers
@@ -134,13 +134,13 @@ class Pool:
                 child.end()  # It may have gone bad, as by leaking its descriptors.
                 self._replace(child, outage)
             elif child.pipe.ended:
-                self._replace(child, child.bury())
+                self._replace(child, child.cause_of_death())
         if (elapsed := monotonic() - self._inspected) >= TICK_SECONDS:
             self._inspected += elapsed
             for child in list(self._children.values()):
                 if child.has_exited():
                     self._read(child)
-                    self._replace(child, child.bury())
+                    self._replace(child, child.cause_of_death())
                 elif death := child.inspect(min(elapsed, _LONGEST_TICK), self._timeout):
                     self._replace(child, death)
 

@@ -20,6 +20,7 @@ from skerry_common.arrays import encode
 from skerry_common.errors import OutageError, UserError
 from skerry_common.streams import outlast_readers
 from skerry_common.task import Task
+from skerry_common.wire.bundle import unpack_task
 from skerry_common.wire.jobs import read_trials
 from skerry_common.wire.messages import (
     MAX_MESSAGE_BYTES,
@@ -35,35 +36,34 @@ from skerry_common.wire.messages import (
     Unfit,
     as_text,
 )
-from skerry_common.wire.parcel import unpack_task
 from skerry_common.wire.system import prepare_for_traffic
-from skerry_worker.processes.pipe import Pipe, Slate
+from skerry_worker.processes.pipe import Pipe, StatusFile
 from skerry_worker.tasks.failures import lacking, one_line
 
 
 class _CompileWatch(event.Listener):  # type: ignore[misc]
     """Keeps compiling, and waiting for another process to compile, out of a job's time."""
 
-    def __init__(self, slate: Slate) -> None:
-        self._slate, self._depth = slate, 0
+    def __init__(self, status: StatusFile) -> None:
+        self._status, self._depth = status, 0
         self.seconds = 0.0
 
     def on_start(self, _: Any) -> None:
         self._depth += 1
         if self._depth == 1:
-            self._slate.compiling, self._began = True, perf_counter()
+            self._status.compiling, self._began = True, perf_counter()
 
     def on_end(self, _: Any) -> None:
         self._depth -= 1
         if self._depth == 0:
-            self._slate.compiling = False
+            self._status.compiling = False
             self.seconds += perf_counter() - self._began
 
 
 class _Scorer:
-    def __init__(self, number: int, pipe: Pipe, slate: Slate) -> None:
-        self._number, self._pipe, self._slate = number, pipe, slate
-        self._watch = _CompileWatch(slate)
+    def __init__(self, number: int, pipe: Pipe, status: StatusFile) -> None:
+        self._number, self._pipe, self._status = number, pipe, status
+        self._watch = _CompileWatch(status)
         event.register("numba:compiler_lock", self._watch)
 
     def run(self, load: Callable[[], Task]) -> None:
@@ -88,7 +88,7 @@ class _Scorer:
                 self._send(self._answer(task, jobs.pop(next(iter(jobs)))))
 
     def _answer(self, task: Task, job: Job | Call) -> Message:
-        self._slate.job, self._watch.seconds = job.job, 0.0
+        self._status.job, self._watch.seconds = job.job, 0.0
         began = perf_counter()
         try:
             answer = _score(task, job) if isinstance(job, Job) else pickle.loads(job.function)(task)
@@ -100,7 +100,7 @@ class _Scorer:
             if isinstance(job, Job):
                 return Fatal(self._number, as_text(str(error)))
             answer = b""  # The trials will come again as jobs.
-        self._slate.job = None
+        self._status.job = None
         seconds = max(perf_counter() - began - self._watch.seconds, 0.0)
         return Done(self._number, job.job, seconds, answer)
 
@@ -133,24 +133,24 @@ def _unfit(error: Exception) -> Unfit:
     return Unfit(as_text(str(error)))
 
 
-def serve(number: int, stream: int, slate: int, load: Callable[[], Task]) -> None:
-    """Until the stream closes. `stream` and `slate` are file descriptors."""
+def serve(number: int, stream: int, status: int, load: Callable[[], Task]) -> None:
+    """Until the stream closes. `stream` and `status` are file descriptors."""
     outlast_readers("stdout", "stderr")
-    faulthandler.enable(slate, all_threads=False)
+    faulthandler.enable(status, all_threads=False)
     prepare_for_traffic()
     try:
-        _Scorer(number, Pipe(socket.socket(fileno=stream)), Slate(slate)).run(load)
+        _Scorer(number, Pipe(socket.socket(fileno=stream)), StatusFile(status)).run(load)
     except BaseException:
-        os.write(slate, as_text(traceback.format_exc()).encode())
+        os.write(status, as_text(traceback.format_exc()).encode())
         os._exit(1)
 
 
 def main() -> None:
-    number, stream, slate, parcel = map(int, sys.argv[1:])
+    number, stream, status, bundle = map(int, sys.argv[1:])
     del sys.argv[1:]
-    os.set_inheritable(parcel, False)
+    os.set_inheritable(bundle, False)
     if sys.platform == "linux":  # Any other kind of child could not import a task's functions.
         multiprocessing.set_start_method("fork")
     gc.freeze()  # Collections, and the one at exit above all, need not visit Numba's objects.
     gc.enable()  # It was off for the imports.
-    serve(number, stream, slate, partial(unpack_task, parcel))
+    serve(number, stream, status, partial(unpack_task, bundle))

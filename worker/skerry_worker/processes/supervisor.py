@@ -8,6 +8,7 @@ from time import monotonic, sleep
 
 from skerry_common.errors import RunError, UserError
 from skerry_common.wire.addresses import Place
+from skerry_common.wire.bundle import TaskBundle
 from skerry_common.wire.connection import Connection, dial
 from skerry_common.wire.keys import TOKEN_VARIABLE, find_keys, has_token, token_file
 from skerry_common.wire.messages import (
@@ -25,7 +26,6 @@ from skerry_common.wire.messages import (
     as_name,
     as_text,
 )
-from skerry_common.wire.parcel import Parcel
 from skerry_common.wire.sockets import wait_for
 from skerry_worker.processes.pool import TICK_SECONDS, Pool
 
@@ -38,7 +38,7 @@ log = logging.getLogger("skerry")
 class Supervisor:
     def __init__(self, address: Place, processes: int, wait: float) -> None:
         self._address, self._processes, self._wait = address, processes, wait
-        self._parcel = Parcel()
+        self._bundle = TaskBundle()
         self._welcome: Welcome | None = None
         self._pool: Pool | None = None
 
@@ -104,22 +104,22 @@ class Supervisor:
                 self._pool.send(message)
             case Welcome() if not self._pool:
                 self._welcome = message
-                if self._parcel.digest != message.digest:
-                    self._parcel.close()
-                    self._parcel = Parcel()
+                if self._bundle.digest != message.digest:
+                    self._bundle.close()
+                    self._bundle = TaskBundle()
                 self._fetch_or_start(server, message, _CHUNKS_IN_FLIGHT)
             case Chunk(data) if self._welcome and not self._pool:
-                self._parcel.append(data)
+                self._bundle.append(data)
                 self._fetch_or_start(server, self._welcome, 1)
             case Refused(reason):
                 raise UserError(f"The server at {self._address} refused this worker. {reason}")
 
     def _fetch_or_start(self, server: Connection, welcome: Welcome, chunks: int) -> None:
-        if self._parcel.size < welcome.size:
+        if self._bundle.size < welcome.size:
             for _ in range(chunks):
                 server.send(Fetch())
-        elif self._parcel.digest == welcome.digest:
-            self._pool = Pool(self._parcel, self._processes, welcome.timeout)
+        elif self._bundle.digest == welcome.digest:
+            self._pool = Pool(self._bundle, self._processes, welcome.timeout)
             log.info("Working for %s with %d process(es).", self._address, self._processes)
         else:
             raise RunError("The task arrived damaged. Start this worker again.")

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_common.arrays import LINK, Indices
-from skerry_common.genome.genomes import Function, Genomes, layer, single
+from skerry_common.functions import Function
+from skerry_common.genome.genomes import Genomes, layer, single
 from skerry_common.genome.stripping import stripped
 from skerry_common.kernels.compiling import inline, kernel
 from skerry_common.kernels.random import Rng, below, uniform

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from skerry_common.genome.genomes import join
 from skerry_common.genome.stripping import stripped
-from skerry_common.network.interface import Interface
-from skerry_common.task import Candidate, Verdict
+from skerry_common.interface import Interface
+from skerry_common.task import Candidate, FinalResult
 from skerry_common.trials import Outcome, Trials
 from skerry_worker.series.automata import Strings, fit_automaton
+from skerry_worker.training.closing import final_result_on
 from skerry_worker.training.examples import Examples, Split
 from skerry_worker.training.task import TrainedTask
-from skerry_worker.training.verdict import verdict_on
 
 _MOST_SYMBOLS = 16
 _SYMBOLS_READ = 1_000  # By each automaton that is tried.
@@ -39,7 +39,7 @@ class SequenceTask(TrainedTask):
         )
         symbolic = [*interface.input_columns().values()] == ["category"]
         if symbolic and len(examples.heads) == 1 and len(interface.inputs) <= _MOST_SYMBOLS:
-            self.brief = replace(self.brief, facts=self.brief.facts | {"symbols": 1})
+            self.spec = replace(self.spec, facts=self.spec.facts | {"symbols": 1})
 
     @cached_property
     def _strings(self) -> Strings:
@@ -60,7 +60,7 @@ class SequenceTask(TrainedTask):
         states = trials.order("states").astype(int).tolist()
         if not any(states):
             return super().evaluate(trials)
-        strings, bare = self._strings, self.brief.bare_genome()
+        strings, bare = self._strings, self.spec.bare_genome()
         tries = int(_CLIMBING_WORK / (len(strings.symbols) + len(strings.labels))) + 1
         genomes = join(
             [
@@ -80,7 +80,7 @@ class LanguageTask(SequenceTask):
 
     def __init__(self, name: str, identity: str, interface: Interface, examples: Examples) -> None:
         super().__init__(name, identity, interface, examples)
-        self.brief = replace(self.brief, best=1.0, patience=20 * self.brief.patience)
+        self.spec = replace(self.spec, best=1.0, patience=20 * self.spec.patience)
 
     def evaluate(self, trials: Trials) -> Outcome:
         outcome = super().evaluate(trials)
@@ -90,16 +90,16 @@ class LanguageTask(SequenceTask):
 
     def conclude(
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
-    ) -> Generator[Trials, Outcome, Verdict]:
+    ) -> Generator[Trials, Outcome, FinalResult]:
         genome = stripped(champion.genome)
-        verdict = verdict_on(self.brief, self.examples, genome, self.row_name)
-        confusion = np.array(verdict.exhibit["targets"][0]["confusion"])
+        final = final_result_on(self.spec, self.examples, genome, self.row_name)
+        confusion = np.array(final.exhibit["targets"][0]["confusion"])
         balanced = float((confusion.diagonal() / confusion.sum(axis=1)).mean())
-        verdict.front = front
-        verdict.exhibit |= {"balanced_accuracy": balanced, "training_accuracy": champion.score}
-        verdict.remarks = [
+        final.front = front
+        final.exhibit |= {"balanced_accuracy": balanced, "training_accuracy": champion.score}
+        final.remarks = [
             f"That is on all {confusion.sum():,} short strings, which steered nothing. "
             f"Balanced accuracy is {balanced:.4g}, and training accuracy {champion.score:.4g}."
         ]
         yield from ()  # Nothing is refitted: the test strings must stay unlearned.
-        return verdict
+        return final

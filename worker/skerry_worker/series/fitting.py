@@ -4,18 +4,19 @@ import numpy as np
 
 from skerry_common.arrays import Doubles, Flags, Floats, Indices
 from skerry_common.filters import forecast_inputs, front_of, settling_rows
+from skerry_common.functions import Function
 from skerry_common.genome.ageing import AGEING
-from skerry_common.genome.genomes import MAX_WEIGHT, Function, Genomes, Operator
+from skerry_common.genome.genomes import MAX_WEIGHT, Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.network.stepping import stream
-from skerry_common.task import Brief
+from skerry_common.task import TaskSpec
 from skerry_common.training import slice_steps, step_work
 from skerry_worker.series.ridge import best_ridge, moments_of
 from skerry_worker.series.series import Series
 from skerry_worker.series.taps import Taps
 from skerry_worker.series.unrolling import Unrolled
 from skerry_worker.training.examples import Split
-from skerry_worker.training.teacher import Orders, Taught, Teacher
+from skerry_worker.training.slices import Orders, SliceTrainer, Trained
 
 _MOST_TAPS = 1_000  # Of one output, for which a solution is quick.
 _MOST_CELLS = 2**24
@@ -27,14 +28,14 @@ class Fitter:
     validation rows, which choose the penalty."""
 
     def __init__(
-        self, brief: Brief, series: Series, rows: Indices, choice: tuple[Indices, Indices]
+        self, spec: TaskSpec, series: Series, rows: Indices, choice: tuple[Indices, Indices]
     ) -> None:
-        self._brief, self._series, self._rows, self._choice = brief, series, rows, choice
-        center, scale = brief.interface.scaling()[brief.inputs :, :2].T[..., None]
+        self._spec, self._series, self._rows, self._choice = spec, series, rows, choice
+        center, scale = spec.interface.scaling()[spec.inputs :, :2].T[..., None]
         self._targets: Doubles = (series.truth - center) / scale
         self.work = 0.0
 
-    def fit(self, genome: Genomes, seed: int, orders: Orders) -> Taught:
+    def fit(self, genome: Genomes, seed: int, orders: Orders) -> Trained:
         linear = _linear_links(genome) & (not orders.plain)
         if linear.any() and (orders.solve or not orders.begin):
             genome = self._solved(genome, linear)
@@ -42,7 +43,7 @@ class Fitter:
             return self._trained(genome, linear, seed, orders)
         ancestry = genome.ancestry.copy()
         ancestry[0, Operator.TRAIN] += 1
-        return Taught(genome._replace(ancestry=ancestry))
+        return Trained(genome._replace(ancestry=ancestry))
 
     def _watch(self, genome: Genomes, links: Flags) -> tuple[Floats, Floats]:
         """With only those links: the values of the inputs and filters, and of the outputs."""
@@ -61,7 +62,7 @@ class Fitter:
     def _solved(self, genome: Genomes, linear: Flags) -> Genomes:
         values, others = self._watch(genome, ~linear)
         links, neurons, first = genome.links.copy(), genome.neurons.copy(), self._series.first
-        for k, own in enumerate(forecast_inputs(self._brief.interface)):
+        for k, own in enumerate(forecast_inputs(self._spec.interface)):
             output = len(neurons) - genome.outputs + k
             chosen = linear & (links["target"] == output)
             taps = Taps(*(links[field][chosen].astype(np.int64) for field in ("source", "delay")))
@@ -82,7 +83,7 @@ class Fitter:
             self.work += sum(map(len, sets)) * count * (1 + count / 100) + count**3
         return genome._replace(neurons=neurons, links=links)
 
-    def _trained(self, genome: Genomes, linear: Flags, seed: int, orders: Orders) -> Taught:
+    def _trained(self, genome: Genomes, linear: Flags, seed: int, orders: Orders) -> Trained:
         rows = self._settled(genome, self._rows)
         values, plain = self._watch(genome, linear | (genome.links["target"] < front_of(genome)))
         targets, unit = self._targets, 1.0
@@ -94,14 +95,14 @@ class Fitter:
         examples = unrolled.examples(rng, values, targets, rows, self._series.first)
         if orders.keep:
             orders = orders._replace(keep=max(1, orders.keep - len(unrolled.fixed_links)))
-        window, frames = int(examples.start[1]), orders.train * slice_steps(self._brief, genome)
-        teacher = Teacher(examples, examples.tiles(Split.TRAIN), AGEING)
-        taught = teacher.teach(unrolled.genome, seed, frames / window, orders)
-        self.work += taught.steps * window * step_work(self._brief, unrolled.genome)
+        window, frames = int(examples.start[1]), orders.train * slice_steps(self._spec, genome)
+        slicer = SliceTrainer(examples, examples.tiles(Split.TRAIN), AGEING)
+        trained = slicer.train(unrolled.genome, seed, frames / window, orders)
+        self.work += trained.steps * window * step_work(self._spec, unrolled.genome)
         self.work += examples.inputs.size
-        whole = unrolled.folded(taught.genome)
+        whole = unrolled.folded(trained.genome)
         pruned = len(whole.links) < len(genome.links)
-        return taught._replace(genome=stripped(whole) if pruned else whole)
+        return trained._replace(genome=stripped(whole) if pruned else whole)
 
 
 def _linear_links(genome: Genomes) -> Flags:

@@ -12,14 +12,14 @@ from skerry_common.filters import repeating
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.kernels.lanes import WIDTH
-from skerry_common.task import Brief, Candidate, CutShortError, Task, Verdict
+from skerry_common.task import Candidate, CutShortError, FinalResult, Task, TaskSpec
 from skerry_common.training import SLICE_WORK
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_worker.series.fitting import Fitter
 from skerry_worker.series.series import Series, describe_baselines
+from skerry_worker.training.closing import basis_of
 from skerry_worker.training.examples import Split
-from skerry_worker.training.teacher import Measured, Orders, Taught, one_by_one
-from skerry_worker.training.verdict import basis_of
+from skerry_worker.training.slices import Measured, Orders, Trained, one_by_one
 
 _SIZE_PRICE = 0.005  # Ten times the links must lower the squared error by 1.2%.
 _PERFECT = 1e-9
@@ -50,7 +50,7 @@ class ForecastTask(Task):
         tiles = math.ceil(len(self.rows[Split.TRAIN]) / WIDTH)
         # About how much of a difference in fitness chance explains. Near forecasts err alike.
         luck = min(math.sqrt(series.interface.forecast / len(self.rows[Split.VALIDATION])), 0.1)
-        self.brief = Brief(
+        self.spec = TaskSpec(
             name=name,
             kind="sequence",
             identity=f"{identity} {size_penalty}",
@@ -66,64 +66,64 @@ class ForecastTask(Task):
 
     def conclude(
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
-    ) -> Generator[Trials, Outcome, Verdict]:
+    ) -> Generator[Trials, Outcome, FinalResult]:
         """Score the champion on the latest rows; only then let it learn from them."""
         series, genome, remarks = self.series, stripped(champion.genome), []
         if not self._beats_last_value(genome):
-            genome = repeating(self.brief)
+            genome = repeating(self.spec)
             remarks.append("No network beat repeating the last value, so this one does that.")
         split = Split.TEST if len(self.rows[Split.TEST]) else Split.VALIDATION
         rows, forecasts = self.rows[split], series.forecasts(genome)
         baselines = series.baselines(rows)
-        basis = basis_of(self.brief, split)
+        basis = basis_of(self.spec, split)
         remarks += [
             basis.sentence("RMSE", f"{len(rows):,} closing forecasts"),
             f"{describe_baselines(baselines)}.",
         ]
         exhibit = {"rows": basis.name, **baselines, **self._exhibit(forecasts)}
-        verdict = Verdict(genome, series.rmse(forecasts, rows), None, front, remarks, exhibit)
+        final = FinalResult(genome, series.rmse(forecasts, rows), None, front, remarks, exhibit)
         if genome.ancestry[0, Operator.TRAIN]:
             with suppress(CutShortError):
-                yield from self._refit(verdict, seed)
-        return verdict
+                yield from self._refit(final, seed)
+        return final
 
-    def _refit(self, verdict: Verdict, seed: int) -> Generator[Trials, Outcome, None]:
-        genome = verdict.genome
+    def _refit(self, final: FinalResult, seed: int) -> Generator[Trials, Outcome, None]:
+        genome = final.genome
         before = yield alike(genome, seed, refit=1)
         # Trained on together, a committee's members would overfit as one large network.
         amount = 0.25 if genome.ancestry[0, Operator.CROSSOVER] else 1
         after = yield alike(genome, seed, refit=1, solve=1, train=amount, begin=0.8)
         better = after.genomes and after.fitness[0] > before.fitness[0] - 0.02
         if after.genomes and better and self._beats_last_value(after.genomes):
-            verdict.genome = stripped(after.genomes)
-            verdict.remarks.append("It was then refitted on all rows.")
+            final.genome = stripped(after.genomes)
+            final.remarks.append("It was then refitted on all rows.")
 
     def _trial(self, genome: Genomes, seed: int, orders: Orders) -> Measured:
         training, validation = learned, scored = self.rows[:2]
         if orders.refit:  # The opening rows would drown out a precise network's other errors.
             learned, scored = self._known, np.concatenate(self.rows[1:])
-        fitter = Fitter(self.brief, self.series, learned, (training, validation))
-        taught = fitter.fit(genome, seed, orders) if orders.train > 0 else Taught(genome)
-        (loss, score), learning_speed = self._errors(taught.genome, scored), 0.0
-        if taught.steps and orders.plain:
-            learning_speed = math.log(self._errors(genome, scored)[0] / loss) / taught.epochs
-        links, neurons = len(taught.genome.links), len(taught.genome.neurons)
+        fitter = Fitter(self.spec, self.series, learned, (training, validation))
+        trained = fitter.fit(genome, seed, orders) if orders.train > 0 else Trained(genome)
+        (loss, score), learning_speed = self._errors(trained.genome, scored), 0.0
+        if trained.steps and orders.plain:
+            learning_speed = math.log(self._errors(genome, scored)[0] / loss) / trained.epochs
+        links, neurons = len(trained.genome.links), len(trained.genome.neurons)
         cost = math.log(loss) + self._size_price * math.log(links + 10)
         # Rounding to single precision hides the last bit, where maths libraries differ.
-        return taught.genome, {
+        return trained.genome, {
             "fitness": float(np.float32(orders.bonus - cost)),
             "score": score,
             "loss": loss,
-            "training_loss": taught.loss,
+            "training_loss": trained.loss,
             "learning_speed": float(np.float32(learning_speed)),
-            "epochs": taught.epochs,
+            "epochs": trained.epochs,
             "work": fitter.work + int(scored.max()) * (links / 2 + 2 * neurons) + _TRIAL_WORK,
         }
 
     def _errors(self, genome: Genomes, rows: Indices) -> tuple[float, float]:
         """The squared error of the scaled targets, which is never quite 0, and the RMSE."""
         misses = self.series.misses(self.series.forecasts(genome, int(rows.max()) + 1), rows)
-        units = np.array([[each.scale] for each in self.brief.interface.outputs])
+        units = np.array([[each.scale] for each in self.spec.interface.outputs])
         loss = float(np.nanmean(misses / (units * units))) + _PERFECT
         return loss, math.sqrt(np.nanmean(misses))
 
@@ -133,7 +133,7 @@ class ForecastTask(Task):
 
     def _exhibit(self, forecasts: Doubles) -> dict[str, Any]:
         """The end of the longest series."""
-        series, steps = self.series, self.brief.interface.forecast
+        series, steps = self.series, self.spec.interface.forecast
         longest = int(np.diff(series.start).argmax())
         first, end = series.start[longest : longest + 2]
         rows = np.arange(first + steps, end)[-_SHOWN_FORECASTS:]
@@ -141,7 +141,7 @@ class ForecastTask(Task):
         if self._times is not None:
             moments = np.round(self._times[rows] * 86_400).astype("datetime64[s]")
             at = np.datetime_as_string(moments, "s" if (self._times[rows] % 1).any() else "D")
-        tested = (self._splits[rows] == Split.TEST) & ("seen" not in self.brief.facts)
+        tested = (self._splits[rows] == Split.TEST) & ("seen" not in self.spec.facts)
         return {
             "forecasts": [
                 {
@@ -152,7 +152,7 @@ class ForecastTask(Task):
                     "at": at.tolist(),
                     "test_from": int(tested.argmax()) if tested.any() else None,
                 }
-                for k, output in enumerate(self.brief.interface.outputs)
+                for k, output in enumerate(self.spec.interface.outputs)
             ],
             "inputs_seen": _plain(series.raw[first:end][-_SHOWN_INPUTS:]),
         }

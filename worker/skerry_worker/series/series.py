@@ -8,7 +8,7 @@ import numpy as np
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.filters import forecast_inputs
 from skerry_common.genome.genomes import Genomes
-from skerry_common.network.interface import Interface
+from skerry_common.interface import Interface
 from skerry_common.network.stepping import stream
 
 

@@ -12,10 +12,10 @@ from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import intrinsic
 
 from skerry_common.arrays import Doubles, Floats
+from skerry_common.interface import Interface, scale_output
 from skerry_common.kernels.compiling import cached, inline, source_stamp
 from skerry_common.kernels.lanes import WIDTH
 from skerry_common.kernels.memory import rows
-from skerry_common.network.interface import Interface, scale_output
 from skerry_worker.simulation.diagnosis import OUR_COMPLAINT, described
 from skerry_worker.simulation.helpers import Compiler, compile_checked
 from skerry_worker.simulation.rng import Random

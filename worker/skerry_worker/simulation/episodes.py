@@ -11,12 +11,12 @@ import numpy as np
 
 from skerry_common.arrays import Doubles, Floats, Records, Seeds
 from skerry_common.genome.genomes import Genomes
+from skerry_common.interface import scale_input
 from skerry_common.kernels.compiling import inline, kernel
 from skerry_common.kernels.lanes import WIDTH, if_above, lane, load, maximum, store
 from skerry_common.kernels.memory import rows
 from skerry_common.kernels.random import reseed
 from skerry_common.network.forward import forward
-from skerry_common.network.interface import scale_input
 from skerry_common.network.wiring import Wiring
 from skerry_worker.simulation.pack import Pack, gather, seat
 from skerry_worker.simulation.stage import (

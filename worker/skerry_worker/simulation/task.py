@@ -12,7 +12,7 @@ from skerry_common.errors import UserError
 from skerry_common.kernels.lanes import lane_array
 from skerry_common.network.network import Network
 from skerry_common.network.wiring import ring_length, ring_length_for, wire
-from skerry_common.task import Brief, Candidate, Task, Verdict
+from skerry_common.task import Candidate, FinalResult, Task, TaskSpec
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_worker.simulation.binding import Binding
 from skerry_worker.simulation.diagnosis import readable
@@ -21,8 +21,8 @@ from skerry_worker.simulation.pack import MAX_CELLS, Extent, measure, new_pack
 from skerry_worker.simulation.replay import why_it_failed
 from skerry_worker.simulation.stage import new_stage
 from skerry_worker.simulation.thinning import thinned
+from skerry_worker.tasks.code import UserCode
 from skerry_worker.tasks.fingerprint import fingerprint
-from skerry_worker.tasks.parcel import Parcel
 
 # A pack reads 64 weights for each link, however few lanes play. Past the cache, that costs more
 # than playing a few large networks one by one.
@@ -30,41 +30,43 @@ _FEW, _MANY_LINKS = 4, 5000
 
 
 class Simulation(Task):
-    """The parcel holds (reset, step, exam, exhibit)."""
+    """The user_code holds (reset, step, exam, exhibit)."""
 
     def __init__(
-        self, brief: Brief, parcel: Parcel, state: np.dtype[Any], steps: int, discrete: bool
+        self, spec: TaskSpec, user_code: UserCode, state: np.dtype[Any], steps: int, discrete: bool
     ) -> None:
-        self._parcel, self.state, self.steps, self.discrete = parcel, state, steps, discrete
-        self._form = str(state.descr), brief.interface.scaling(), discrete
-        rules = steps, brief.best, brief.minimize, brief.memory
-        self.brief = replace(brief, identity=fingerprint(parcel.fingerprint, self._form, rules))
+        self._user_code, self.state, self.steps, self.discrete = user_code, state, steps, discrete
+        self._form = str(state.descr), spec.interface.scaling(), discrete
+        rules = steps, spec.best, spec.minimize, spec.memory
+        self.spec = replace(spec, identity=fingerprint(user_code.fingerprint, self._form, rules))
         self._first_failure = ""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.brief, self._parcel, self.state, self.steps, self.discrete)
+        return type(self), (self.spec, self._user_code, self.state, self.steps, self.discrete)
 
     def afresh(self) -> "Simulation":
         """With the code's globals as they are now, rather than as they were at its definition."""
-        return Simulation(self.brief, self._parcel.afresh(), self.state, self.steps, self.discrete)
+        return Simulation(
+            self.spec, self._user_code.afresh(), self.state, self.steps, self.discrete
+        )
 
     @cached_property
     def _player(self) -> "_Player":
-        reset, step, *_ = self._parcel.open()
-        code = reset, step, self.state, self.brief.interface, self.discrete
+        reset, step, *_ = self._user_code.open()
+        code = reset, step, self.state, self.spec.interface, self.discrete
         try:
-            binding = Binding(*code, fingerprint(reset, step, self._form), self.brief.name)
+            binding = Binding(*code, fingerprint(reset, step, self._form), self.spec.name)
         except UserError:
             raise
         except Exception as error:  # Numba's have no common base.
             raise UserError(
-                f"Numba cannot compile {self.brief.name}: {readable(error)}. "
+                f"Numba cannot compile {self.spec.name}: {readable(error)}. "
                 "Change that, or use @skerry.task, which runs any Python."
             ) from None
         return _Player(self, binding)
 
     def prepare(self) -> None:
-        self._player.play(alike(self.brief.bare_genome().part(0, 0), 0))
+        self._player.play(alike(self.spec.bare_genome().part(0, 0), 0))
 
     def evaluate(self, trials: Trials) -> Outcome:
         played = self._player.play(trials)
@@ -73,52 +75,52 @@ class Simulation(Task):
             measures["given_up"] = played.given_up
         failed = not np.isfinite(played.scores).all()
         error = self._explain(trials, played.scores) if failed else ""
-        outcome, exam = self.outcome(played.scores, error, **measures), self._parcel.open()[2]
+        outcome, exam = self.outcome(played.scores, error, **measures), self._user_code.open()[2]
         if exam and "exam" in trials.orders:
             passed = outcome.measures["passed"] = np.zeros(len(trials))
             for k in np.flatnonzero(trials.orders["exam"]).tolist():
-                passed[k] = exam(Network(trials.genomes.take([k]), self.brief.interface))
+                passed[k] = exam(Network(trials.genomes.take([k]), self.spec.interface))
         return outcome
 
     def _explain(self, trials: Trials, scores: Doubles) -> str:
         """Only once in a process: a replay costs as much as thousands of compiled episodes."""
         if not self._first_failure:
             k = int(np.isfinite(scores).argmin())
-            network = Network(trials.genomes.take([k]), self.brief.interface)
-            reset, step, *_ = self._parcel.open()
+            network = Network(trials.genomes.take([k]), self.spec.interface)
+            reset, step, *_ = self._user_code.open()
             episode = network, int(trials.seeds[k]), self.steps
             self._first_failure = why_it_failed(reset, step, self.state, self.discrete, *episode)
             self._first_failure = (
                 self._first_failure
-                or f"{self.brief.name} raised an exception or scored {scores[k]}."
+                or f"{self.spec.name} raised an exception or scored {scores[k]}."
             )
         return self._first_failure
 
     def conclude(
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
-    ) -> Generator[Trials, Outcome, Verdict]:
-        brief = self.brief
-        solved = brief.best is not None and champion.fitness >= brief.sign * brief.best
-        if solved and not noisy and not brief.examined:
+    ) -> Generator[Trials, Outcome, FinalResult]:
+        spec = self.spec
+        solved = spec.best is not None and champion.fitness >= spec.sign * spec.best
+        if solved and not noisy and not spec.examined:
             champion = yield from thinned(champion, seed)
             front = [*(each for each in front if each.links < champion.links), champion]
-        verdict = yield from super().conclude(champion, front, noisy, seed)
-        if exhibit := self._parcel.open()[3]:
-            verdict.exhibit = exhibit(Network(verdict.genome, self.brief.interface))
-        return verdict
+        final = yield from super().conclude(champion, front, noisy, seed)
+        if exhibit := self._user_code.open()[3]:
+            final.exhibit = exhibit(Network(final.genome, self.spec.interface))
+        return final
 
 
 class _Player:
     """One process's compiled code and working memory."""
 
     def __init__(self, task: Simulation, binding: Binding) -> None:
-        brief, self._binding = task.brief, binding
+        spec, self._binding = task.spec, binding
         begin, advance = binding.addresses
-        scaling = brief.interface.scaling()
-        self._rules = Rules(begin, advance, task.steps, task.discrete, brief.sign, scaling)
-        self._stage = new_stage(brief.inputs, brief.outputs, task.state.itemsize)
+        scaling = spec.interface.scaling()
+        self._rules = Rules(begin, advance, task.steps, task.discrete, spec.sign, scaling)
+        self._stage = new_stage(spec.inputs, spec.outputs, task.state.itemsize)
         self._watch = new_watch()
-        self._make_room(Extent(brief.inputs, 0, 1))
+        self._make_room(Extent(spec.inputs, 0, 1))
 
     def play(self, trials: Trials) -> Episodes:
         orders = trials.order("patience"), trials.order("cutoff")

@@ -10,10 +10,10 @@ from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
 from skerry_common.network.network import Network
 from skerry_common.network.spaces import flatten
-from skerry_common.task import Brief
+from skerry_common.task import TaskSpec
 from skerry_common.trials import Columns, Trials
+from skerry_worker.tasks.code import UserCode
 from skerry_worker.tasks.failures import one_line
-from skerry_worker.tasks.parcel import Parcel
 from skerry_worker.tasks.python import PythonTask
 
 # The steps whose inputs are surveyed. Later ones would let a state of rest drown out the others.
@@ -22,27 +22,27 @@ _LOUDEST = 1e3  # Of a scaled input, in a survey.
 
 
 class EnvironmentTask(PythonTask):
-    """The parcel holds a function that makes the environment.
+    """The user_code holds a function that makes the environment.
 
     A trial is one episode, reset with the trial's seed. Its measure `work` is the steps taken.
     With the order `survey`, `power K` is input K's mean square.
     """
 
-    def __init__(self, brief: Brief, parcel: Parcel, steps: int, reusable: bool) -> None:
+    def __init__(self, spec: TaskSpec, user_code: UserCode, steps: int, reusable: bool) -> None:
         """An environment that keeps something through `reset` is made anew for each episode."""
-        super().__init__(brief, parcel)
+        super().__init__(spec, user_code)
         self.steps, self._reusable = steps, reusable
         self._idle: Any = None
 
-    def __reduce__(self) -> tuple[type["EnvironmentTask"], tuple[Brief, Parcel, int, bool]]:
-        return type(self), (self.brief, self._parcel, self.steps, self._reusable)
+    def __reduce__(self) -> tuple[type["EnvironmentTask"], tuple[TaskSpec, UserCode, int, bool]]:
+        return type(self), (self.spec, self._user_code, self.steps, self._reusable)
 
     @cached_property
     def _scaling(self) -> Doubles:
-        return self.brief.interface.scaling()
+        return self.spec.interface.scaling()
 
     def prepare(self) -> None:
-        self._idle = self._idle or make_environment(self._parcel, self.brief.name)
+        self._idle = self._idle or make_environment(self._user_code, self.spec.name)
         _ = self.ends
 
     def release(self) -> None:
@@ -74,7 +74,7 @@ class EnvironmentTask(PythonTask):
         return total
 
     def _power(self, seen: list[Doubles]) -> Doubles:
-        center, scale, _ = self._scaling[: self.brief.inputs].T
+        center, scale, _ = self._scaling[: self.spec.inputs].T
         inputs = np.nan_to_num((np.array(seen) - center) * scale).clip(-_LOUDEST, _LOUDEST)
         power: Doubles = (inputs * inputs).cumsum(axis=0)[-1] / len(seen)  # In one order.
         return power
@@ -97,10 +97,10 @@ class Specified:
         return gymnasium.make(self.spec, **options)
 
 
-def make_environment(parcel: Parcel, name: str) -> Any:
-    with parcel.seeder.seeded():
+def make_environment(user_code: UserCode, name: str) -> Any:
+    with user_code.seeder.seeded():
         try:
-            return parcel.open()[0]()
+            return user_code.open()[0]()
         except UserError:
             raise
         except Exception as error:

@@ -9,40 +9,40 @@ import numpy as np
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import has_memory
 from skerry_common.network.network import InputCountError, Network
-from skerry_common.task import Brief, Candidate, Verdict
+from skerry_common.task import Candidate, FinalResult, TaskSpec
 from skerry_common.trials import Columns, Outcome, Trials
 from skerry_worker.tasks.calling import as_number, name_of, takes_rng
+from skerry_worker.tasks.code import UserCode
 from skerry_worker.tasks.failures import one_line
-from skerry_worker.tasks.parcel import Parcel
 from skerry_worker.tasks.python import MisuseError, PythonTask
 from skerry_worker.tasks.tracing import step_order
 
 
 class FunctionTask(PythonTask):
-    """The parcel holds (fitness, exam, setup).
+    """The user_code holds (fitness, exam, setup).
 
     The measure `passed` is the result of the exam, which a trial takes after it is scored. With
     the order `trace`, the measure `step_order` is a `StepOrder`.
     """
 
-    def __init__(self, brief: Brief, parcel: Parcel) -> None:
-        super().__init__(brief, parcel)
+    def __init__(self, spec: TaskSpec, user_code: UserCode) -> None:
+        super().__init__(spec, user_code)
         self._calls: list[Callable[[Network, int], float]] = []
 
-    def __reduce__(self) -> tuple[type["FunctionTask"], tuple[Brief, Parcel]]:
-        return type(self), (self.brief, self._parcel)
+    def __reduce__(self) -> tuple[type["FunctionTask"], tuple[TaskSpec, UserCode]]:
+        return type(self), (self.spec, self._user_code)
 
     def prepare(self) -> None:
         if self._calls:
             return
-        fitness, exam, setup = self._parcel.open()
+        fitness, exam, setup = self._user_code.open()
         if setup:
-            with self._parcel.seeder.seeded():
+            with self._user_code.seeder.seeded():
                 try:
                     setup()
                 except Exception as error:
                     raise UserError(
-                        f"The setup of {self.brief.name} raised {one_line(error)}."
+                        f"The setup of {self.spec.name} raised {one_line(error)}."
                     ) from error
         _ = self.ends
         self._calls = [_caller(function) for function in (fitness, exam) if function]
@@ -50,26 +50,26 @@ class FunctionTask(PythonTask):
     def play(self, network: Network, seed: int, trials: Trials, k: int, measures: Columns) -> float:
         score = self._calls[0](network, seed)
         if trials.orders:
-            if trials.order("exam")[k] and self.brief.examined:
+            if trials.order("exam")[k] and self.spec.examined:
                 network.reset()
                 measures["passed"][k] = self._seeded(1, network, seed + 1)
             if trials.order("trace")[k]:
-                measures["step_order"][k] = step_order(partial(self._seeded, 0), self.brief, seed)
+                measures["step_order"][k] = step_order(partial(self._seeded, 0), self.spec, seed)
         return score
 
     def conclude(
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
-    ) -> Generator[Trials, Outcome, Verdict]:
-        verdict = yield from super().conclude(champion, front, noisy, seed)
-        if self.brief.memory_last and has_memory(verdict.genome):
-            verdict.remarks.append(
+    ) -> Generator[Trials, Outcome, FinalResult]:
+        final = yield from super().conclude(champion, front, noisy, seed)
+        if self.spec.memory_last and has_memory(final.genome):
+            final.remarks.append(
                 "It has memory, so its answers depend on the order of its steps. If they are "
                 "independent cases, give the task memory=False."
             )
-        return verdict
+        return final
 
     def _seeded(self, call: int, network: Network, seed: int) -> float:
-        self._parcel.seeder.seed(seed)
+        self._user_code.seeder.seed(seed)
         return self._calls[call](network, seed)
 
 

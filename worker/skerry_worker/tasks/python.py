@@ -14,10 +14,10 @@ from skerry_common.errors import OutageError, UserError
 from skerry_common.kernels.random import derive
 from skerry_common.network.network import Network, networks
 from skerry_common.network.stepping import new_ends
-from skerry_common.task import Brief, Task
+from skerry_common.task import Task, TaskSpec
 from skerry_common.trials import Columns, Outcome, Trials
+from skerry_worker.tasks.code import UserCode
 from skerry_worker.tasks.failures import lacking, users_traceback
-from skerry_worker.tasks.parcel import Parcel
 
 _RETRIES = 3
 _MOST_IN_VAIN = 12  # Retries of one kind of exception, before it is taken for the network's fault.
@@ -30,8 +30,8 @@ class MisuseError(Exception):
 class PythonTask(Task):
     """A trial that raises is tried again, and has the measure `retried` if it then succeeds."""
 
-    def __init__(self, brief: Brief, parcel: Parcel) -> None:
-        self.brief, self._parcel = brief, parcel
+    def __init__(self, spec: TaskSpec, user_code: UserCode) -> None:
+        self.spec, self._user_code = spec, user_code
         self._in_vain: Counter[type] = Counter()
         self._passing: set[type] = set()  # The exceptions that a retry has overcome.
         self._directory = os.getcwd()
@@ -43,18 +43,18 @@ class PythonTask(Task):
     @cached_property
     def ends(self) -> Doubles:
         """The task's `new_ends`. One step loads the kernels, before the run's clock starts."""
-        brief, ends = self.brief, new_ends(self.brief.interface)
-        next(networks(brief.bare_genome(), brief.interface, ends)).step(np.zeros(brief.inputs))
+        spec, ends = self.spec, new_ends(self.spec.interface)
+        next(networks(spec.bare_genome(), spec.interface, ends)).step(np.zeros(spec.inputs))
         return ends
 
     def release(self) -> None:
         with suppress(OSError):
             os.chdir(self._directory)  # The user's code may have left it.
-        self._parcel.note_own_changes()
+        self._user_code.note_own_changes()
 
     def evaluate(self, trials: Trials) -> Outcome:
         self.prepare()
-        with self._parcel.seeder.borrowed(restore=not self._parcel.travelled):
+        with self._user_code.seeder.borrowed(restore=not self._user_code.travelled):
             outcome = self._play_all(trials)
             if trials.control and math.isnan(outcome.scores[-1]):
                 control = self._play_all(trials.control)
@@ -65,11 +65,11 @@ class PythonTask(Task):
     def _play_all(self, trials: Trials) -> Outcome:
         measures: Columns = defaultdict(partial(np.zeros, len(trials)))
         scores, error = [], ""
-        each = networks(trials.genomes, self.brief.interface, self.ends)
+        each = networks(trials.genomes, self.spec.interface, self.ends)
         for k, (network, seed) in enumerate(zip(each, trials.seeds.tolist(), strict=True)):
             score, first = math.nan, None
             for attempt in range(1 + _RETRIES):
-                self._parcel.seeder.seed(seed)
+                self._user_code.seeder.seed(seed)
                 try:
                     score = self.play(network, seed, trials, k, measures)
                 except MisuseError as misuse:

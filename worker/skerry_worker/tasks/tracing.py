@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from skerry_common.arrays import Doubles
 from skerry_common.genome.genomes import Genomes
-from skerry_common.network.interface import Interface
+from skerry_common.interface import Interface
 from skerry_common.network.network import Network
-from skerry_common.task import Brief
+from skerry_common.task import TaskSpec
 from skerry_common.trials import StepOrder
 
 _MOST_STEPS = 10_000
@@ -41,13 +41,13 @@ class _Traced(Network):
         return super().predict(rows)
 
 
-def step_order(fitness: Callable[[Network, int], float], brief: Brief, seed: int) -> StepOrder:
+def step_order(fitness: Callable[[Network, int], float], spec: TaskSpec, seed: int) -> StepOrder:
     """From what two networks with unlike outputs are shown, in two episodes."""
     traces = []
     for episode, sign in enumerate((1, -1)):
-        genome = brief.bare_genome()
-        genome.neurons["bias"][brief.inputs :] = sign * np.linspace(0.7, -0.4, brief.outputs)
-        traces.append(_Traced(genome, brief.interface))
+        genome = spec.bare_genome()
+        genome.neurons["bias"][spec.inputs :] = sign * np.linspace(0.7, -0.4, spec.outputs)
+        traces.append(_Traced(genome, spec.interface))
         with suppress(Exception):  # The steps up to a failure tell as much.
             fitness(traces[-1], seed + episode)
     short, trace = sorted(traces, key=lambda each: len(each.steps))

@@ -3,22 +3,25 @@
 import numpy as np
 
 from skerry_common.arrays import Floats
-from skerry_common.genome.genomes import Function
 from skerry_common.kernels.compiling import inline
 from skerry_common.kernels.lanes import (
     STRIP,
     WIDTH,
     Lanes,
-    absolute,
     fma,
-    if_above,
     lane,
     load,
     store,
 )
 from skerry_common.kernels.memory import rows
+from skerry_common.network.activation import (
+    activate,
+    clip,
+    error_by_before,
+    error_by_sum,
+    remembers,
+)
 from skerry_common.network.forward import sum_of
-from skerry_common.network.functions import activate, clip, tanh
 from skerry_common.network.wiring import with_numbers
 from skerry_worker.training.dots import GROUP, begin_dot, finish_dots
 from skerry_worker.training.layout import Layout, Tapes
@@ -41,32 +44,14 @@ def forward_frame(layout: Layout, weights: Floats, tapes: Tapes, now: int, noise
 
 
 @inline
-def _slope(function: int, total: Lanes, value: Lanes) -> Lanes:
-    """Of a threshold function without memory."""
-    if function == Function.RELU:
-        return if_above(total, 0.0, 1.0, 0.0)
-    if function == Function.SWISH:
-        sigmoid = if_above(absolute(total), 1e-10, value / total, 0.5)
-        return fma(value, 1.0 - sigmoid, sigmoid)
-    if function == Function.TANH:
-        return 1.0 - value * value
-    if function == Function.SIGMOID:
-        return value * (1.0 - value)
-    if function == Function.BUMP:
-        return total * value * value * -2.0
-    return lane(1.0)
-
-
-@inline
 def _delta(layout: Layout, tapes: Tapes, now: int, neuron: int, error: Lanes) -> Lanes:
-    function, total = layout.function[neuron], load(tapes.deltas, now + neuron)
-    if function != Function.MEMORY:
-        return error * _slope(function, total, load(tapes.values, now + neuron))
-    error = error + load(tapes.carried, neuron)
-    written, previous = tanh(total), load(tapes.values, now + neuron - layout.neurons)
-    store(tapes.carried, neuron, error * (1.0 - absolute(written)))
-    lost = if_above(0.0, written, 0.0 - previous, previous)
-    return error * (1.0 - lost) * (1.0 - written * written)
+    function, row = layout.function[neuron], now + neuron
+    total, value = load(tapes.deltas, row), load(tapes.values, row)
+    if not remembers(function):
+        return error_by_sum(function, total, value, value, error)
+    error, before = error + load(tapes.carried, neuron), load(tapes.values, row - layout.neurons)
+    store(tapes.carried, neuron, error_by_before(function, total, value, before, error))
+    return error_by_sum(function, total, value, before, error)
 
 
 @inline

@@ -7,10 +7,10 @@ import numpy as np
 
 from skerry_common.arrays import Doubles, Floats, Indices
 from skerry_common.genome.genomes import Genomes
+from skerry_common.interface import Interface
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.lanes import lane_array, lane_sum, load, store
 from skerry_common.network.forward import forward
-from skerry_common.network.interface import Interface
 from skerry_common.network.wiring import Wiring, ring_length_for, wire
 from skerry_worker.training.examples import Examples
 from skerry_worker.training.losses import Data, compare, data_of

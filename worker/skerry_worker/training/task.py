@@ -12,14 +12,14 @@ from skerry_common.arrays import Indices
 from skerry_common.genome.ageing import AGEING
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
-from skerry_common.network.interface import Interface
-from skerry_common.task import Brief, Candidate, CutShortError, Kind, Task, Verdict
+from skerry_common.interface import Interface
+from skerry_common.task import Candidate, CutShortError, FinalResult, Kind, Task, TaskSpec
 from skerry_common.training import SLICE_WORK, slice_steps, step_work
 from skerry_common.trials import Outcome, Trials, alike
+from skerry_worker.training.closing import final_result_on
 from skerry_worker.training.examples import Examples, Split
 from skerry_worker.training.scoring import Sample
-from skerry_worker.training.teacher import Measured, Orders, Taught, Teacher, one_by_one
-from skerry_worker.training.verdict import verdict_on
+from skerry_worker.training.slices import Measured, Orders, SliceTrainer, Trained, one_by_one
 
 _SIZE_PRICE = 0.008  # Ten times the links must lower the loss by 2%.
 _BULKY = 40_000  # Towards this many links, their price rises steeply.
@@ -47,10 +47,10 @@ class TrainedTask(Task):
     ) -> None:
         """`identity` is one word, which hashes the examples and their split."""
         self.examples, self.ageing, self.size_penalty = examples, ageing, size_penalty
-        self._teacher = Teacher(examples, examples.tiles(Split.TRAIN), ageing)
-        frames = len(examples.frames(self._teacher.tiles))
+        self._slicer = SliceTrainer(examples, examples.tiles(Split.TRAIN), ageing)
+        frames = len(examples.frames(self._slicer.tiles))
         selecting = examples.weights[examples.frames(examples.tiles(Split.VALIDATION))].sum()
-        self.brief = Brief(
+        self.spec = TaskSpec(
             name=name,
             kind=kind,
             identity=f"{identity} {ageing} {size_penalty}",
@@ -60,7 +60,7 @@ class TrainedTask(Task):
             patience=SLICE_WORK * min(max(frames / 2, 20 if selecting else 5), 100),
             unit="accuracy" if examples.classifies else "RMSE",
             facts={
-                "tiles": len(self._teacher.tiles),
+                "tiles": len(self._slicer.tiles),
                 "frames": frames,
                 "ageing": ageing,
                 # About how much of a difference in fitness chance explains.
@@ -75,12 +75,12 @@ class TrainedTask(Task):
     @cached_property
     def _validation(self) -> Sample:
         tiles = self.examples.tiles(Split.VALIDATION)
-        return self._sample(tiles if len(tiles) else self._teacher.tiles)
+        return self._sample(tiles if len(tiles) else self._slicer.tiles)
 
     @cached_property
     def _learned(self) -> Sample:
         """About as many training rows as there are validation rows."""
-        tiles = self._teacher.tiles
+        tiles = self._slicer.tiles
         return self._sample(tiles[:: max(1, len(tiles) // max(len(self._validation.tiles), 8))])
 
     def _sample(self, tiles: Indices) -> Sample:
@@ -88,7 +88,7 @@ class TrainedTask(Task):
 
     def prepare(self) -> None:
         """One step of training loads the kernels, before the run's clock starts."""
-        self.evaluate(alike(self.brief.bare_genome(), 0, train=1e-12))
+        self.evaluate(alike(self.spec.bare_genome(), 0, train=1e-12))
 
     def evaluate(self, trials: Trials) -> Outcome:
         return one_by_one(trials, self._trial)
@@ -98,39 +98,39 @@ class TrainedTask(Task):
 
         The search itself does better at the lower price, which keeps large parents alive.
         """
-        price = self.size_penalty * _DOUBT * self.brief.facts["luck"]
+        price = self.size_penalty * _DOUBT * self.spec.facts["luck"]
         return max([champion, *front], key=lambda c: c.fitness - price * math.log(c.links + 10))
 
     def conclude(
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
-    ) -> Generator[Trials, Outcome, Verdict]:
+    ) -> Generator[Trials, Outcome, FinalResult]:
         """Score the result on rows that steered nothing; only then let it learn from them."""
         chosen = self.choose(champion, front)
         genome = stripped(chosen.genome)
-        verdict = verdict_on(self.brief, self.examples, genome, self.row_name)
-        verdict.front = front
+        final = final_result_on(self.spec, self.examples, genome, self.row_name)
+        final.front = front
         if chosen.links < champion.links:
-            verdict.remarks.append(
+            final.remarks.append(
                 f"It was chosen over one of {champion.links:,} links, which validated no better "
                 "than chance explains."
             )
         if self.examples.last_split != Split.TRAIN and genome.ancestry[0, Operator.TRAIN]:
-            steps = chosen.course or slice_steps(self.brief, genome)
+            steps = chosen.course or slice_steps(self.spec, genome)
             with suppress(CutShortError):
-                verdict.genome = yield from self._refit(genome, steps, seed)
-            if verdict.genome is not genome:
-                verdict.remarks.append(f"It was then refitted on all {self.row_name}.")
-        return verdict
+                final.genome = yield from self._refit(genome, steps, seed)
+            if final.genome is not genome:
+                final.remarks.append(f"It was then refitted on all {self.row_name}.")
+        return final
 
     def _refit(
         self, genome: Genomes, steps: float, seed: int
     ) -> Generator[Trials, Outcome, Genomes]:
         """Its last course again, a little cooler. If that does harm, only the end of it."""
-        in_a_slice = SLICE_WORK / step_work(self.brief, genome)
+        in_a_slice = SLICE_WORK / step_work(self.spec, genome)
         before = yield alike(genome, seed, refit=1)
         for begin, share in (0.3, 1), (0.8, 0.3):
             slices = min(math.ceil(share * steps / in_a_slice), _MOST_REFIT_SLICES)
-            amount = min(share * steps / slices, in_a_slice) / slice_steps(self.brief, genome)
+            amount = min(share * steps / slices, in_a_slice) / slice_steps(self.spec, genome)
             refitted = genome
             for k, (low, high) in enumerate(pairwise(np.linspace(begin, 1, slices + 1).tolist())):
                 after = yield alike(refitted, seed + k, train=amount, refit=1, begin=low, end=high)
@@ -140,29 +140,29 @@ class TrainedTask(Task):
         return genome
 
     def _trial(self, genome: Genomes, seed: int, orders: Orders) -> Measured:
-        teacher, sample, taught = self._teacher, self._validation, Taught(genome)
+        slicer, sample, trained = self._slicer, self._validation, Trained(genome)
         if orders.refit:
-            teacher = Teacher(self.examples, self.examples.tiles(*Split), self.ageing)
-            sample = self._sample(teacher.tiles)
+            slicer = SliceTrainer(self.examples, self.examples.tiles(*Split), self.ageing)
+            sample = self._sample(slicer.tiles)
         if orders.train > 0:
-            amount = orders.train * slice_steps(self.brief, genome)
-            taught = teacher.teach(genome, seed, amount, orders)
-        loss, guesses = sample.mark(taught.genome)
+            amount = orders.train * slice_steps(self.spec, genome)
+            trained = slicer.train(genome, seed, amount, orders)
+        loss, guesses = sample.mark(trained.genome)
         learning_speed = 0.0
-        if taught.steps and orders.plain:
+        if trained.steps and orders.plain:
             fall = self._fitness(loss, 0) - self._fitness(sample.mark(genome).loss, 0)
-            learning_speed = fall / taught.epochs
-        counted = loss if orders.refit else self._wary(taught.genome, loss)
-        steps = taught.steps + len(sample.tiles)
-        return taught.genome, {
-            "fitness": self._fitness(counted, len(taught.genome.links)),
-            "score": sample.score(self.brief.interface, guesses),
+            learning_speed = fall / trained.epochs
+        counted = loss if orders.refit else self._wary(trained.genome, loss)
+        steps = trained.steps + len(sample.tiles)
+        return trained.genome, {
+            "fitness": self._fitness(counted, len(trained.genome.links)),
+            "score": sample.score(self.spec.interface, guesses),
             "loss": loss,
-            "training_loss": taught.loss,
+            "training_loss": trained.loss,
             "learning_speed": learning_speed,
-            "course": taught.steps / ((orders.end or 1) - orders.begin),
-            "epochs": taught.epochs,
-            "work": step_work(self.brief, genome) * steps + _TRIAL_WORK,
+            "course": trained.steps / ((orders.end or 1) - orders.begin),
+            "epochs": trained.epochs,
+            "work": step_work(self.spec, genome) * steps + _TRIAL_WORK,
         }
 
     def _wary(self, genome: Genomes, loss: float) -> float:
@@ -182,7 +182,7 @@ class TrainedTask(Task):
         """Minus the logarithm of the loss, less the price of the links."""
         rows = max(self._validation.counts.sum(), 1)
         perfect = 0.02 / rows if self.examples.classifies else 1e-6
-        bulk = links / (_BULKY + 100 * (self.brief.inputs + self.brief.outputs))
+        bulk = links / (_BULKY + 100 * (self.spec.inputs + self.spec.outputs))
         price = self.size_penalty * (_SIZE_PRICE * math.log(links + 10) + bulk * bulk)
         # Rounding to single precision hides the last bit, where maths libraries differ.
         return float(np.float32(-math.log(max(loss, perfect)) - price))

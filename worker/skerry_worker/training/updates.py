@@ -7,7 +7,7 @@ from skerry_common.arrays import Doubles, Floats
 from skerry_common.genome.genomes import MAX_WEIGHT
 from skerry_common.kernels.compiling import inline
 from skerry_common.kernels.lanes import fma, load, sqrt, store
-from skerry_common.network.functions import clip
+from skerry_common.network.activation import clip
 
 _FIRST, _SECOND = 0.9, 0.995  # How much of its two moments Adam keeps at each step.
 _WARM_UP = 0.95  # Its steps start small, since the moments begin anew with each trial.

@@ -1,0 +1,95 @@
+"""The threshold functions. The kernels, the exports and the drawings are all made from this table.
+
+Every value must be finite for every sum. Add a row at the end: its place is its number in a genome.
+"""
+
+from enum import IntEnum
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from skerry_common.formulas import (
+    NUMPY,
+    Term,
+    fma,
+    if_above,
+    maximum,
+    minimum,
+    name,
+    python_function,
+)
+
+MAX_VALUE = 1e9  # No input or activation is larger.
+_TANH_REACH = 4.96  # The approximant passes 1 a little beyond this.
+
+# A neuron's sum, its value, its value a step ago, and the slope of the loss by its value.
+SUM, VALUE, BEFORE, ERROR = map(name, ("total", "value", "before", "error"))
+
+
+def clip(x: Term, bound: float) -> Term:
+    return minimum(maximum(x, -bound), bound)
+
+
+def tanh(x: Term) -> Term:
+    """The Padé [7/6] approximant: within 1e-4 of tanh, and never outside [-1, 1]."""
+    x = clip(x, _TANH_REACH)
+    s = x * x
+    above = x * fma(s, fma(s, s + 378.0, 17325.0), 135135.0)
+    return above / fma(s, fma(s, fma(s, 28.0, 3150.0), 62370.0), 135135.0)
+
+
+_X = clip(SUM, MAX_VALUE)
+_SIGMOID = fma(tanh(_X * 0.5), 0.5, 0.5)
+_GATE = if_above(abs(SUM), 1e-10, VALUE / SUM, 0.5)  # A swish's sigmoid, from its value.
+# A memory's input is its own gate: near 0 it holds its value, and near ±1 it is overwritten.
+_WRITTEN = tanh(SUM)
+_KEPT = 1.0 - abs(_WRITTEN)
+_LOST = if_above(0.0, _WRITTEN, 0.0 - BEFORE, BEFORE)
+
+
+class Function(IntEnum):
+    """A row has the value, the slope of the loss by the sum, and a colour. One that reads BEFORE
+    ends with the slope of the loss by that."""
+
+    IDENTITY = _X, ERROR, "#66727f"
+    TANH = tanh(SUM), ERROR * (1.0 - VALUE * VALUE), "#0f8f83"
+    SIGMOID = _SIGMOID, ERROR * (VALUE * (1.0 - VALUE)), "#7a5bd0"
+    RELU = minimum(maximum(SUM, 0.0), MAX_VALUE), ERROR * if_above(SUM, 0.0, 1.0, 0.0), "#4c9a2a"
+    BUMP = 1.0 / fma(_X, _X, 1.0), ERROR * (SUM * VALUE * VALUE * -2.0), "#c98a00"
+    SWISH = _X * _SIGMOID, ERROR * fma(VALUE, 1.0 - _GATE, _GATE), "#cf4d8f"
+    MEMORY = (
+        fma(_KEPT, BEFORE, _WRITTEN),
+        ERROR * (1.0 - _LOST) * (1.0 - _WRITTEN * _WRITTEN),
+        "#8a5a3c",
+        ERROR * _KEPT,
+    )
+
+    formula: Term
+    by_sum: Term
+    colour: str
+    by_before: Term | None
+
+    def __new__(cls, *row: Any) -> "Function":
+        member = int.__new__(cls, len(cls.__members__))
+        member._value_ = int(member)
+        member.formula, member.by_sum, member.colour, *rest = row
+        member.by_before = rest[0] if rest else None
+        return member
+
+    def of(self, total: Any, before: Any = 0.0) -> Any:
+        """In NumPy."""
+        return _in_numpy()(self, total, before)
+
+
+REMEMBERS = np.array([each.by_before is not None for each in Function])
+
+
+def numpy_source() -> str:
+    return python_function("_activate", "total, before", {f: f.formula for f in Function}, NUMPY)
+
+
+@cache
+def _in_numpy() -> Any:
+    exec(numpy_source(), scope := {"np": np})
+    return scope["_activate"]

@@ -1,0 +1,1 @@
+"""CMA-ES on the weights of one structure at a time, with restarts and growth."""

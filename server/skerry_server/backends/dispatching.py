@@ -1,0 +1,226 @@
+"""Scoring by worker processes, on this machine or on others."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from time import monotonic
+from typing import Protocol
+
+import numpy as np
+
+from skerry_common.errors import RunError, UserError, last_line
+from skerry_common.genome.checking import MalformedError
+from skerry_common.task import TaskSpec
+from skerry_common.trials import Outcome, Trials, failed
+from skerry_common.wire.jobs import trials_per_job, write_trials
+from skerry_common.wire.messages import (
+    Cancel,
+    Died,
+    Done,
+    Fatal,
+    Job,
+    Order,
+    Ready,
+    Report,
+    Skipped,
+    as_text,
+)
+from skerry_common.wire.outcomes import read_outcome
+from skerry_common.wire.sockets import Socket, wait_for
+from skerry_server.backends.backend import Backend, WorkerStats, WorkerStatus, outage
+from skerry_server.backends.dispatcher import Dispatcher
+from skerry_server.backends.health import Audit, Host, Outages
+from skerry_server.backends.work import Span
+from skerry_server.evolution.brood import Brood
+
+_TICK_SECONDS = 0.02  # Stragglers and time limits are looked at this often.
+_OVERDUE_SECONDS = 5.0  # A late job is not worth showing before this.
+_HOPELESS = 16  # Each takes seconds, so a run does not wait for as many as of other failures.
+
+
+class Channel(Protocol):
+    """Numbered workers: a pool of local processes, or the gateway to other hosts."""
+
+    @property
+    def source(self) -> Socket | int:
+        """Readable when there may be reports."""
+
+    def send(self, order: Order) -> None: ...
+
+    def receive(self) -> list[Report]:
+        """Never waits."""
+
+    def expel(self, worker: int, reason: str) -> None: ...
+
+    def close(self, finished: bool) -> None: ...
+
+
+Worker = tuple[Channel, int]
+
+
+@dataclass(slots=True)
+class _Lot:
+    """Consecutive trials of a brood, which the dispatcher numbers from 0."""
+
+    brood: Brood
+    first: int
+    unanswered: int
+    # If the brood is a control: the trial that killed its workers, which fails if this does not.
+    accused: tuple[Span, str] | None = None
+
+
+class DispatchBackend(Backend):
+    def __init__(self, spec: TaskSpec, channels: Sequence[Channel]) -> None:
+        self._spec, self._channels = spec, channels
+        self._sources = [channel.source for channel in channels]
+        # No job of this run has the number of one from an earlier run.
+        self._dispatcher: Dispatcher[Worker] = Dispatcher(secrets.randbits(62))
+        self._keys = count()
+        self._lots: dict[int, _Lot] = {}
+        self._stats: dict[Worker, WorkerStats] = {}
+        self._news = False  # Whether the loop has something to look at.
+        self._fatalities: int | None = 0  # Trials that killed workers, until one is scored.
+        self._hosts: dict[Worker, Host] = {}
+        self._outages, self._audit = Outages(), Audit()
+        self._audits: dict[int, Trials] = {}  # By job.
+        self._audit_due = self.has_workers = False
+
+    def submit(self, brood: Brood, count: int) -> None:
+        self._audit_due |= self._audit.note(brood.trials)
+        most = trials_per_job(brood.trials.genomes)
+        for first, last in brood.gaps(count):
+            self._lots[key := next(self._keys)] = _Lot(brood, first, last - first)
+            self._dispatcher.submit(key, last - first, most)
+
+    def collect(self, seconds: float) -> None:
+        deadline, self._news = monotonic() + seconds, False
+        self._dispatch()
+        while not self._news and (left := deadline - monotonic()) > 0:
+            wait_for(self._sources, min(left, _TICK_SECONDS))
+            for channel in self._channels:
+                for report in channel.receive():
+                    self._hear((channel, report.worker), report)
+            self._dispatch()
+
+    def withdraw(self) -> None:
+        self._dispatcher.withdraw()
+        self._lots.clear()
+        self._dispatch()
+
+    def workers(self) -> list[WorkerStatus]:
+        now, statuses = monotonic(), []
+        for worker, stats in self._stats.items():
+            running = self._dispatcher.running_for(worker, now)
+            overdue = running > _OVERDUE_SECONDS and self._dispatcher.is_late(worker, now)
+            statuses.append(stats.status(running, overdue))
+        return statuses
+
+    def close(self, finished: bool) -> None:
+        for channel in self._channels:
+            channel.close(finished)
+
+    def _dispatch(self) -> None:
+        if self._audit_due:
+            self._send_audits()
+        for (channel, number), job, span in self._dispatcher.assign(monotonic()):
+            if span is None:
+                channel.send(Cancel(number, job))
+            else:
+                lot = self._lots[span.key]
+                trials = lot.brood.trials.part(lot.first + span.first, lot.first + span.last)
+                channel.send(Job(number, job, write_trials(trials)))
+
+    def _send_audits(self) -> None:
+        self._audit_due, delegates = False, {host: one for one, host in self._hosts.items()}
+        if len(delegates) > 1 and (trial := self._audit.trial):
+            for host, (channel, number) in delegates.items():
+                for _ in range(self._audit.owed(host)):
+                    self._audits[job := secrets.randbits(60)] = trial
+                    channel.send(Job(number, job, write_trials(trial)))
+
+    def _hear(self, worker: Worker, report: Report) -> None:
+        match report:
+            case Done():
+                self._accept(worker, report)
+            case Skipped(job=job):
+                self._dispatcher.skip(worker, job, monotonic())
+            case Ready(name=name, host=host):
+                self._news |= not self._stats  # The run's clock starts now.
+                self._stats.setdefault(worker, WorkerStats(name, host))
+                self._hosts[worker] = host, name.partition("/")[0]
+                self._dispatcher.join(worker, self._hosts[worker])
+                self._audit_due = self.has_workers = True
+            case Died():
+                self._handle_death(worker, report)
+            case Fatal(reason=reason):
+                raise UserError(as_text(reason))
+
+    def _accept(self, worker: Worker, done: Done) -> None:
+        channel, number = worker
+        audited, job = self._audits.pop(done.job, None), self._dispatcher.span_of(worker, done.job)
+        if worker not in self._hosts or not (job or audited):
+            return
+        try:
+            outcome = read_outcome(done.outcome, job.last - job.first if job else 1, self._spec)
+        except MalformedError as error:
+            channel.expel(number, f"A worker's outcome is malformed: {error}.")
+            return
+        if not job:
+            if audited is self._audit.trial:
+                self._audit_due |= self._audit.hear(self._hosts[worker], outcome.scores[0])
+            return
+        failures = int(np.count_nonzero(np.isnan(outcome.fitness)))
+        scored = failures < len(outcome)
+        self._stats[worker].add(len(outcome), failures, done.seconds)
+        self.seconds += done.seconds
+        for span in self._dispatcher.finish(worker, done.job, done.seconds, monotonic(), scored):
+            self._deliver(span, outcome.part(span.first - job.first, span.last - job.first))
+        if scored:
+            self._fatalities = None
+            self._outages.succeeded(self._hosts[worker], monotonic())
+        elif self._dispatcher.is_broken(worker):
+            cause = last_line(outcome.error)
+            channel.expel(number, f"Every trial fails there, but not elsewhere: {cause}")
+
+    def _handle_death(self, worker: Worker, death: Died) -> None:
+        reason = as_text(death.reason)
+        for span in self._dispatcher.leave(worker, death.job, death.cause):
+            self._stats[worker].failures += 1
+            self._condemn(span, reason)
+        if death.cause == "outage" and worker in self._hosts:
+            lost = self._outages.failed(self._hosts[worker], [*self._hosts.values()], monotonic())
+            if lost == "all":
+                raise outage(reason)
+            if lost == "host":
+                cause = f"Every trial fails there, but not elsewhere: {last_line(reason)}"
+                worker[0].expel(worker[1], cause)
+        if not death.replaced:
+            self._stats.pop(worker, None)
+            self._hosts.pop(worker, None)
+            self.has_workers = bool(self._stats)
+
+    def _condemn(self, span: Span, reason: str) -> None:
+        """A trial has killed its workers. It fails, unless the control does the same."""
+        lot = self._lots[span.key]
+        if lot.accused:
+            raise outage(reason)
+        if control := lot.brood.trials.control:
+            self._lots[key := -next(self._keys) - 1] = _Lot(Brood(0, control, 1, 0), 0, 1)
+            self._lots[key].accused = span, reason
+            self._dispatcher.submit(key, 1, 1)
+            return
+        self._deliver(span, failed(1, reason))
+        if self._fatalities is not None:
+            self._fatalities += 1
+            if self._fatalities >= _HOPELESS:
+                raise RunError(f"All {_HOPELESS} networks failed: {last_line(reason)}")
+
+    def _deliver(self, span: Span, outcome: Outcome) -> None:
+        lot, self._news = self._lots[span.key], True
+        if lot.accused:
+            self._deliver(lot.accused[0], failed(1, lot.accused[1]))
+        lot.brood.receive(lot.first + span.first, outcome)
+        lot.unanswered -= len(outcome)
+        if not lot.unanswered:
+            del self._lots[span.key]

@@ -1,0 +1,196 @@
+"""The one run loop: ask, submit, collect, tell and record, until the run ends."""
+
+import copy
+import logging
+import math
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic, perf_counter
+from typing import NamedTuple
+
+from skerry_common.kernels.compiling import seconds_compiling
+from skerry_common.trials import Outcome, Trials
+from skerry_server.backends.backend import TURN_SECONDS, Backend, WorkerStatus
+from skerry_server.epochs.pool import IslandPool
+from skerry_server.evolution.island import Island, Report
+from skerry_server.evolution.state import RunState
+from skerry_server.evolution.totals import Ending, Totals
+from skerry_server.running.failures import Failures, is_hopeless, nothing_scored
+from skerry_server.settings import Limits
+
+log = logging.getLogger("skerry")
+
+
+class Watcher:
+    """The store, the progress display, a user's callback."""
+
+    def folded(self, run: "Run", report: Report) -> None:
+        """After each brood."""
+
+    def tick(self, run: "Run") -> None:
+        """At least every few tenths of a second, unless a trial in this thread takes longer."""
+
+    def ended(self, run: "Run", finish: "Finish") -> None:
+        """After the search, before the task's last trials."""
+
+
+class Finish(NamedTuple):
+    ending: Ending
+    totals: Totals  # With what was back of a brood that the ending cut short.
+
+
+class Run:
+    """Each turn waits for the next report, from the backend or from island_pool that took over."""
+
+    def __init__(
+        self,
+        state: RunState,
+        limits: Limits,
+        backend: Backend,
+        watchers: list[Watcher],
+        island_pool: IslandPool | None = None,
+    ) -> None:
+        self.state, self.limits, self.backend, self.failures = state, limits, backend, Failures()
+        self.interrupted = False  # Set from anywhere to end the run promptly.
+        self.stopped = False  # Set to end the search, but still conclude it.
+        self.watchers, self._island_pool = watchers, island_pool
+        self._goal = state.totals.goal(limits)
+        self._clock: float | None = None
+        self._whole = threading.Lock()
+
+    def interrupt(self) -> None:
+        self.interrupted = True
+
+    def workers(self) -> list[WorkerStatus]:
+        return (self._island_pool and self._island_pool.workers()) or self.backend.workers()
+
+    def save(self, write: Callable[["Run"], None]) -> None:
+        """From any thread. Nothing is written if the state is stuck half changed."""
+        if self._whole.acquire(timeout=0.2):
+            try:
+                write(self)
+            finally:
+                self._whole.release()
+
+    def search(self) -> Finish:
+        self._clock = None
+        self._submit_all()
+        try:
+            while not (ending := self._ending() or self._turn(self.state.next_island)):
+                for watcher in self.watchers:
+                    watcher.tick(self)
+        finally:
+            if self._island_pool:
+                self._island_pool.recall()
+            self.backend.withdraw()
+        cut_short = ending in ("evaluations", "time", "interrupted")
+        totals = self._with_last_pieces() if cut_short else self.state.totals
+        return Finish("solved" if totals.solved(self.limits) else ending, totals)
+
+    def score(self, trials: Trials, deadline: float = math.inf) -> Outcome | None:
+        """Trials outside the search. None if the run is interrupted or the deadline passes."""
+        control = self.state.control
+        trials.control = control.trial if control else None
+        return self.backend.score(trials, lambda: self.interrupted or monotonic() > deadline)
+
+    def refute(self, score: float) -> None:
+        """The champion seemed to reach the goal, but had only this score on fresh episodes."""
+        log.info("It seemed solved, but scored %.5g on fresh episodes. Going on.", score)
+        with self._changing():
+            island = self.state.islands[self.state.totals.refute()]
+            island.refuted = self.state.due[island.index], self.state.totals.spec.sign * score
+
+    def expect_noise(self) -> None:
+        log.info("The best network's score differs when it is repeated, so the task is noisy.")
+        with self._changing():
+            self.state.totals.expect_noise()
+            for island in self.state.islands:
+                island.selector.expect_noise()
+
+    def _ending(self) -> Ending | None:
+        self._read_clock()
+        if ending := self.state.totals.ending(self.limits):
+            return ending
+        if self.limits.generations and min(self.state.due) >= self.limits.generations:
+            return "generations"
+        return "interrupted" if self.interrupted else "stopped" if self.stopped else None
+
+    def _turn(self, island: Island) -> Ending | None:
+        state, island_pool = self.state, self._island_pool
+        if island_pool and island_pool.engaged:
+            if report := island_pool.hear(island.index, TURN_SECONDS):
+                with self._changing():
+                    state.record(report)
+                self._announce(report)
+            elif not island_pool.engaged:
+                self._submit_all()
+            return None
+        self._ask([island] if self.backend.serial else state.awake)
+        brood = island.broods[0]
+        allowance = state.allowance(island, brood, self.limits)
+        if not brood.has(allowance):
+            self.backend.collect(TURN_SECONDS)
+        if not brood.has(allowance):
+            return None
+        if allowance < len(brood.trials):
+            return "evaluations"
+        repeated = state.lags(island)
+        with self._changing():
+            report = island.tell(state.queue)
+            if not repeated:
+                state.record(report)
+        if not repeated:
+            self._announce(report)
+            if island_pool and island_pool.take_over(self.backend, report):
+                self.backend.withdraw()
+        return None
+
+    def _ask(self, islands: list[Island]) -> None:
+        state, queue = self.state, self.state.queue
+        horizon = queue.horizon(min(state.due))
+        while ready := [one for one in islands if one.has_room(queue) and one.next_brood < horizon]:
+            generation = min(island.next_brood for island in ready)
+            for island in [one for one in ready if one.next_brood == generation]:
+                with self._changing():
+                    brood = island.ask(self._goal, queue)
+                self.backend.submit(brood, state.allowance(island, brood, self.limits))
+
+    def _submit_all(self) -> None:
+        broods = [(island, brood) for island in self.state.islands for brood in island.broods]
+        for island, brood in sorted(broods, key=lambda pair: pair[1].generation):
+            self.backend.submit(brood, self.state.allowance(island, brood, self.limits))
+
+    def _announce(self, report: Report) -> None:
+        self._read_clock()
+        self.failures.note(report)
+        for watcher in self.watchers:
+            watcher.folded(self, report)
+        if is_hopeless(self.state.totals):
+            raise nothing_scored(self.state.totals)
+
+    def _with_last_pieces(self) -> Totals:
+        """A copy of the totals that counts what is back of the next brood. Resuming ignores it."""
+        state, island, totals = self.state, self.state.next_island, self.state.totals
+        if island.broods and not state.lags(island):
+            report = island.glimpse(state.allowance(island, island.broods[0], self.limits))
+            if report.evaluations:
+                totals = copy.deepcopy(totals)
+                totals.record(report)
+                self.failures.note(report)
+        return totals
+
+    def _read_clock(self) -> None:
+        """The run's time stands still for compiling, and while there is no worker."""
+        now = perf_counter() - seconds_compiling()
+        now -= self._island_pool.seconds_compiling if self._island_pool else 0.0
+        if self._clock is not None:
+            self.state.totals.seconds += max(0.0, now - self._clock)
+        self._clock = now if self.backend.has_workers else None
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """A change that fails keeps the lock for good, so that its state is never saved."""
+        self._whole.acquire()
+        yield
+        self._whole.release()

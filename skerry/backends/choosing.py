@@ -1,0 +1,112 @@
+"""Choose a run's backend. The choice never changes the result."""
+
+import sys
+from contextlib import ExitStack, closing
+from resource import RUSAGE_SELF, getrusage
+from typing import TYPE_CHECKING, NamedTuple
+
+from skerry.options import Options
+from skerry.tasks.catalog import BUILT_IN
+from skerry_common.errors import UserError
+from skerry_common.task import Task
+from skerry_common.wire.bundle import pack_task
+from skerry_server.backends.backend import Backend
+from skerry_server.backends.dispatching import Channel, DispatchBackend
+from skerry_server.backends.inline import InlineBackend
+from skerry_server.epochs.pool import IslandPool
+from skerry_server.evolution.state import RunState
+from skerry_server.settings import AN_HOUR
+from skerry_worker.processes.cores import usable_cores
+from skerry_worker.processes.pool import Pool
+
+if TYPE_CHECKING:
+    from skerry_server.peers.exchange import Exchange
+
+_SMALL_KILOBYTES = 600_000
+
+
+class Backends(NamedTuple):
+    backend: Backend
+    island_pool: IslandPool | None = None
+    exchange: "Exchange | None" = None  # Any server may be some other's peer.
+
+
+def choose_backends(task: Task, state: RunState, options: Options, stack: ExitStack) -> Backends:
+    """`stack` must outlast the backend."""
+    placement = options.placement
+    if placement.listen is None and (placement.peer or placement.address_file):
+        raise UserError("--peer and --address-file are for a server. Add --listen HOST:PORT.")
+    if placement.listen is not None or placement.dask or options.executor:
+        return _with_others(task, state, options, stack)
+    cores = usable_cores()
+    if placement.workers == 0:
+        return Backends(InlineBackend(task))
+    if placement.workers or _needs_processes(task, options, cores):
+        return _in_processes(task, state, options, placement.workers or cores, stack)
+    if task.spec.kind != "simulation" or cores == 1:
+        return Backends(InlineBackend(task))
+    # A built-in simulation shares its broods among threads, until a second island is awake.
+    count = min(cores, len(state.islands))
+
+    def start() -> Pool:
+        return stack.enter_context(closing(Pool(task, count, AN_HOUR)))
+
+    return Backends(InlineBackend(task, cores), IslandPool(state, options.limits, count, start))
+
+
+def _needs_processes(task: Task, options: Options, cores: int) -> bool:
+    """Only a worker process can crash, or be stopped, without harm."""
+    if options.settings.timeout != AN_HOUR:
+        return True
+    return cores > 1 if task.spec.trained else options.invocation.task not in BUILT_IN
+
+
+def _is_forkable(task: Task, options: Options) -> bool:
+    """Compiled tasks are. But a fork would keep all the memory that reading a large table took."""
+    if task.spec.examined and options.invocation.task not in BUILT_IN:
+        return False  # An exam is plain Python, and may need the user's threads and open files.
+    small = task.spec.trained and getrusage(RUSAGE_SELF).ru_maxrss < _SMALL_KILOBYTES
+    return sys.platform == "linux" and (task.spec.kind == "simulation" or small)
+
+
+def _in_processes(
+    task: Task, state: RunState, options: Options, count: int, stack: ExitStack
+) -> Backends:
+    if _is_forkable(task, options):
+        task.prepare()
+        pool = Pool(task, count, options.settings.timeout)
+    else:
+        pool = Pool(stack.enter_context(closing(pack_task(task))), count, options.settings.timeout)
+    backend = DispatchBackend(task.spec, [pool])
+    if task.spec.trained:  # Its broods can go from milliseconds to minutes in one step.
+        return Backends(backend)
+    return Backends(backend, IslandPool(state, options.limits, count, lambda: pool))
+
+
+def _with_others(task: Task, state: RunState, options: Options, stack: ExitStack) -> Backends:
+    from skerry.backends.executors import channel_to
+    from skerry.backends.serving import open_server
+    from skerry.backends.status import describe
+
+    placement, executor = options.placement, options.executor or options.placement.dask
+    if executor and "timeout" in options.named_settings:
+        raise UserError(
+            "--timeout cannot stop a trial inside Dask or an executor. Leave it out, "
+            "or score with --workers or `skerry server`."
+        )
+    bundle, exchange = stack.enter_context(closing(pack_task(task))), None
+    channels: list[Channel] = []
+    with ExitStack() as if_refused:
+        if placement.listen is not None:
+            gateway, exchange = open_server(
+                state, placement, bundle, lambda: describe(state, backend), stack
+            )
+            if_refused.callback(gateway.close, finished=False)
+            channels.append(gateway)
+        if executor:
+            channels.append(channel_to(executor, bundle, placement.workers, stack))
+        elif placement.workers:
+            channels.append(Pool(bundle, placement.workers, options.settings.timeout))
+        if_refused.pop_all()
+    backend = DispatchBackend(task.spec, channels)
+    return Backends(backend, exchange=exchange)
