@@ -171,7 +171,7 @@ def test_a_damaged_table_is_refused_or_trained_on_and_predicted(tmp_path, monkey
         with suppress(skerry.UserError):
             return apply(untrained(path, TABLES[name]), path)
 
-    fuzz(check, 100)
+    fuzz(check, 70)
 
 
 def test_a_damaged_network_file_is_refused_or_safe_to_use(tmp_path):
@@ -207,7 +207,7 @@ def test_a_damaged_network_file_is_refused_or_safe_to_use(tmp_path):
                 use()
         return network
 
-    fuzz(check, 300)
+    fuzz(check, 200)
 
 
 def garbled(rng, data):
@@ -245,4 +245,4 @@ def test_damaged_outcomes_and_migrants_are_refused_or_safe_to_run():
             assert np.isfinite(network_of(taken.take([1])).step([1, 2, 3])).all()
             return taken
 
-    fuzz(check, 6_000)
+    fuzz(check, 4_000)

@@ -88,7 +88,7 @@ def check_floats(interface: Interface) -> None:
     """For C and ONNX. Refuse what a float cannot hold, and say what it would blur."""
     ends: list[Input | Output] = [*interface.inputs, *interface.outputs]
     for each in ends:
-        if (most := max(abs(each.center), abs(each.scale))) > MAX_FLOAT:
+        if (most := max(abs(each.center), abs(each.scale), 1 / abs(each.scale or 1))) > MAX_FLOAT:
             raise UserError(
                 f"{each.name!r} needs {most:g}, which is too large for a C float. "
                 "Rescale that column and run again."

@@ -96,7 +96,10 @@ def _predictions(
 ) -> tuple[Layout, dict[str, Column]]:
     layout, columns = _steps(network, table)
     rows, timeline = as_arrays(columns), network.interface.timeline
-    for name in network.interface.targets() if network.interface.forecast else ():
+    read = [
+        name for name in network.interface.targets() if name in rows and rows[name].dtype == float
+    ]
+    for name in read if network.interface.forecast else ():
         for steps in np.split(np.arange(len(layout.row)), layout.start[1:-1]):
             where = f"The series from row {table.rows[layout.row[steps[0]]]} of {table.name}"
             require_values(name, rows[name][steps], where)
