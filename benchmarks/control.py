@@ -13,6 +13,7 @@ from benchmarks.peers import control
 from benchmarks.referee import CHECK_EPISODES, FIRST_FRESH_SEED, STEP_CAPS, Referee
 from skerry.tasks.catalog import resolve_task
 from skerry.tasks.double_pole import ACTIONS, NEWTONS, SHORT_ACTIONS, generalisation, passes
+from skerry.tasks.gym.scaling import PROBE_STEPS
 from skerry.tasks.pole_dynamics import START, State, has_failed, pushed
 from skerry_common.genome.stripping import stripped
 from skerry_common.kernels.compiling import kernel
@@ -80,11 +81,11 @@ class Counted(Task):
     def __init__(self, task: Task) -> None:
         self.task, self.spec = task, task.spec
         self.episodes: list[tuple[str, int]] = []
-        self.steps = int(task.spec.facts["probe_steps"])
+        self.steps = PROBE_STEPS
 
     def evaluate(self, trials: Trials) -> Outcome:
         outcome = self.task.evaluate(trials)
-        for k, steps in enumerate(outcome.measures["work"]):
+        for k, steps in enumerate(outcome.measures.work):
             self.episodes.append((stripped(trials.genomes.take([k])).digest(), int(steps)))
             self.steps += int(steps)
         return outcome
@@ -97,12 +98,12 @@ def solve(env_id: str, seed: int) -> tuple[bool, int, int, float]:
     counts: the probe, lost races, and the winner's episodes beyond those 100.
     """
     task, cap = Counted(resolve_task(f"gym:{env_id}", {})), STEP_CAPS.get(env_id, OTHER_STEP_CAP)
-    check_allowance = CHECK_EPISODES * task.spec.facts["steps"]
+    check_allowance = CHECK_EPISODES * task.spec.horizon
     result = skerry.evolve(
         task, seed=seed, workers=0, callback=lambda _: task.steps >= cap + check_allowance
     )
     searched = task.episodes[: result.evaluations]  # The rest are for the reported score.
-    total = int(task.spec.facts["probe_steps"]) + sum(steps for _, steps in searched)
+    total = PROBE_STEPS + sum(steps for _, steps in searched)
     check = sum([steps for who, steps in searched if who == result.digest][-CHECK_EPISODES:])
     referee, scores = Referee(env_id, seed, cap=2**62), []
     for episode in range(CHECK_EPISODES):

@@ -22,9 +22,11 @@ from benchmarks.datasets import TABLES
 from skerry.growth.planning import growth_task
 from skerry.growth.settings import GrowthSettings
 from skerry_common.genome.genomes import MAX_LINKS
-from skerry_common.training import Recipe, slice_steps, with_recipe
+from skerry_common.orders import Recipe
+from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
+from skerry_common.measures import Measures
 from skerry_common.trials import alike
-from skerry_server.algorithms.aggregation import grafted
+from skerry_server.algorithms.aggregation import aggregated
 
 # How many classes, in sorted order, the network knows at first and after each growth.
 STEPS = {"letter": (20, 22, 24, 26), "leaves": (26, 28, 30, 32), "satellite": (4, 5, 6)}
@@ -60,12 +62,11 @@ class StreamingDiscriminant:
 def fine_tuned(
     network: skerry.Network, rows: pd.DataFrame, choices: list[int], seed: int
 ) -> Iterator[skerry.Network]:
-    """The same graft with every weight free, after each number of steps on the new rows alone."""
+    """The same new neurons with every weight free, after each number of steps on the new rows alone."""
     task = growth_task(rows, GrowthSettings(grow=network, ageing=0, rehearse=False))
-    genome = grafted(np.random.default_rng(seed), task.base, 16, 0, MAX_LINKS)
-    genome = with_recipe(genome, Recipe(rate=0.003, noise=0, decay=0, sparsity=0))
+    genome = aggregated(np.random.default_rng(seed), task.base, 16, 0, MAX_LINKS)
     for steps in choices:
-        trials = alike(genome, seed, train=steps / slice_steps(task.spec, genome))
+        trials = alike(genome, seed, Train(steps, Recipe(0.003, 0, 0, 0, 0)))
         yield skerry.Network(task.evaluate(trials).genomes, task.spec.interface)
 
 

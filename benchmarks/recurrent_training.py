@@ -14,7 +14,8 @@ from benchmarks.training import BATCH, Contender, microseconds_a_step
 from skerry_common.functions import Function
 from skerry_common.interface import Input, Interface, Output
 from skerry_common.kernels.lanes import lane_array
-from skerry_common.training import slice_steps
+from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
+from skerry_common.measures import Measures
 from skerry_common.trials import alike
 from skerry_server.algorithms.reshaping import layered
 from skerry_worker.training.examples import Examples, Head, Split
@@ -36,7 +37,9 @@ def ours(neurons: int, data: np.ndarray) -> Contender:
     task = TrainedTask("speed", "", interface, examples, kind="sequence")
     genome = layered(np.random.default_rng(0), task.spec, [neurons], Function.TANH)
     genome.neurons["function"][INPUTS:-1] = Function.TANH
-    return lambda: task.evaluate(alike(genome, 0, train=1)), round(slice_steps(task.spec, genome))
+    return lambda: task.evaluate(alike(genome, 0, train=1)), round(
+        task.spec.examples.slice_steps(genome)
+    )
 
 
 def pytorch(cell: torch.nn.RNNBase, data: np.ndarray) -> Contender:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, to_builtins
 
+from skerry.algorithms import with_classes_named
 from skerry.configuring import Tree, check_names, configure, merged, read_config
 from skerry.invocation import Invocation, invocation_of
 from skerry_common.errors import UserError
@@ -42,7 +43,7 @@ def parse_options(
     given: Tree, config: str | None = None, source: object = None, origin: object = None
 ) -> Options:
     """`source` and `origin` are the task and --from as the user gave them, for the record."""
-    tree = merged(read_config(config) if config else {}, given)
+    tree = with_classes_named(merged(read_config(config) if config else {}, given))
     executor = tree.pop("executor", None)
     if isinstance(tree.get("peer"), str):
         tree["peer"] = [tree["peer"]]

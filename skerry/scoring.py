@@ -64,7 +64,7 @@ def score_episodes(
 def _as_the_network_scales(task: Task, own: Interface) -> Task:
     """The score must be that of `net.step`, even if the task would now choose other ranges."""
     theirs = task.spec.interface
-    if task.spec.trained or own == theirs:
+    if task.spec.training or own == theirs:
         return task
     task.spec = replace(
         task.spec, interface=replace(theirs, inputs=own.inputs, outputs=own.outputs)

@@ -15,6 +15,8 @@ from skerry_common.errors import UserError
 from skerry_common.filters import Bank, repeating
 from skerry_common.genome.checking import check_genomes
 from skerry_common.network.network import Network
+from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
+from skerry_common.measures import Measures
 from skerry_common.trials import alike
 from skerry_server.algorithms.lamarckian.plans import Budget, Member
 from skerry_server.algorithms.series.committees import committee
@@ -179,7 +181,7 @@ def test_the_linear_part_is_solved_for():
     task = resolve_task(values, {"forecast": 1})
     genome = with_taps(repeating(task.spec), 0, [(0, 1), (0, 2)])
 
-    solved = task.evaluate(alike(genome, 0, train=1)).genomes
+    solved = task.evaluate(alike(genome, 0, Train(1, Recipe()))).genomes
 
     assert solved.links["weight"] == pytest.approx([1.2, -0.5, 0], abs=0.03)
 
@@ -199,29 +201,29 @@ def test_every_plan_is_legal_and_a_committee_forecasts_the_mean(task):
     planner, known = ForecastPlanner(rng, Budget(spec, 120, 2e6)), []
     for k in range(60):
         parent = known[rng.integers(k)] if k else None
-        course = planner.offspring(parent, known[0]) if k % 4 else planner.linear(parent)
-        check_genomes(course.genome, spec.inputs, spec.outputs)
-        genome = task.evaluate(alike(course.genome, k, train=0.05, keep=course.keep)).genomes
+        plan = planner.offspring(parent, known[0]) if k % 4 else planner.linear(parent)
+        check_genomes(plan.genome, spec.inputs, spec.outputs)
+        genome = task.evaluate(alike(plan.genome, k, Train(25, Recipe(), keep=plan.order.keep))).genomes
         check_genomes(genome, spec.inputs, spec.outputs)
-        known.append(Member(genome, 0.0, 100))
+        known.append(Member(genome, 0.0, Train(100, Recipe())))
 
-    mean = committee(rng, spec, known[-5:], 10**6)
+    mean = committee(rng, spec, known[-5:], 10**6).genome
 
     each = [
         Network(g, spec.interface).predict(shop()) for g in [mean, *(k.genome for k in known[-5:])]
     ]
     assert each[0] == pytest.approx(np.mean(each[1:], axis=0), abs=0.01)
-    bank = Bank(spec.interface, spec.facts)
+    bank = Bank(spec.interface, spec.examples.history)
     assert bank.closed(bank.opened(mean)).links.tolist() == mean.links.tolist()
 
 
-def test_most_grafts_keep_the_linear_model_and_some_only_the_last_value(task):
-    bank = Bank(task.spec.interface, task.spec.facts)
+def test_most_nonlinear_models_keep_the_linear_model_and_some_only_the_last_value(task):
+    bank = Bank(task.spec.interface, task.spec.examples.history)
     lags = with_taps(bank.opened(repeating(task.spec)), 0, [(0, delay) for delay in range(30)])
-    stock = Member(bank.closed(lags), 0.0, 1)
+    base = Member(bank.closed(lags), 0.0, Train(1, Recipe()))
     planner = ForecastPlanner(np.random.default_rng(0), Budget(task.spec, 500, 2e6))
 
-    sizes = [is_linear(bank.opened(planner.graft(stock).genome)).sum() for _ in range(60)]
+    sizes = [is_linear(bank.opened(planner.nonlinear(base).genome)).sum() for _ in range(60)]
 
     assert set(sizes) == {1, 30} and sizes.count(1) < 30
 

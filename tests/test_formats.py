@@ -44,10 +44,17 @@ def test_a_stored_run_is_reported_and_resumed(stored):
     assert all(len(from_json(each.network)[0].links) == each.links for each in run.front())
     assert result["digest"] in write_report(run.path, analyse=False).read_text()
 
+    assert skerry.resume(stored, workers=0).summary() == result
+    events, validated = run.events(), run.front()[-1].score
     resumed = skerry.resume(stored, generations=result["generations"] + 1, workers=0)
 
     assert resumed.evaluations > result["evaluations"] or result["solved"]
-    assert run.history()[: len(history)] == history
+    assert resumed.seconds >= result["seconds"]
+    assert run.history()[: len(history)] == history and run.events()[: len(events)] == events
+    if resumed.standard_error is None:
+        sign = -1 if run.facts()["brief"]["minimize"] else 1
+        assert sign * max(run.front(), key=lambda each: sign * each.score).score >= sign * validated
+    assert skerry.resume(stored, generations=result["generations"] + 2, workers=0).network
 
 
 @pytest.mark.parametrize("version", {path.parent for path in SAMPLES}, ids=lambda path: path.name)
@@ -58,3 +65,13 @@ def test_a_stored_table_grows_from_its_summary(version):
 
     assert grown.labels == ["ash", "elm", "yew"]
     assert (grown.predict(trees) == trees["tree"].to_numpy()).mean() > 0.8
+
+
+def test_an_old_search_starts_again_from_its_champion_and_says_so(tmp_path, caplog):
+    folder = shutil.copytree(HERE / "stored" / "version-1" / "tracker-gnarl", tmp_path / "run")
+    before = RunFolder(folder).facts()["result"]
+
+    resumed = skerry.resume(folder, evaluations=before["evaluations"] + 1, workers=0)
+
+    assert (resumed.score, resumed.evaluations) == (before["score"], before["evaluations"] + 1)
+    assert "starts again from the run's best networks" in caplog.text

@@ -12,6 +12,8 @@ import skerry
 from skerry.tasks.catalog import resolve_task
 from skerry.tasks.ends import interface_for
 from skerry_common.genome.genomes import all_links, bare, join, single
+from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
+from skerry_common.measures import Measures
 from skerry_common.trials import Trials, alike, repeats
 
 GENOMES = join([random_genome(seed) for seed in range(6)])
@@ -85,7 +87,7 @@ def test_global_generators_follow_the_trials_seed_and_are_put_back(noise):
         return random.getstate(), np.random.get_state()[1].tobytes(), SHARED.bit_generator.state
 
     before = states()
-    outcome = built(noise).evaluate(Trials(GENOMES, np.array([1, 2, 1, 3, 2, 1], np.uint64)))
+    outcome = built(noise).evaluate(Trials(GENOMES, np.array([1, 2, 1, 3, 2, 1], np.uint64), [(SCORE, 6)]))
     assert states() == before
     a, b, a2, c, b2, a3 = outcome.scores
     assert a == a2 == a3 and b == b2 and len({a, b, c}) == 3
@@ -101,8 +103,8 @@ def test_a_function_that_takes_rng_is_noisy_and_gets_numpys_stream_for_the_seed(
 
 def test_only_a_trial_that_is_ordered_to_takes_the_exam():
     task = built(lambda net: 1.0, exam=lambda net: net.digest == random_genome(1).digest())
-    trials = Trials(GENOMES.take([0, 1, 1]), np.zeros(3, np.uint64), {"exam": np.array([1, 1, 0])})
-    assert task.evaluate(trials).measures["passed"].tolist() == [0, 1, 0]
+    trials = Trials(GENOMES.take([0, 1, 1]), np.zeros(3, np.uint64), [(Exam(), 2), (SCORE, 1)])
+    assert task.evaluate(trials).measures.passed.tolist() == [0, 1, 0]
 
 
 @quick

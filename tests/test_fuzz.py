@@ -30,6 +30,8 @@ from skerry_common.genome.checking import MalformedError
 from skerry_common.genome.genomes import join
 from skerry_common.network.network import Network
 from skerry_common.task import TaskSpec
+from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
+from skerry_common.measures import Measures
 from skerry_common.trials import Outcome
 from skerry_common.wire import messages as m
 from skerry_common.wire.outcomes import read_genomes, read_outcome
@@ -234,7 +236,7 @@ def test_a_damaged_message_is_another_message_or_nothing():
 def test_damaged_outcomes_and_migrants_are_refused_or_safe_to_run():
     spec = TaskSpec(name="t", kind="function", identity="", interface=plain_interface(3, 2))
     genomes = join([random_genome(seed, hidden=1, links=4) for seed in range(2)])
-    outcome = encode(Outcome(np.ones(2), np.ones(2), {"work": np.ones(2)}, genomes))
+    outcome = encode(Outcome(np.ones(2), np.ones(2), Measures(work=np.ones(2)), genomes))
 
     def check(rng):
         with suppress(MalformedError):

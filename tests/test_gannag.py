@@ -5,6 +5,9 @@ from training_support import broods, rings
 
 import skerry
 from skerry_common.genome.genomes import join
+from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
+from skerry_common.measures import Measures
+from skerry_server.evolution.archive import candidate
 from skerry_common.trials import Outcome, alike, failed
 from skerry_server.algorithms.gannag.learners import Learners
 from skerry_server.algorithms.gannag.search import Gannag
@@ -32,8 +35,8 @@ def test_a_stopping_error_ends_training_early():
     task = rings()
     full, early = (next(broods(search_for(task, stop_error=e), task, 1)) for e in (0, 0.6))
 
-    stopped = early.measures["epochs"] < full.measures["epochs"]
-    assert stopped.any() and (early.measures["training_loss"][stopped] < 0.6).all()
+    stopped = early.measures.epochs < full.measures.epochs
+    assert stopped.any() and (early.measures.training_loss[stopped] < 0.6).all()
 
 
 def receptors(fitness, **settings):
@@ -71,7 +74,7 @@ def test_the_history_stays_short_and_still_holds_a_genius_of_any_generation():
     learners, events = Learners(), []
     for generation in range(1, 1025):
         speeds = np.array([0.1, 7.0 if generation == 777 else 0.2])
-        outcome = Outcome(speeds, speeds, {"learning_speed": speeds, "epochs": np.ones(2)})
+        outcome = Outcome(speeds, speeds, Measures(learning_speed=speeds, epochs=np.ones(2)))
         events += learners.note(genomes, outcome)
 
     assert len(events) == 16 + 8 * 6
@@ -86,8 +89,22 @@ def test_a_network_with_higher_rates_is_recorded_as_the_faster_learner():
     twins.neurons["rate"] = twins.neurons["bias_rate"] = np.repeat(
         [1e-4, 0.05], twins.neuron_start[1]
     )
-    trials = alike(twins, 0, train=0.25, plain=1)
+    trials = alike(twins, 0, Train(125, None))
 
     (event,) = search.tell(trials, task.evaluate(trials))
 
     assert [each["rate"] for each in event.details["networks"]] == [0.05, 1e-4]
+
+
+def test_the_final_refit_uses_each_neurons_own_rates():
+    task = rings()
+    trials = search_for(task).ask(0).part(0, 1)
+    outcome = task.evaluate(trials)
+    champion = candidate(trials, outcome, 0)
+    champion.genome.neurons["rate"] = 0  # So its weights stand still, and only its biases learn.
+    closing = task.conclude(champion, [], False, 0)
+
+    first = task.evaluate(closing.send(task.evaluate(next(closing)))).genomes
+
+    assert (first.links["weight"] == champion.genome.links["weight"]).all()
+    assert (first.neurons["bias"] != champion.genome.neurons["bias"]).any()

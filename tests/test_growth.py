@@ -9,8 +9,10 @@ import skerry
 from skerry.growth.summary import FILE, read_summary
 from skerry.tasks.catalog import resolve_task
 from skerry_common.arrays import encode
+from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
+from skerry_common.measures import Measures
 from skerry_common.trials import alike
-from skerry_server.algorithms.aggregation import grafted
+from skerry_server.algorithms.aggregation import aggregated
 
 BRIEFLY = {"evaluations": 4, "seed": 1, "workers": 0}
 PLACES = {
@@ -88,12 +90,12 @@ def test_growth_repeats_and_each_release_ages_every_link(first, tmp_path):
 def test_a_released_link_moves_less_by_the_stated_law(first, ageing):
     settings = {"grow": str(first.folder), "ageing": ageing}
     task = resolve_task(trees([*OLD, "yew"]), settings)
-    aged = grafted(np.random.default_rng(0), task.base, 4, ageing, 10**6)
+    aged = aggregated(np.random.default_rng(0), task.base, 4, ageing, 10**6)
     young = aged.take([0])
     young.links["age"] = 0
 
     def step(genome):
-        trained = task.evaluate(alike(genome, 0, train=1e-9, plain=1)).genomes
+        trained = task.evaluate(alike(genome, 0, Train(1, None))).genomes
         return trained.links["weight"] - genome.links["weight"]
 
     assert np.abs(step(young)[aged.links["age"] == 1]).max() > 1e-4

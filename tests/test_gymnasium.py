@@ -63,7 +63,7 @@ def test_a_trial_is_the_episode_that_the_saved_network_plays_by_hand(name, tmp_p
     network.save(tmp_path / "best.json")
     outcome = task.evaluate(repeats(network.genome, 7, 3))
     played = [by_hand(skerry.load(tmp_path), gymnasium.make(name), seed) for seed in (7, 8, 9)]
-    assert [*zip(outcome.scores, outcome.measures["work"], strict=True)] == played
+    assert [*zip(outcome.scores, outcome.measures.work, strict=True)] == played
     assert task.spec.best == gymnasium.spec(name).reward_threshold
 
 
@@ -147,15 +147,6 @@ class Late(Strict):
         self.taken += 1
         reward = self.wage + (action == 1 and self.taken > 800)
         return np.float32([0.5, 0]), reward, False, False, {}
-
-
-def test_a_survey_gives_the_mean_squares_of_the_scaled_inputs():
-    task = resolve_task(Late, {})
-    measures = task.evaluate(alike(network_for(task).genome, 0, survey=1)).measures
-    scales = np.array([each.scale for each in task.spec.interface.inputs])
-    seen = np.array([Late().reset(seed=0)[0], *[[0.5, 0]] * 29])
-    expected = ((seen * scales) ** 2).mean(axis=0)
-    assert [*measures["power 0"], *measures["power 1"]] == pytest.approx(expected)
 
 
 def test_a_reward_late_in_the_episode_is_found():

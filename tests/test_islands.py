@@ -91,17 +91,13 @@ def test_losing_an_island_process_changes_nothing(epochs, monkeypatch):
     assert epochs[0] > 20
 
 
-def test_a_built_in_simulation_uses_threads_and_then_forks_and_changes_nothing(epochs, monkeypatch):
+def test_a_built_in_simulation_forks_once_islands_wake_and_changes_nothing(epochs, monkeypatch):
     monkeypatch.setattr("skerry.backends.choosing.usable_cores", lambda: 3)
-    monkeypatch.setattr(inline, "_SOLO_SECONDS", 0)
-    monkeypatch.setattr(inline, "_SHARE_SECONDS", 1e-9)
-    given, threads = FOUR | {"opening": 3000, "evaluations": 9001}, set()
+    given = FOUR | {"opening": 3000, "evaluations": 30_001}
 
-    shared = skerry.evolve(
-        "tracker", set=given, callback=lambda _: threads.update(threading.enumerate())
-    )
+    shared = skerry.evolve("tracker", set=given)
 
-    assert any(thread.name.startswith("skerry scoring") for thread in threads) and epochs[0] > 20
+    assert epochs[0] > 20
     assert course(shared) == course(skerry.evolve("tracker", workers=0, set=given))
 
 

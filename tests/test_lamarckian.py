@@ -9,6 +9,9 @@ from skerry_common.arrays import decode, encode
 from skerry_common.functions import Function
 from skerry_common.genome.checking import check_genomes
 from skerry_common.genome.genomes import Operator
+from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
+from skerry_common.measures import Measures
+import skerry
 from skerry_common.trials import alike, failed
 from skerry_server.algorithms.lamarckian.planning import Planner
 from skerry_server.algorithms.lamarckian.plans import Budget, Member
@@ -62,26 +65,23 @@ def test_every_plan_is_legal_and_keeps_aged_links_for_the_trainer_to_judge(seed)
     memory, max_links = bool(seed % 2), seed % 50 + 1
     spec = msgspec.structs.replace(TASK.spec, memory=memory)
     planner = Planner(np.random.default_rng(seed), Budget(spec, max_links, 1e7))
-    young, old = (Member(linear_outputs(seed + k, memory), 0.0, 100) for k in range(2))
+    young, old = (Member(linear_outputs(seed + k, memory), 0.0, Train(100, Recipe())) for k in range(2))
     old.genome.links["age"] = 1
 
     plans = planner.newcomer(), planner.child(young, young), planner.child(old, young)
 
     for plan in plans:
         check_genomes(plan.genome, 3, 3, memory)
-        assert 1 <= plan.keep <= max_links
+        assert 1 <= plan.order.keep <= max_links
     links = plans[2].genome.links
     assert sorted(links["weight"][links["age"] == 1]) == sorted(old.genome.links["weight"])
 
 
 def test_only_networks_within_the_limit_count_and_they_learn():
-    best = 0
-    for outcome in broods(Lamarckian(spec=TASK.spec, max_links=30), TASK, 10):
-        counted = outcome.measures["given_up"] == 0
-        assert (counted == (outcome.genomes.link_counts <= 30)).all()
-        best = max(best, outcome.scores[counted].max(initial=0))
+    result = skerry.evolve(TASK, max_links=30, generations=10, seed=0, workers=0)
 
-    assert best > 0.9
+    assert max(row.links or 0 for row in result.history) <= 30
+    assert result.score > 0.9
 
 
 def test_a_checkpoint_with_broods_out_goes_on_alike():

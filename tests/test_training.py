@@ -14,8 +14,10 @@ from skerry_common.functions import Function
 from skerry_common.genome.checking import check_genomes
 from skerry_common.genome.genomes import join
 from skerry_common.kernels.lanes import WIDTH
+from skerry_common.orders import Recipe
 from skerry_common.task import Candidate
-from skerry_common.training import Recipe, slice_steps, with_recipe
+from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
+from skerry_common.measures import Measures
 from skerry_common.trials import Trials, alike
 from skerry_server.algorithms.reshaping import layered
 from skerry_worker.training.examples import Head
@@ -60,10 +62,8 @@ def parameters_of(genome):
     )
 
 
-def trained(task, genome, steps, seed=0, **orders):
-    return task.evaluate(
-        alike(genome, seed, train=steps / slice_steps(task.spec, genome), **orders)
-    )
+def trained(task, genome, steps, plain=False, recipe=Recipe(), **more):  # noqa: B008
+    return task.evaluate(alike(genome, 0, Train(steps, None if plain else recipe, **more)))
 
 
 def network(task, widths=(12,)):
@@ -106,7 +106,7 @@ def test_scores_are_those_of_the_saved_network_on_sequences_of_any_length(seed):
     outcome = trained(task, genome, 2, plain=1)
 
     assert outcome.scores[0] == pytest.approx(hits / examples.weights[:, 0].sum())
-    assert outcome.measures["training_loss"] == pytest.approx(outcome.measures["loss"], rel=1e-6)
+    assert outcome.measures.training_loss == pytest.approx(outcome.measures.loss, rel=1e-6)
 
 
 def test_the_plain_rule_uses_each_neurons_rates_and_momentum():
@@ -126,12 +126,13 @@ def test_the_plain_rule_uses_each_neurons_rates_and_momentum():
 @pytest.mark.parametrize("ageing", [0, 0.7])
 def test_a_step_falls_exponentially_with_age(plain, ageing):
     task = rings(ageing=ageing)
-    young = with_recipe(network(task), Recipe(0.5, 0, 0, 0))
-    old = with_recipe(young, Recipe(0.5, 0, 0, 0))._replace(links=young.links.copy())
+    young, recipe = network(task), Recipe(0.5, 0, 0, 0, 0)
+    young.neurons["rate"] = young.neurons["bias_rate"] = 0.5
+    old = young.take([0])
     old.links["age"], old.neurons["age"] = np.arange(len(old.links)) % 4, 2
 
     moves = [
-        parameters_of(trained(task, genome, 1, plain=plain).genomes) - parameters_of(genome)
+        parameters_of(trained(task, genome, 1, plain, recipe).genomes) - parameters_of(genome)
         for genome in (young, old)
     ]
 
@@ -190,7 +191,7 @@ def test_wild_rates_and_weights_leave_a_legal_genome(seed):
 def test_a_trial_does_not_depend_on_its_company_or_on_travel():
     task = rings()
     genomes = join([network(task), network(task, (5, 5))])
-    trials = Trials(genomes, np.array([4, 5], np.uint64), {"train": np.array([0.3, 0.2])})
+    trials = Trials(genomes, np.array([4, 5], np.uint64), [(Train(n, Recipe()), 1) for n in (150, 100)])
 
     together = task.evaluate(trials).part(1, 2)
     alone = pickle.loads(pickle.dumps(task)).evaluate(trials.part(1, 2))
@@ -202,7 +203,7 @@ def fingerprint():
     task, genome = random_sequences(0, [5, 3]), random_genome(1, outputs=4, hidden=20, links=200)
     outcomes = [trained(task, genome, 200, plain=plain, keep=80) for plain in (0, 1)]
     outcomes.append(trained(rings(), network(rings()), 50))  # Dense, so it is summed in blocks.
-    return repr([(each.genomes.digest(), each.measures["loss"][0]) for each in outcomes])
+    return repr([(each.genomes.digest(), each.measures.loss[0]) for each in outcomes])
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="needs an x86 processor")

@@ -22,6 +22,8 @@ from skerry_common.errors import UserError
 from skerry_common.genome.checking import MalformedError
 from skerry_common.genome.genomes import join
 from skerry_common.task import TaskSpec
+from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
+from skerry_common.measures import Measures
 from skerry_common.trials import Outcome, alike, failed
 from skerry_common.wire import messages as m
 from skerry_common.wire.addresses import Address, parse_address
@@ -39,7 +41,7 @@ BRIEF = TaskSpec(name="t", kind="function", identity="", interface=plain_interfa
 
 def sound_outcome():
     genomes = join([random_genome(seed, hidden=1, links=4) for seed in range(2)])
-    return Outcome(np.ones(2), np.ones(2), {"work": np.ones(2)}, genomes)
+    return Outcome(np.ones(2), np.ones(2), Measures(work=np.ones(2)), genomes)
 
 
 @pytest.mark.parametrize("bomb", [b"\x91" * 10**6, b"\xdd\x00\x0f\x42\x40" + b"\x90" * 10**6])
@@ -63,7 +65,7 @@ def test_decoding_never_builds_much_more_than_it_was_given(bomb, field):
         {"fitness": np.array([1, np.inf])},
         {"scores": np.array([1, np.nan])},
         {"scores": np.ones(2, np.float32)},
-        {"measures": {"work": np.ones((2, 1))}},
+        {"measures": Measures(work=np.ones((2, 1)))},
         {"genomes": random_genome(0)},
         {"genomes": join([random_genome(0, inputs=4)] * 2)},
     ],

@@ -16,6 +16,7 @@ from skerry_common.genome.genomes import MAX_DELAY, Genomes, all_links, layer, l
 from skerry_common.genome.stripping import keeping
 from skerry_common.interface import Interface
 from skerry_common.task import TaskSpec
+from skerry_common.training import History
 
 FRONT = 9e-4  # Inputs and filters stand before this x, where no mutation puts a neuron.
 SPANS = 1, 3, 12, 50  # The steps that the running means of the deviations cover.
@@ -45,9 +46,9 @@ def repeating(spec: TaskSpec) -> Genomes:
 class Bank:
     """Every filter that a task offers. In an *opened* genome they count as further inputs."""
 
-    def __init__(self, interface: Interface, facts: dict[str, float]) -> None:
+    def __init__(self, interface: Interface, history: History) -> None:
         self.inputs = len(interface.inputs)
-        self.seasons = [int(value) for name, value in facts.items() if name.startswith("season ")]
+        self.seasons = history.seasons
         self.filters: list[Filter] = []
         self.deviations: dict[int, list[int]] = {}  # By input: a place for each of SPANS.
         self.seasonal: dict[tuple[int, int], list[int]] = {}  # By input and season.
@@ -62,13 +63,13 @@ class Bank:
         count = len(self.filters)
         self.size = self.inputs + count
         self._x = (FRONT * np.arange(1, count + 1) / (count + 1)).astype(np.float32)
-        self._gains = [facts.get(f"gain {k}", 1.0) for k in range(count)]
+        self._gains = history.gains or (1.0,) * count
 
-    def gains_for(self, spreads: Sequence[float]) -> dict[str, float]:
-        """The facts that give each filter a spread of 1, from their spreads at a gain of 1."""
+    def gains_for(self, spreads: Sequence[float]) -> tuple[float, ...]:
+        """Those that give each filter a spread of 1, from their spreads at a gain of 1."""
         every = [1.0] * self.inputs + [max(spread, 1e-5) for spread in spreads]
         gains = [every[each.source] / every[self.inputs + k] for k, each in enumerate(self.filters)]
-        return {f"gain {k}": float(np.float32(gain)) for k, gain in enumerate(gains)}
+        return tuple(float(np.float32(gain)) for gain in gains)
 
     def opened(self, genome: Genomes) -> Genomes:
         neurons, front = genome.neurons, front_of(genome)

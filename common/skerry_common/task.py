@@ -13,6 +13,9 @@ from skerry_common.functions import Function
 from skerry_common.genome.genomes import Genomes, bare
 from skerry_common.genome.stripping import stripped
 from skerry_common.interface import Interface
+from skerry_common.measures import Measures
+from skerry_common.orders import SCORE, Order
+from skerry_common.training import Training
 from skerry_common.trials import Outcome, Trials, repeats
 
 Kind = Literal["function", "simulation", "gymnasium", "table", "sequence"]
@@ -23,13 +26,11 @@ class TaskSpec(Struct, frozen=True, kw_only=True):
     """All that breeding and the run store know of a task: no code and no data."""
 
     name: str
-    kind: Kind
+    kind: Kind  # Only for people to read: what a task can do is said below.
     identity: str  # A hash of everything that scores depend on.
     interface: Interface
     memory: bool = True  # Whether networks may have delays and memory neurons.
     memory_last: bool = False  # Nobody asked for memory, so it must not serve to count cases.
-    # Whether it runs a user's Python, which may depend on its process and on outside services.
-    impure: bool = False
     minimize: bool = False  # Of the score; fitness is always maximised.
     best: float | None = None  # The score that solves the task.
     noisy: bool | None = False  # Whether repeats may differ; None until a run has found out.
@@ -38,7 +39,13 @@ class TaskSpec(Struct, frozen=True, kw_only=True):
     # measure `work`, such as steps simulated, or else 1.
     patience: float = 20_000
     unit: str = "score"  # What to call the score.
-    facts: dict[str, float] = {}  # What a search may size itself by, such as training rows.
+    training: Training | None = None  # If it can train genomes on examples.
+    seen: bool = False  # Whether the run began from a network that may know any of those.
+    horizon: int | None = None  # The most steps in an episode, if it has episodes.
+    compiled: bool = False  # Whether a trial may take mere microseconds. It takes `GiveUp`.
+    # What its trials run: only skerry's code, also foreign code that may crash or hang, or even
+    # a user's Python, which may depend on its process and on outside services.
+    code: Literal["own", "foreign", "impure"] = "own"
 
     @property
     def inputs(self) -> int:
@@ -49,9 +56,10 @@ class TaskSpec(Struct, frozen=True, kw_only=True):
         return len(self.interface.outputs)
 
     @property
-    def trained(self) -> bool:
-        """Whether the task can train genomes by gradients."""
-        return self.kind in ("table", "sequence")
+    def examples(self) -> Training:
+        """For code that only a task which trains can reach."""
+        assert self.training
+        return self.training
 
     @property
     def sign(self) -> int:
@@ -59,7 +67,9 @@ class TaskSpec(Struct, frozen=True, kw_only=True):
 
     def bare_genome(self) -> Genomes:
         """The task's inputs and outputs. Breeding never changes an output's function."""
-        return bare(self.inputs, self.outputs, Function.IDENTITY if self.trained else Function.TANH)
+        return bare(
+            self.inputs, self.outputs, Function.IDENTITY if self.training else Function.TANH
+        )
 
 
 class Candidate(Struct, frozen=True):
@@ -68,7 +78,7 @@ class Candidate(Struct, frozen=True):
     genome: Genomes
     fitness: float
     score: float
-    course: float = 0.0  # The steps of its last training, for a refit to repeat.
+    order: Order = SCORE  # That of its trial, which a refit repeats.
 
     @property
     def links(self) -> int:
@@ -144,7 +154,7 @@ class Task(ABC):
         )
         return final
 
-    def outcome(self, scores: Doubles, error: str = "", **measures: Doubles) -> Outcome:
+    def outcome(self, scores: Doubles, error: str, measures: Measures[Doubles]) -> Outcome:
         """For tasks whose fitness is the score itself. A score that is not finite fails."""
         finite = np.isfinite(scores)
         if not finite.all():

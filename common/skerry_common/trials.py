@@ -1,55 +1,50 @@
 """What is asked of a task, and what it answers. Both are columns with a row for each genome."""
 
-from collections.abc import Sequence
-from enum import IntEnum
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
-from skerry_common.arrays import Doubles, Indices, Seeds
+from skerry_common.arrays import Doubles, Seeds
 from skerry_common.genome.genomes import Genomes, join
-
-Columns = dict[str, Doubles]
-
-
-class StepOrder(IntEnum):
-    """How a fitness function steps its network."""
-
-    FREE = 0  # In episodes, or by what the network does: memory may serve.
-    FIXED = 1  # Through one fixed list, which may be a sequence or independent cases.
-    CASES = 2  # Through independent cases, such as a truth table: memory could only cheat.
+from skerry_common.measures import Measures, stacked
+from skerry_common.orders import SCORE, Order
 
 
 class Trials(Struct):
-    """All that may affect the results, so that any worker gives the same ones.
-
-    `orders` are instructions that the kind of task defines. One that is absent is 0. Two are
-    known to all: `train`, the amount of training, and `exam`, 1 to take the task's final exam.
-    """
+    """All that may affect the results, so that any worker gives the same ones."""
 
     genomes: Genomes
     seeds: Seeds
-    orders: Columns = {}
+    orders: list[tuple[Order, int]]  # Each with the number of consecutive trials that it is for.
     control: "Trials | None" = None  # One that has succeeded, to tell an outage from a failure.
 
     def __len__(self) -> int:
         return len(self.seeds)
 
-    def order(self, name: str) -> Doubles:
-        return self.orders[name] if name in self.orders else np.zeros(len(self))
+    def spans(self) -> Iterator[tuple[Order, slice]]:
+        first = 0
+        for order, count in self.orders:
+            yield order, slice(first, first := first + count)
+
+    def each_order(self) -> list[Order]:
+        return [order for order, count in self.orders for _ in range(count)]
+
+    def order(self, trial: int) -> Order:
+        return next(order for order, rows in self.spans() if trial < rows.stop)
 
     def part(self, first: int, last: int) -> "Trials":
         if last - first == len(self):
             return self
-        rows = slice(first, last)
-        genomes = self.genomes.part(first, last)
-        return Trials(genomes, self.seeds[rows], _rows(self.orders, rows), self.control)
+        counts = ((o, min(rows.stop, last) - max(rows.start, first)) for o, rows in self.spans())
+        orders = [(order, count) for order, count in counts if count > 0]
+        return Trials(self.genomes.part(first, last), self.seeds[first:last], orders, self.control)
 
 
 class Outcome(Struct):
     fitness: Doubles  # What selection maximises; NaN where the trial failed.
     scores: Doubles  # What the user sees, in the user's sign and units.
-    measures: Columns = {}  # Whatever else the kind of task reports.
+    measures: Measures[Doubles] = field(default_factory=Measures)
     genomes: Genomes | None = None  # Only where training changed them.
     error: str = ""  # Why the first failure failed.
 
@@ -61,20 +56,28 @@ class Outcome(Struct):
             return self
         rows = slice(first, last)
         genomes = self.genomes and self.genomes.part(first, last)
-        measures = _rows(self.measures, rows)
+        measures = self.measures.changed(lambda column: column[rows])
         return Outcome(self.fitness[rows], self.scores[rows], measures, genomes, self.error)
 
 
-def alike(genomes: Genomes, seed: int, **orders: float) -> Trials:
-    """The same episode and the same orders for every genome."""
-    columns = {name: np.full(genomes.size, float(value)) for name, value in orders.items()}
-    return Trials(genomes, np.full(genomes.size, seed, np.uint64), columns)
+class Scored(Struct):
+    """One row of an outcome, from a task that takes its trials one by one."""
+
+    fitness: float
+    score: float
+    measures: Measures[float] = field(default_factory=Measures)
+    genome: Genomes | None = None
+
+
+def alike(genomes: Genomes, seed: int, order: Order = SCORE) -> Trials:
+    """The same episode and the same order for every genome."""
+    return Trials(genomes, np.full(genomes.size, seed, np.uint64), [(order, genomes.size)])
 
 
 def repeats(genome: Genomes, seed: int, count: int) -> Trials:
     """One genome on `count` different episodes."""
     seeds = np.uint64(seed) + np.arange(count, dtype=np.uint64)
-    return Trials(genome.take(np.zeros(count, np.int64)), seeds)
+    return Trials(genome.take(np.zeros(count, np.int64)), seeds, [(SCORE, count)])
 
 
 def failed(count: int, error: str) -> Outcome:
@@ -89,38 +92,35 @@ def scored_genomes(trials: Trials, outcome: Outcome) -> Genomes:
 def join_trials(parts: Sequence[Trials]) -> Trials:
     if len(parts) == 1:
         return parts[0]
-    return Trials(
-        join([part.genomes for part in parts]),
-        np.concatenate([part.seeds for part in parts]),
-        _joined([(part.orders, len(part)) for part in parts]),
-    )
+    genomes, orders = join([p.genomes for p in parts]), [o for p in parts for o in p.orders]
+    return Trials(genomes, np.concatenate([part.seeds for part in parts]), orders)
 
 
 def join_outcomes(trials: Trials, parts: Sequence[Outcome]) -> Outcome:
     """The outcome of `trials` from its parts, in order. Parts that trained nothing are no bar."""
     if len(parts) == 1:
         return parts[0]
-    genomes, first = [], 0
-    if any(part.genomes for part in parts):
-        for part in parts:
-            genomes.append(part.genomes or trials.genomes.part(first, first + len(part)))
-            first += len(part)
+    counts = [*map(len, parts)]
     return Outcome(
         np.concatenate([part.fitness for part in parts]),
         np.concatenate([part.scores for part in parts]),
-        _joined([(part.measures, len(part)) for part in parts]),
-        join(genomes) if genomes else None,
+        stacked([part.measures for part in parts], counts),
+        _changed_genomes(trials, [part.genomes for part in parts], counts),
         next((part.error for part in parts if part.error), ""),
     )
 
 
-def _rows(columns: Columns, rows: slice | Indices) -> Columns:
-    return {name: column[rows] for name, column in columns.items()}
+def outcome_of(trials: Trials, rows: Sequence[Scored], error: str = "") -> Outcome:
+    fitness, scores = np.array([(row.fitness, row.score) for row in rows], float).T.copy()
+    measures = stacked([row.measures for row in rows], ones := [1] * len(rows))
+    genomes = _changed_genomes(trials, [row.genome for row in rows], ones)
+    return Outcome(fitness, scores, measures, genomes, error)
 
 
-def _joined(parts: list[tuple[Columns, int]]) -> Columns:
-    names = sorted({name for columns, _ in parts for name in columns})
-    return {
-        name: np.concatenate([columns.get(name, np.zeros(count)) for columns, count in parts])
-        for name in names
-    }
+def _changed_genomes(
+    trials: Trials, parts: list[Genomes | None], counts: list[int]
+) -> Genomes | None:
+    if not any(parts):
+        return None
+    spans = zip(parts, np.cumsum(counts).tolist(), counts, strict=True)
+    return join([part or trials.genomes.part(end - count, end) for part, end, count in spans])

@@ -26,7 +26,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """With the task, these decide the course of a run."""
 
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
-    algorithm: Literal["auto", "gnarl", "gannag"] = "auto"
+    algorithm: str = "auto"  # In the registry, or a user's class.
     population: Annotated[int, Meta(ge=2, le=1_000_000)] | None = None
     islands: Annotated[int, Meta(ge=1, le=1024)] | None = None
     opening: Annotated[int, Meta(ge=0, le=10**15)] | None = None  # Evaluations with one island.

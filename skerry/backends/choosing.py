@@ -6,9 +6,8 @@ from resource import RUSAGE_SELF, getrusage
 from typing import TYPE_CHECKING, NamedTuple
 
 from skerry.options import Options
-from skerry.tasks.catalog import BUILT_IN
 from skerry_common.errors import UserError
-from skerry_common.task import Task
+from skerry_common.task import Task, TaskSpec
 from skerry_common.wire.bundle import pack_task
 from skerry_server.backends.backend import Backend
 from skerry_server.backends.dispatching import Channel, DispatchBackend
@@ -38,49 +37,35 @@ def choose_backends(task: Task, state: RunState, options: Options, stack: ExitSt
         raise UserError("--peer and --address-file are for a server. Add --listen HOST:PORT.")
     if placement.listen is not None or placement.dask or options.executor:
         return _with_others(task, state, options, stack)
-    cores = usable_cores()
-    if placement.workers == 0:
-        return Backends(InlineBackend(task))
-    if placement.workers or _needs_processes(task, options, cores):
-        return _in_processes(task, state, options, placement.workers or cores, stack)
-    if task.spec.kind != "simulation" or cores == 1:
-        return Backends(InlineBackend(task))
-    # A built-in simulation shares its broods among threads, until a second island is awake.
+    spec, cores, timeout = task.spec, usable_cores(), options.settings.timeout
+    # An epoch of training can go from milliseconds to minutes in one step.
+    in_epochs = not spec.training and all(island.search.portable for island in state.islands)
+    # Only a worker process can crash, or be stopped, without harm.
+    apart = timeout != AN_HOUR or spec.code != "own" or bool(spec.training and cores > 1)
+    if count := (cores * apart if placement.workers is None else placement.workers):
+        if _is_forkable(spec):
+            task.prepare()
+            pool = Pool(task, count, timeout)
+        else:
+            pool = Pool(stack.enter_context(closing(pack_task(task))), count, timeout)
+        islands = IslandPool(state, options.limits, count, lambda: pool) if in_epochs else None
+        return Backends(DispatchBackend(spec, [pool]), islands)
     count = min(cores, len(state.islands))
+    if placement.workers == 0 or count == 1 or not (in_epochs and spec.compiled):
+        return Backends(InlineBackend(task))
 
-    def start() -> Pool:
+    def start() -> Pool:  # Only once a second island is awake.
         return stack.enter_context(closing(Pool(task, count, AN_HOUR)))
 
-    return Backends(InlineBackend(task, cores), IslandPool(state, options.limits, count, start))
+    return Backends(InlineBackend(task), IslandPool(state, options.limits, count, start))
 
 
-def _needs_processes(task: Task, options: Options, cores: int) -> bool:
-    """Only a worker process can crash, or be stopped, without harm."""
-    if options.settings.timeout != AN_HOUR:
-        return True
-    return cores > 1 if task.spec.trained else options.invocation.task not in BUILT_IN
-
-
-def _is_forkable(task: Task, options: Options) -> bool:
+def _is_forkable(spec: TaskSpec) -> bool:
     """Compiled tasks are. But a fork would keep all the memory that reading a large table took."""
-    if task.spec.examined and options.invocation.task not in BUILT_IN:
+    if spec.examined and spec.code != "own":
         return False  # An exam is plain Python, and may need the user's threads and open files.
-    small = task.spec.trained and getrusage(RUSAGE_SELF).ru_maxrss < _SMALL_KILOBYTES
-    return sys.platform == "linux" and (task.spec.kind == "simulation" or small)
-
-
-def _in_processes(
-    task: Task, state: RunState, options: Options, count: int, stack: ExitStack
-) -> Backends:
-    if _is_forkable(task, options):
-        task.prepare()
-        pool = Pool(task, count, options.settings.timeout)
-    else:
-        pool = Pool(stack.enter_context(closing(pack_task(task))), count, options.settings.timeout)
-    backend = DispatchBackend(task.spec, [pool])
-    if task.spec.trained:  # Its broods can go from milliseconds to minutes in one step.
-        return Backends(backend)
-    return Backends(backend, IslandPool(state, options.limits, count, lambda: pool))
+    small = bool(spec.training) and getrusage(RUSAGE_SELF).ru_maxrss < _SMALL_KILOBYTES
+    return sys.platform == "linux" and (spec.compiled or small)
 
 
 def _with_others(task: Task, state: RunState, options: Options, stack: ExitStack) -> Backends:

@@ -33,7 +33,7 @@ LIMITS: Flags = {
     "target_score": (float, "SCORE", "End at this score."),
 }
 SEARCH: Flags = {
-    "algorithm": (str, "NAME", "auto (the default), gnarl or gannag."),
+    "algorithm": (str, "NAME", "auto (the default), cma, ga, gnarl, gannag, or file.py:Class."),
     "seed": (int, "N", "One seed gives one result on any cluster. Default: random."),
     "population": (int, "N", "Networks in a population. Default: the algorithm's choice."),
     "islands": (int, "N", "Populations that evolve side by side and exchange migrants."),

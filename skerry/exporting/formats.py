@@ -107,7 +107,8 @@ def _render(network: Network, format: str, prefix: str) -> str | bytes:
             raise UserError("ONNX export needs the onnx package: pip install onnx") from None
         return to_onnx(network)
     if format == "svg":
-        return f"<!-- A network evolved with skerry. -->\n{network_svg(network.genome, network.interface)}"
+        drawing = network_svg(network.genome, network.interface)
+        return f"<!-- A network evolved with skerry. -->\n{drawing}"
     if format == "json":
         return to_json(network.genome, network.interface)
     if format == "c":

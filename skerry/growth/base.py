@@ -5,7 +5,6 @@ import numpy as np
 from skerry_common.errors import UserError
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import MAX_WEIGHT, Genomes, layer, single
-from skerry_server.algorithms.gnarl.search import Gnarl
 from skerry_server.evolution.state import RunState
 
 
@@ -23,8 +22,10 @@ def widened(genome: Genomes, inputs: int, outputs: int) -> Genomes:
 
 def plant(base: Genomes, state: RunState) -> None:
     for search in (island.search for island in state.islands):
-        if isinstance(search, Gnarl):
-            raise UserError("gnarl knows nothing of age, so it cannot grow. Use auto or gannag.")
+        if not search.grows:
+            raise UserError(
+                "That algorithm knows nothing of age, so it cannot grow. Use auto or gannag."
+            )
         if search.max_links <= len(base.links):
             raise UserError(
                 f"The network has {len(base.links):,} links already, and needs more to grow. "

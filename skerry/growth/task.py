@@ -34,7 +34,7 @@ class GrowthTask(TrainedTask):
         old_classifies = any(output.label is not None for output in data.old.outputs)
         if data.earned is None and old_classifies == data.examples.classifies:
             # Old targets count in the score, and nothing says how they did on fresh rows.
-            self.spec = replace(self.spec, facts=self.spec.facts | {"seen": 1})
+            self.spec = replace(self.spec, seen=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker gets a plain table's task, and so neither the summary nor a table reader."""

@@ -19,9 +19,11 @@ _SHARED = "seed", "islands", "island", "opening", "migration", "parallel", "max_
 
 def found(task: Task, options: Options, origin: Network | None) -> RunState:
     settings, genome = options.settings, None
+    if task.spec.interface.forecast and settings.max_links < task.spec.outputs:
+        raise UserError("A forecast needs a link for each target. Raise --max-links.")
     if origin:
         _check_fit(origin, task, settings.max_links)
-        trained = task.spec.trained
+        trained = task.spec.training
         genome = (
             starting_genome(task, origin, options.invocation.origin) if trained else origin.genome
         )
@@ -53,7 +55,7 @@ def _check_fit(origin: Network, task: Task, max_links: int) -> None:
     try:
         check_genomes(origin.genome, spec.inputs, spec.outputs, spec.memory)
         require(origin.links <= max_links, f"it has {origin.links} links, above --max-links")
-        if spec.trained:
+        if spec.training:
             for had, has in zip(*map(_meanings, (origin.interface, spec.interface)), strict=True):
                 require(had == has, f"it has a neuron for {had!r} where the data has {has!r}")
     except MalformedError as error:

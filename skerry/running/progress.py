@@ -45,7 +45,7 @@ class Progress(Watcher):
             print("  ".join(f"{name} {text}" for name, text in fields.items()), file=sys.stderr)
 
     def ended(self, run: Run, finish: Finish) -> None:
-        if finish.totals.spec.trained and finish.ending == "time":
+        if finish.totals.spec.training and finish.ending == "time":
             print("Refitting the best network, which --time does not count.", file=sys.stderr)
 
     def close(self) -> None:

@@ -1,35 +1,69 @@
 """What may change when a run is resumed, and what may not."""
 
+import logging
+from dataclasses import fields as fields_of
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from skerry.configuring import configure, flattened, merged
 from skerry.invocation import Invocation
 from skerry.options import Options, Placement
+from skerry.running.founding import found
+from skerry.running.result import Result
 from skerry.tasks.catalog import resolve_task
 from skerry_common.errors import UserError
+from skerry_common.genome.checking import has_memory
+from skerry_common.genome.genomes import Operator, join
+from skerry_common.network.file import from_json, read_network
+from skerry_common.network.network import Network
 from skerry_common.task import Task
+from skerry_server.algorithms.base import Event
 from skerry_server.evolution.state import RunState
 from skerry_server.settings import Limits, Settings
-from skerry_server.store.schema import damaged
+from skerry_server.store.reader import RunFolder
+from skerry_server.store.schema import BEST, REPORT, damaged
 
+log = logging.getLogger("skerry")
+
+RESTARTED = (
+    "This release cannot continue the search as it was saved, so it starts again from the run's "
+    "best networks. History and totals are kept."
+)
 _ADJUSTABLE = "parallel", "timeout"
 
 
-class Stored(msgspec.Struct):
+class _Spec(msgspec.Struct):
+    identity: str
+    seen: bool
+
+
+class _Progress(msgspec.Struct):
+    evaluations: int
+    generations: int
+    seconds: float
+    failures: int
+    immigrants: int
+
+
+class Stored(msgspec.Struct, rename={"invocation": "recipe", "spec": "brief"}):
     """The facts that resuming needs."""
 
     invocation: Invocation
+    spec: _Spec
+    settings: Settings
     limits: Limits
     placement: Placement
+    progress: _Progress
+    result: dict[str, Any] = {}
 
 
 def stored_facts(facts: dict[str, Any], folder: Path) -> Stored:
     try:
-        return msgspec.convert(facts, Stored)
+        totals = facts.get("progress", {}) | facts.get("result", {})
+        return msgspec.convert(facts | {"progress": totals}, Stored)
     except msgspec.ValidationError as error:
         raise damaged(folder, error) from None
 
@@ -58,9 +92,9 @@ def changed_task(folder: Path) -> UserError:
     )
 
 
-def adjusted(state: RunState, stored: Stored, options: Options, folder: Path) -> Options:
-    """The options to go on with. The state takes what it may of them."""
-    before = msgspec.to_builtins(state.settings)
+def adjusted(stored: Stored, options: Options, folder: Path) -> Options:
+    """The options to go on with."""
+    before = msgspec.to_builtins(stored.settings)
     settings = configure(Settings, merged(before, options.named_settings))
     old = dict(flattened(before))
     for name, value in flattened(msgspec.to_builtins(settings)):
@@ -69,20 +103,51 @@ def adjusted(state: RunState, stored: Stored, options: Options, folder: Path) ->
                 f"{folder} began with {name} {old.get(name, 'unset')}, which cannot become "
                 f"{value}. Leave it out, or start a new run with --from {folder}."
             )
-    state.adjust(settings)
-    placement, limits = options.placement, _limits(state, stored.limits, options.limits)
+    placement, limits = options.placement, _limits(stored, options.limits)
     placement = replace(placement, verify=placement.verify and stored.placement.verify)
     if placement.listen and not placement.peer:
         placement = replace(placement, peer=stored.placement.peer)
     return replace(options, settings=settings, limits=limits, placement=placement)
 
 
-def _limits(state: RunState, old: Limits, new: Limits) -> Limits:
+def _limits(stored: Stored, new: Limits) -> Limits:
     """A new budget replaces the whole old one. A target stays until it is reached."""
+    old = stored.limits
     if new == Limits():
         return old
     if not (new.generations or new.evaluations or new.time):
         return replace(old, target_score=new.target_score)
-    if new.target_score is None and not state.totals.on_target(old):
+    if new.target_score is None and stored.result.get("ending") not in ("solved", "target"):
         return replace(new, target_score=old.target_score)
     return new
+
+
+def restarted(task: Task, stored: Stored, options: Options, run: RunFolder) -> RunState:
+    """A new search that keeps the run's totals, and takes up its best networks."""
+    log.warning("%s", RESTARTED)
+    best = [from_json(member.network)[0] for member in reversed(run.front())]
+    # That of a task which trains has been refitted on the rows that score it.
+    if (run.path / BEST).exists() and not task.spec.training:
+        best.insert(0, read_network(run.path)[0])
+    state = found(task, options, None)
+    state.totals = replace(state.totals, **asdict(stored.progress))
+    for island in state.awake:
+        island.generation = state.due[island.index] = stored.progress.generations
+        if task.spec.memory and any(map(has_memory, best)):
+            island.open_memory()
+    for genome in best if task.spec.training else ():
+        genome.ancestry[0, Operator.TRAIN] = 1  # So that it is refitted, should nothing beat it.
+    state.restoring = join(best) if best else task.spec.bare_genome()
+    state.islands[0].news.append(Event("restarted", {"networks": len(best)}))
+    return state
+
+
+def stored_result(stored: Stored, run: RunFolder) -> Result:
+    facts, summary = run.facts(), stored.result
+    fields = {each.name: summary[each.name] for each in fields_of(Result) if each.name in summary}
+    shown = {name: facts[name] for name in ("remarks", "exhibit")}
+    report = run.path / REPORT if (run.path / REPORT).exists() else None
+    network, unit = Network(*read_network(run.path)), facts["brief"]["unit"]
+    return Result(
+        network, **fields, **shown, folder=run.path, unit=unit, history=run.history(), report=report
+    )

@@ -7,8 +7,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 
+from skerry.algorithms import find_algorithms
 from skerry.backends.advice import IdleAdvice
 from skerry.backends.choosing import choose_backends
 from skerry.options import Options
@@ -16,7 +18,14 @@ from skerry.report.page import leave_report
 from skerry.running.folder import make_folder, new_store, refuse_to_overwrite
 from skerry.running.founding import found
 from skerry.running.result import Result
-from skerry.running.resuming import adjusted, changed_task, find_task, stored_facts
+from skerry.running.resuming import (
+    adjusted,
+    changed_task,
+    find_task,
+    restarted,
+    stored_facts,
+    stored_result,
+)
 from skerry.running.signals import INTERRUPTED, handled_signals, passing_on
 from skerry.running.verifying import DoubtError, Verifier, scores_as_before
 from skerry_common import __version__
@@ -54,6 +63,7 @@ def start(
         raise UserError("The dashboard shows a run's folder. Name one with out=.")
     if out:
         refuse_to_overwrite(Path(out))
+    find_algorithms(options.settings, "")
     task = resolve()
     state = found(task, options, origin)
     made = make_folder(out, task.spec.name) if out or keep else None
@@ -66,18 +76,21 @@ def carry_on(
 ) -> Result:
     """Continue a run. Without `task`, the one that it began with is found again."""
     folder = folder.parent if folder.name in (BEST, DATABASE) else folder
-    stored = stored_facts(RunFolder(folder).facts(), folder)
+    stored = stored_facts((run := RunFolder(folder)).facts(), folder)
     with closing(Store(folder)) as store:
-        state = store.load()
-        options = adjusted(state, stored, options, folder)
+        state, options = store.load(), adjusted(stored, options, folder)
+        finished = stored.result.get("ending") not in (None, "stopped", "interrupted")
+        if not state and finished and options.limits == stored.limits:
+            return stored_result(stored, run)
         if task is None:
-            task, options = (
-                find_task(stored.invocation, folder),
-                replace(options, invocation=stored.invocation),
-            )
-        if task.spec.identity != state.totals.spec.identity:
+            task = find_task(stored.invocation, folder)
+            options = replace(options, invocation=stored.invocation)
+        if task.spec.identity != stored.spec.identity:
             raise changed_task(folder)
-        task.spec = replace(task.spec, facts=state.totals.spec.facts)  # Its start may add some.
+        task.spec = replace(task.spec, seen=stored.spec.seen)
+        find_algorithms(options.settings, stored.invocation.directory)
+        state = state or restarted(task, stored, options, run)
+        state.adjust(options.settings)
         return _see_through(task, state, options, watchers, store, keep)
 
 
@@ -91,7 +104,7 @@ def _see_through(
             False,
         )
         stack.callback(lambda: backend.close(finished))
-        verifies = task.spec.impure and options.placement.verify
+        verifies = task.spec.code == "impure" and options.placement.verify
         if verifies and store.name and not scores_as_before(task, state, backend):
             raise changed_task(store.name)
         store.begin(state, **_facts(state, options))  # Only now, so a refusal leaves no trace.
@@ -156,9 +169,10 @@ def _rescue(run: Run, store: Store) -> None:
 
 
 def _facts(state: RunState, options: Options) -> dict[str, Any]:
+    spec = state.totals.spec
     return {
         "version": __version__,
-        "brief": state.totals.spec,
+        "brief": to_builtins(spec) | {"facts": {"seen": 1} if spec.seen else {}},
         "recipe": options.invocation,
         "settings": state.settings,
         "limits": options.limits,
@@ -193,7 +207,7 @@ def _deliver(
         limits = Limits(evaluations=totals.evaluations, target_score=limits.target_score)
     command = options.invocation.command(options.settings, limits)
     store.deliver(final, task.spec.interface, result=result.summary(), command=command)
-    if store.folder and task.spec.kind == "table":
+    if store.folder and task.spec.training and not task.spec.interface.timeline:
         from skerry.growth.task import keep_summary
 
         keep_summary(task, final.score, store.folder)

@@ -28,6 +28,7 @@ from skerry_common.functions import Function
 from skerry_common.genome.genomes import bare, offsets
 from skerry_common.interface import Codes, Input, Interface, Output, Timeline
 from skerry_common.network.stepping import stream
+from skerry_common.training import History
 from skerry_worker.series.forecasting import ForecastTask, forecasts_within
 from skerry_worker.series.series import Series
 from skerry_worker.training.examples import Split
@@ -79,7 +80,7 @@ def forecast_task(source: object, settings: SeriesSettings) -> ForecastTask:
     raw = np.column_stack([*raw_inputs(interface, as_arrays(columns))])
     series = Series(interface, raw, offsets(used))
     counts = _count_forecasts(series, splits, tables[0].name)
-    series, facts = _with_seasons(series, splits, settings.season, spacing * dated)
+    series, history = _with_seasons(series, splits, settings.season, spacing * dated)
     notes = [
         f"{tables[0].name}{f' and {len(tables) - 1} more' * (len(tables) > 1)}: {len(raw):,} steps"
         f"{f' in {len(used):,} series' * (len(used) > 1)}. Forecasting "
@@ -96,13 +97,16 @@ def forecast_task(source: object, settings: SeriesSettings) -> ForecastTask:
     for note in notes:
         log.info("%s", note)
     dates = [times for layout in layouts if (times := step_times(layout)) is not None]
-    digest = sha256(repr((timeline.forecast, facts, series.interface.outputs)).encode())
+    # Stored runs are known by this very text.
+    past: dict[str, float] = {f"season {k}": each for k, each in enumerate(history.seasons)}
+    past |= {f"gain {k}": each for k, each in enumerate(history.gains)} | {"reach": history.reach}
+    digest = sha256(repr((timeline.forecast, past, series.interface.outputs)).encode())
     for array in raw, series.start, splits:
         digest.update(array.tobytes())
     name = source_name(sources[0], "series")
     days = np.concatenate(dates)[recent] if len(dates) == len(layouts) else None
     return ForecastTask(
-        name, digest.hexdigest(), series, splits, days, facts, settings.size_penalty
+        name, digest.hexdigest(), series, splits, days, history, settings.size_penalty
     )
 
 
@@ -205,7 +209,7 @@ def _count_forecasts(series: Series, splits: Indices, name: str) -> list[int]:
 
 def _with_seasons(
     series: Series, splits: Indices, season: int | None, days_a_step: float
-) -> tuple[Series, dict[str, float]]:
+) -> tuple[Series, History]:
     """The series with the season that repeats best, and what the search is told of it."""
     interface, training = series.interface, splits == Split.TRAIN
     rows = forecasts_within(series, splits, Split.TRAIN)
@@ -220,13 +224,13 @@ def _with_seasons(
     timeline = replace(
         interface.timeline or Timeline(), season=min(errors, key=errors.__getitem__, default=0)
     )
-    facts: dict[str, float] = {f"season {k}": each for k, each in enumerate(seasons)}
-    bank = Bank(interface, facts)
+    bank = Bank(interface, History(tuple(seasons)))
     genome = bank.whole(bare(bank.size, len(interface.outputs), Function.IDENTITY))
     begin = int(training.argmax())
     first = slice(begin, min(rows[-1] + 1, begin + _GAIN_ROWS))
     start, filters = series.start.clip(begin, first.stop) - begin, np.arange(bank.inputs, bank.size)
     values = stream(genome, interface, series.raw[first], start, filters)[:, training[first]]
-    facts |= bank.gains_for(np.sqrt(np.square(values, dtype=np.float64).mean(axis=1)).tolist())
-    facts["reach"] = max(max(map(len, pieces)) // 3, 2, *(each + 3 for each in seasons))
-    return Series(replace(interface, timeline=timeline), series.raw, series.start), facts
+    gains = bank.gains_for(np.sqrt(np.square(values, dtype=np.float64).mean(axis=1)).tolist())
+    reach = max(max(map(len, pieces)) // 3, 2, *(each + 3 for each in seasons))
+    series = Series(replace(interface, timeline=timeline), series.raw, series.start)
+    return series, History(tuple(seasons), gains, reach)

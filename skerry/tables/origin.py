@@ -19,14 +19,14 @@ log = logging.getLogger("skerry")
 def starting_genome(task: Task, origin: Network, path: str | None) -> Genomes:
     """A finished network was refitted on all rows, but its run keeps it as it was before that.
 
-    Any other may have learned any row. The task's spec then gets the fact `seen`, and its score
+    Any other may have learned any row. The task's spec then says `seen`, and its score
     is given as a training score.
     """
     if path and (genome := _before_refit(origin, Path(path), task.spec)):
         log.info("Starting from the network in %s as it was before its refit on all rows.", path)
         return genome
     log.info("The network in --from may have learned any of these rows, so none gives a test.")
-    task.spec = replace(task.spec, facts=task.spec.facts | {"seen": 1})
+    task.spec = replace(task.spec, seen=True)
     return origin.genome
 
 
@@ -37,9 +37,9 @@ def _before_refit(origin: Network, path: Path, spec: TaskSpec) -> Genomes | None
         facts, front = run.facts(), run.front()
     except UserError:
         return None
-    # An identity begins with the hash of the rows and their split; settings follow.
-    same_rows = facts["brief"]["identity"].split()[0] == spec.identity.split()[0]
-    if not (front and same_rows) or "seen" in facts["brief"]["facts"]:
+    stored = facts["brief"]
+    same_rows = (stored["training"] or {}).get("rows") == spec.examples.rows
+    if not (front and same_rows) or stored["seen"]:
         return None
     member = min(front, key=lambda each: abs(each.links - origin.links))
     genome = stripped(from_json(member.network)[0])

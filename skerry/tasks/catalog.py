@@ -27,7 +27,7 @@ def resolve_task(given: object, settings: dict[str, Any]) -> Task:
     if isinstance(given, str) and (given in BUILT_IN or given.startswith("tomita:")):
         # Known by name and settings, not by code, so that its runs resume in later releases.
         task, variant = _built_in(given, settings)
-        task.spec = replace(task.spec, identity=f"{given} {variant}".rstrip(), impure=False)
+        task.spec = replace(task.spec, identity=f"{given} {variant}".rstrip(), code="own")
         return task
     if is_table(given, settings):
         return _from_rows(given, settings)

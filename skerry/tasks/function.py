@@ -61,7 +61,7 @@ def task(
             interface=interface,
             memory=memory is None or bool(memory),
             memory_last=memory is None,
-            impure=True,
+            code="impure",
             minimize=bool(minimize),
             best=goal,
             noisy=True if noisy or takes_rng(function, 1) else None,

@@ -65,6 +65,9 @@ def simulation(
         best=checked_best(best),
         noisy=takes_rng(reset, 1) or takes_rng(step, 2),
         examined=exam is not None,
+        horizon=steps,
+        compiled=True,
+        code="foreign",
         patience=min(_PATIENCE_STEPS, _PATIENCE_EPISODES * steps),
     )
     return Simulation(spec, UserCode(reset, step, exam, exhibit), record, steps, discrete)

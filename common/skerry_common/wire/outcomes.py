@@ -56,7 +56,7 @@ def read_outcome(data: bytes, count: int, spec: TaskSpec) -> Outcome:
 
 
 def check_outcome(outcome: Outcome, count: int, spec: TaskSpec) -> None:
-    for column in outcome.fitness, outcome.scores, *outcome.measures.values():
+    for column in outcome.fitness, outcome.scores, *outcome.measures.columns():
         require(column.dtype == np.float64, "a column has the wrong type")
         require(column.shape == (count,), "a column has the wrong length")
     if not (np.isfinite(outcome.fitness).all() and np.isfinite(outcome.scores).all()):

@@ -14,7 +14,9 @@ _SET = 0.01  # A neuron with less plasticity than this takes no new links.
 _LAST_X = 0.999
 
 
-def grafted(rng: Generator, base: Genomes, hidden: int, ageing: float, max_links: int) -> Genomes:
+def aggregated(
+    rng: Generator, base: Genomes, hidden: int, ageing: float, max_links: int
+) -> Genomes:
     """Wire up the young inputs and outputs of a base, with up to that many new hidden neurons."""
     neurons, source, target = base.neurons.copy(), base.links["source"], base.links["target"]
     young = np.flatnonzero(neurons["age"] == 0)

@@ -6,21 +6,24 @@ nearly all the effort.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from msgspec import Struct, field
 
 from skerry_common.genome.genomes import Genomes
+from skerry_common.task import TaskSpec
 from skerry_common.trials import Outcome, Trials
 from skerry_server.algorithms.base import Event, Search
 from skerry_server.algorithms.cma.search import Cma
 from skerry_server.algorithms.ga import Ga
+from skerry_server.algorithms.lamarckian.search import Lamarckian
+from skerry_server.algorithms.series.searches import Forecasting, Parsing
 
 _OPENING_TRIALS = 20_000
-_OPENING_TIES = {"simulation": 50}  # Trials that exactly equal the cma's best.
-_COSTLY_OPENING_TIES = 1_000
-_SWARM_SHARE = {"ahead": 0.98, "untried": 0.5, "behind": 0.1}
-_BROOD_COST = {"simulation": 600}  # In trials: handling a brood can cost more than scoring it.
+_OPENING_TIES = {True: 50, False: 1_000}  # Trials that equal CMA-ES's best, by `spec.compiled`.
+_GA_SHARE = {"ahead": 0.98, "untried": 0.5, "behind": 0.1}
+_BROOD_COST = 600  # In compiled trials: handling a brood can cost more than scoring it.
 
 
 class Standing(Struct):
@@ -38,6 +41,15 @@ class Auto(Search, kw_only=True):
     owed: float = 0.0  # To the ga, in trials.
     out: list[bool] = field(default_factory=list)  # Whether each brood out is the ga's.
 
+    @classmethod
+    def begin(cls, **fields: Any) -> Search:
+        spec: TaskSpec = fields["spec"]
+        if not spec.training:
+            return cls(cma=Cma(**fields), ga=Ga(**fields), **fields)
+        if spec.interface.forecast:
+            return Forecasting(**fields)
+        return Parsing(**fields) if spec.training.symbols else Lamarckian(**fields)
+
     @property
     def overlap(self) -> int:
         self.cma.parallel = self.parallel  # Resuming may have raised it.
@@ -48,7 +60,7 @@ class Auto(Search, kw_only=True):
         share = self._ga_share()
         swarming = share > 0 and self.owed >= 0
         trials = (self.ga if swarming else self.cma).ask(seed)
-        self.owed += (share - swarming) * (len(trials) + _BROOD_COST.get(self.spec.kind, 0))
+        self.owed += (share - swarming) * (len(trials) + _BROOD_COST * self.spec.compiled)
         self.out.append(swarming)
         return trials
 
@@ -83,12 +95,12 @@ class Auto(Search, kw_only=True):
         return self.cma.favourite() if self.tuned.best >= self.swarmed.best else None
 
     def _ga_share(self) -> float:
-        ties = _OPENING_TIES.get(self.spec.kind, _COSTLY_OPENING_TIES)
+        ties = _OPENING_TIES[self.spec.compiled]
         if self.trials < _OPENING_TRIALS and self.ties < ties:
             return 0.0
         if self.swarmed.best >= self.tuned.best:
-            return _SWARM_SHARE["ahead"]
-        return _SWARM_SHARE["untried" if self.ga.attempts <= 1 else "behind"]
+            return _GA_SHARE["ahead"]
+        return _GA_SHARE["untried" if self.ga.attempts <= 1 else "behind"]
 
     def _rate(self, standing: Standing, outcome: Outcome) -> None:
         level = float(np.fmax.reduce(outcome.fitness))

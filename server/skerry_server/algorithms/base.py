@@ -11,8 +11,9 @@ from msgspec import Struct, structs
 
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.genome.genomes import MAX_LINKS, Genomes
+from skerry_common.orders import Train
 from skerry_common.task import TaskSpec
-from skerry_common.trials import Outcome, Trials
+from skerry_common.trials import Outcome, Trials, alike
 
 
 class Event(Struct, frozen=True):
@@ -27,7 +28,22 @@ class Search(Struct, kw_only=True, tag_field="search", tag=str.lower):
     population: int | None = None  # None leaves the size of a brood to the algorithm.
     parallel: int | None = None  # The least number of trials to keep in flight, if the user says.
     max_links: int = MAX_LINKS  # No genome that is scored may have more.
-    base: Genomes | None = None  # A released network to graft on, in place of any founders.
+    give_up: bool = True  # Whether it may cut short an episode whose score stands still.
+    base: Genomes | None = None  # A released network to grow, in place of any founders.
+
+    @classmethod
+    def begin(cls, **fields: Any) -> "Search":
+        return cls(**fields)
+
+    @property
+    def portable(self) -> bool:
+        """Whether another process can run it."""
+        return True
+
+    @property
+    def grows(self) -> bool:
+        """Whether it can build on a `base`."""
+        return False
 
     @property
     def overlap(self) -> int:
@@ -44,7 +60,6 @@ class Search(Struct, kw_only=True, tag_field="search", tag=str.lower):
 
     def adopt(self, genomes: Genomes, outcome: Outcome) -> None:
         """Take in migrants, or a network to start from, once they are scored here."""
-        raise NotImplementedError
 
     def expect_noise(self) -> None:
         """The task has turned out to be noisy, so the scores so far may have been luck."""
@@ -56,6 +71,15 @@ class Search(Struct, kw_only=True, tag_field="search", tag=str.lower):
     def favourite(self) -> Genomes | None:
         """Under noise, a better bet than the last brood's best, if the search has one."""
         return None
+
+
+def in_slices(spec: TaskSpec, genomes: Genomes, seed: int, slices: float, order: Train) -> Trials:
+    """Each genome gets that many slices of its own, where the task trains."""
+    trials = alike(genomes, seed)
+    if slices and spec.training:
+        steps = [spec.training.slice_steps(genomes.part(k, k + 1)) for k in range(genomes.size)]
+        trials.orders = [(structs.replace(order, steps=slices * each), 1) for each in steps]
+    return trials
 
 
 def ranking(fitness: Doubles) -> Indices:

@@ -26,12 +26,12 @@ from skerry_common.genome.genomes import MAX_WEIGHT, Genomes, Operator, join
 from skerry_common.kernels.compiling import inline, kernel
 from skerry_common.kernels.memory import rows
 from skerry_common.kernels.random import Rng, below, new_rng, normal, reseed, uniform
+from skerry_common.orders import SCORE, GiveUp, Order
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_server.algorithms.base import Event, Search, ranking
 from skerry_server.algorithms.mutation import link_count
 
-_BROOD = {"simulation": 2048}  # By kind of task.
-_COSTLY_BROOD = 256
+_BROOD = {True: 2048, False: 256}  # By whether the task is compiled.
 _PARENTS = 16  # At most, and no more than a sixteenth of a brood.
 _PATIENCE = 24  # Broods without a gain that end an attempt.
 _NOISE = 0.2, 0.8  # The range of a child's deviation, before it is cooled.
@@ -118,7 +118,6 @@ class Attempt(Struct):
 
 
 class Ga(Search, kw_only=True):
-    give_up: bool = True
     attempt: Attempt | None = None
     attempts: int = 0
     out: list[int] = field(default_factory=list)  # The attempt that each brood out belongs to.
@@ -128,7 +127,7 @@ class Ga(Search, kw_only=True):
         if self.attempt is None:
             self.attempts += 1
             self.attempt = self._found(seed)
-        attempt, size = self.attempt, self.population or _BROOD.get(self.spec.kind, _COSTLY_BROOD)
+        attempt, size = self.attempt, self.population or _BROOD[self.spec.compiled]
         size = max(size, self.parallel or 1)
         if attempt.stale == _PATIENCE // 2 and not attempt.grown:
             attempt.parents, attempt.grown = self._grown(attempt.parents, 1, seed), True
@@ -139,7 +138,7 @@ class Ga(Search, kw_only=True):
         low, high = (attempt.heat * bound for bound in _NOISE)
         _breed(parents, brood, new_rng(), seed, noise, (low, high), attempt.biased)
         self.out.append(self.attempts)
-        return alike(finished(brood), seed, **self._giving_up(attempt))
+        return alike(finished(brood), seed, self._giving_up(attempt))
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
         attempt, fitness = self.attempt, outcome.fitness
@@ -158,8 +157,8 @@ class Ga(Search, kw_only=True):
                 self.record = max(self.record, top)
             if top == attempt.record or self.spec.noisy:
                 attempt.heat = min(1.0, attempt.heat * 1.25)
-                if "wait" in outcome.measures:
-                    attempt.wait = float(outcome.measures["wait"][best[0]])
+                if outcome.measures.wait is not None:
+                    attempt.wait = float(outcome.measures.wait[best[0]])
             else:
                 attempt.heat *= 0.9
                 parents = join([attempt.parents.part(0, 1), parents])
@@ -176,13 +175,13 @@ class Ga(Search, kw_only=True):
             self.attempt = Attempt(migrant, bool(migrant.neurons["bias"].any()), self.record)
             self.attempts += 1
 
-    def _giving_up(self, attempt: Attempt) -> dict[str, float]:
+    def _giving_up(self, attempt: Attempt) -> Order:
         """Most children are broken, and stop scoring early on. The longer the attempt is stuck,
         the more often a brood is given more time, in case a far reward is being cut off."""
         if not (self.give_up and attempt.wait) or self.spec.noisy:
-            return {}
+            return SCORE
         leniency = max(1, (attempt.stale & -attempt.stale) // 4)
-        return {"patience": (attempt.wait + _SPARE_STEPS) * leniency, "cutoff": self.record}
+        return GiveUp((attempt.wait + _SPARE_STEPS) * leniency, self.record)
 
     def _found(self, seed: int) -> Attempt:
         """Each size is tried half as often as the one before, and every third try has biases."""
@@ -204,6 +203,6 @@ def _fittest(outcome: Outcome, count: int) -> list[int]:
     fitness = outcome.fitness
     bar = -np.partition(-fitness, count - 1)[count - 1]
     contenders = np.flatnonzero(fitness >= (-np.inf if np.isnan(bar) else bar))
-    work = outcome.measures.get("work", fitness)[contenders]
+    work = (fitness if outcome.measures.work is None else outcome.measures.work)[contenders]
     best: list[int] = contenders[np.lexsort((work, -fitness[contenders]))[:count]].tolist()
     return best

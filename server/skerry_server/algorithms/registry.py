@@ -1,39 +1,38 @@
-"""From settings to a search."""
+"""The algorithms by name. One with settings finds them in the field of `Settings` of that name."""
 
-from typing import Any
+from functools import reduce
+from operator import or_
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
-from skerry_common.errors import UserError
-from skerry_common.task import TaskSpec
-from skerry_server.algorithms.auto import Auto
-from skerry_server.algorithms.cma.search import Cma
-from skerry_server.algorithms.ga import Ga
-from skerry_server.algorithms.gannag.search import Gannag
-from skerry_server.algorithms.gnarl.search import Gnarl
-from skerry_server.algorithms.lamarckian.search import Lamarckian
-from skerry_server.algorithms.series.searches import Forecasting, Parsing
-from skerry_server.settings import Settings
+from skerry_server.algorithms.base import Search
+from skerry_server.algorithms.custom import Custom
 
-# A checkpoint can hold any of these.
-AnySearch = Auto | Gannag | Gnarl | Lamarckian | Forecasting | Parsing
+_PLACES = {
+    "auto": "auto:Auto",
+    "cma": "cma.search:Cma",
+    "ga": "ga:Ga",
+    "gnarl": "gnarl.search:Gnarl",
+    "gannag": "gannag.search:Gannag",
+}
+ALGORITHMS: dict[str, type[Search]] = {
+    name: resolve_name(f"{__package__}.{place}") for name, place in _PLACES.items()
+}
 
 
-def new_search(spec: TaskSpec, settings: Settings) -> AnySearch:
-    shared: dict[str, Any] = {
-        "spec": spec,
-        "population": settings.population,
-        "parallel": settings.parallel,
-        "max_links": settings.max_links,
-    }
-    if spec.interface.forecast and settings.max_links < spec.outputs:
-        raise UserError("A forecast needs a link for each target. Raise --max-links.")
-    if settings.algorithm == "gannag":
-        return Gannag(settings=settings.gannag, **shared)
-    if settings.algorithm == "gnarl":
-        return Gnarl(settings=settings.gnarl, **shared)
-    if spec.interface.forecast:
-        return Forecasting(**shared)
-    if "symbols" in spec.facts:
-        return Parsing(**shared)
-    if spec.trained:
-        return Lamarckian(**shared)
-    return Auto(cma=Cma(**shared), ga=Ga(give_up=settings.give_up, **shared), **shared)
+def _descendants(kind: type) -> list[type]:
+    children: list[type] = kind.__subclasses__()
+    return [each for child in children for each in (child, *_descendants(child))]
+
+
+if TYPE_CHECKING:
+    AnySearch = Search
+else:
+    AnySearch = reduce(or_, _descendants(Search))  # A checkpoint can hold any of them.
+
+
+def new_search(name: str, settings: object, **shared: Any) -> Search:
+    """`shared` are the fields of every `Search`."""
+    if name not in ALGORITHMS:
+        return Custom.begin(name=name, **shared)
+    return ALGORITHMS[name].begin(**shared, **{"settings": settings} if settings else {})

@@ -6,10 +6,10 @@ import numpy as np
 from msgspec import Struct, field
 
 from skerry_common.arrays import Doubles, Indices
-from skerry_common.genome.genomes import MAX_LINKS, Genomes
+from skerry_common.genome.genomes import MAX_LINKS
 from skerry_common.kernels.compiling import kernel
 from skerry_common.task import Candidate
-from skerry_common.trials import Outcome
+from skerry_common.trials import Outcome, Trials, scored_genomes
 
 # The most links in each class of size. Round numbers, as users give to --max-links, end a class.
 _STEPS = 10, 12, 15, 20, 25, 30, 40, 50, 60, 80
@@ -39,17 +39,16 @@ class Archive(Struct):
     members: list[Candidate] = []  # Each is larger and fitter than the one before.
     bar: Doubles = field(default_factory=lambda: np.full(len(SIZES), -np.inf))
 
-    def consider(self, genomes: Genomes, outcome: Outcome) -> None:
-        entrant = np.empty(len(SIZES), np.int64)
+    def consider(self, trials: Trials, outcome: Outcome) -> None:
+        genomes, entrant = scored_genomes(trials, outcome), np.empty(len(SIZES), np.int64)
         if _entrants(outcome.fitness, genomes.link_start, self.bar, entrant):
-            fresh = [candidate(genomes, outcome, k) for k in entrant[entrant >= 0]]
+            fresh = [candidate(trials, outcome, k) for k in entrant[entrant >= 0]]
             self.members = undominated([*self.members, *fresh])
 
 
-def candidate(genomes: Genomes, outcome: Outcome, index: int) -> Candidate:
-    genome = genomes.take([index])
-    course = float(outcome.measures["course"][index]) if "course" in outcome.measures else 0.0
-    return Candidate(genome, float(outcome.fitness[index]), float(outcome.scores[index]), course)
+def candidate(trials: Trials, outcome: Outcome, index: int) -> Candidate:
+    genome, order = scored_genomes(trials, outcome).take([index]), trials.order(index)
+    return Candidate(genome, float(outcome.fitness[index]), float(outcome.scores[index]), order)
 
 
 def undominated(candidates: Iterable[Candidate]) -> list[Candidate]:

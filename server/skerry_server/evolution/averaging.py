@@ -69,7 +69,7 @@ def averaged(outcome: Outcome, episodes: int) -> Outcome:
     def mean(column: Doubles) -> Doubles:
         return _mean(column.reshape(episodes, -1))
 
-    measures = {name: mean(column) for name, column in outcome.measures.items()}
+    measures = outcome.measures.changed(mean)
     return Outcome(mean(outcome.fitness), mean(outcome.scores), measures, error=outcome.error)
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from skerry_common.arrays import Doubles
 from skerry_common.genome.genomes import Genomes, join
+from skerry_common.orders import Exam
 from skerry_common.task import Candidate, TaskSpec
 from skerry_common.trials import Outcome, Trials, alike, repeats
 from skerry_server.evolution.racing import Race, Runner
@@ -54,7 +55,7 @@ class ChampionSelector(Struct):
         # Under noise, exams and races take turns.
         if self.examinees and not (self.noisy and self.broods % 2):
             self.out, self.tested, self.examinees = "exam", self.examinees, []
-            return alike(join([each.genome for each in self.tested]), seed, exam=1)
+            return alike(join([each.genome for each in self.tested]), seed, Exam())
         if self.noisy and (trials := self.race.ask(seed, goal, favourite)):
             self.out, self.urgent = "race", self.race.urgent
             return trials
@@ -67,8 +68,8 @@ class ChampionSelector(Struct):
             self._follow_race()
         elif self.out == "repeat":
             self._compare(self.tested[0], outcome)
-        elif "passed" in outcome.measures and not self.passed:
-            passes = np.flatnonzero((outcome.measures["passed"] > 0) & ~np.isnan(outcome.fitness))
+        elif outcome.measures.passed is not None and not self.passed:
+            passes = np.flatnonzero((outcome.measures.passed > 0) & ~np.isnan(outcome.fitness))
             if len(passes):
                 self._crown(self.tested[passes[0]])
                 self.passed = True
@@ -80,6 +81,13 @@ class ChampionSelector(Struct):
             leader.episodes = leader.episodes[:0]
             leader.record(np.array([fitness]))
         self._follow_race()
+
+    def trust(self, champion: Candidate) -> Candidate:
+        """Under noise: make it the one to beat, whatever its luck in one episode."""
+        self.race.holders = [Runner(champion.genome)]
+        self.race.holders[0].record(np.nan_to_num([champion.fitness]))
+        self._follow_race()
+        return self.champion or champion
 
     def finalists(self) -> list[Candidate]:
         """Under noise, those whose scores come from fresh episodes."""

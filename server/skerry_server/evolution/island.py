@@ -5,11 +5,13 @@ import math
 
 import numpy as np
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.genome.genomes import Genomes, Operator, join
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.random import derive
+from skerry_common.orders import Trace
 from skerry_common.task import Candidate
 from skerry_common.trials import Outcome, Trials, alike, join_trials, scored_genomes
 from skerry_server.algorithms.base import Event, ranking
@@ -73,7 +75,7 @@ class Island(Struct):
     seed: int
     search: AnySearch
     selector: ChampionSelector
-    front: Archive = field(default_factory=Archive)
+    archive: Archive = field(default_factory=Archive)
     averaging: Averaging = field(default_factory=Averaging)
     generation: int = 0  # Broods folded in.
     broods: list[Brood] = []  # Out being scored, oldest first.
@@ -108,7 +110,7 @@ class Island(Struct):
             return self._send_out(Brood(generation, retests, 0, 0, immigrants=immigrants))
         trials = bred = self.search.ask(seed)
         if self.memory and self.memory.order is None and not self.broods:
-            bred.orders = bred.orders | {"trace": np.eye(1, len(bred))[0]}
+            bred.orders = [(Trace(), 1), *bred.part(1, len(bred)).orders]
         if self.migrants:
             trials = join_trials([bred, alike(join(self.migrants), int(bred.seeds[0]))])
             self.migrants = []
@@ -124,6 +126,10 @@ class Island(Struct):
         self.broods.append(brood)
         return brood
 
+    def open_memory(self) -> None:
+        self.search.allow_memory()
+        self.memory = None
+
     def welcome(self, migrants: Genomes) -> int:
         """How many of them this island's rules admit."""
         admitted = migrants.take(np.flatnonzero(migrants.link_counts <= self.search.max_links))
@@ -138,11 +144,11 @@ class Island(Struct):
         outcome = brood.outcome(len(brood.trials))
         if brood.played < len(outcome):
             self.selector.tell(outcome.part(brood.played, len(outcome)))
-        events = self._teach(brood, outcome.part(0, brood.played)) if brood.bred else []
+        events = self._tell_search(brood, outcome.part(0, brood.played)) if brood.bred else []
         self.generation += 1
         report = self._report(brood, outcome, absent=0)
         report.events, report.immigrants = events, brood.immigrants
-        if brood.bred and self.selector.spec.impure:
+        if brood.bred and self.selector.spec.code == "impure":
             self._follow_scores(brood, outcome.part(0, brood.bred), report)
         if self.news:
             report.events, self.news = self.news + events, []
@@ -157,8 +163,7 @@ class Island(Struct):
         self.selector.note_gap(abs(report.best - report.median))
         goal = math.inf if spec.best is None else spec.sign * spec.best
         if self.memory and self.memory.opens(outcome, spec.sign * report.best, goal):
-            self.search.allow_memory()
-            self.memory = None
+            self.open_memory()
         # A recent one takes the paths through the user's code that the search now takes.
         if not self.control or self.generation.bit_count() == 1:
             best = int(ranking(outcome.fitness)[0])
@@ -166,7 +171,7 @@ class Island(Struct):
                 trial = alike(brood.trials.genomes.take([best]), int(brood.trials.seeds[best]))
                 self.control = Control(trial, score)
 
-    def _teach(self, brood: Brood, played: Outcome) -> list[Event]:
+    def _tell_search(self, brood: Brood, played: Outcome) -> list[Event]:
         trials, bred, outcome = brood.trials, brood.bred, averaged(played, brood.episodes)
         self.selector.observe(played)
         if self.selector.noisy:
@@ -179,11 +184,19 @@ class Island(Struct):
             self.search.adopt(migrants, outcome.part(bred, len(outcome)))
         return events
 
+    def restore(self, trials: Trials, outcome: Outcome) -> Report:
+        """Take up the best networks of an earlier search, which have just been scored here."""
+        self.search.adopt(trials.genomes, outcome)
+        report = self._report(Brood(self.generation - 1, trials, 0, len(trials)), outcome, 0)
+        if self.selector.noisy:
+            report.champion = self.selector.trust(candidate(trials, outcome, 0))
+        return replace(report, evaluations=0, failures=0, work=0.0)
+
     def glimpse(self, count: int) -> Report:
         """What is back of the oldest brood's first `count` trials. The island stays as it is."""
         brood = self.broods[0]
         twin = copy.copy(self)
-        twin.selector, twin.front = copy.deepcopy((self.selector, self.front))
+        twin.selector, twin.archive = copy.deepcopy((self.selector, self.archive))
         absent = sum(last - first for first, last in brood.gaps(count))
         return twin._report(brood, brood.outcome(count), absent)
 
@@ -200,28 +213,35 @@ class Island(Struct):
     def _report(self, brood: Brood, outcome: Outcome, absent: int) -> Report:
         newcomers = _newcomers(brood, outcome)
         genomes = scored_genomes(brood.trials, newcomers)
-        if "given_up" in newcomers.measures:  # Those scores guide the search, but are not final.
-            final = np.where(newcomers.measures["given_up"], np.nan, newcomers.fitness)
-            newcomers = Outcome(final, newcomers.scores, newcomers.measures)
+        # These guide the search, but can be no result.
+        barred = newcomers.measures.given_up
+        if self.search.max_links < len(genomes.links):
+            large = genomes.link_counts[: len(newcomers)] > self.search.max_links
+            barred = large + (np.zeros(len(large)) if barred is None else barred)
+        if barred is not None:
+            newcomers = replace(newcomers, fitness=np.where(barred, np.nan, newcomers.fitness))
         best = _best(newcomers.fitness, genomes.link_start)
         top = median = math.nan
         if best >= 0:
             links = int(genomes.link_start[best + 1] - genomes.link_start[best])
             if self.selector.wants(newcomers.fitness[best], links):
-                self.selector.consider(candidate(genomes, newcomers, best))
+                self.selector.consider(candidate(brood.trials, newcomers, best))
             if not self.selector.noisy:
-                self.front.consider(genomes, newcomers)
+                self.archive.consider(brood.trials, newcomers)
         shown = newcomers if brood.bred else outcome
         scores = np.sort(shown.scores * self.selector.spec.sign)  # Failures go last.
         scored = int(scores.searchsorted(np.nan))
         if scored:
             top, median = scores[[scored - 1, scored // 2]] * self.selector.spec.sign
-        work, retried = outcome.measures.get("work"), outcome.measures.get("retried", ())
+        work, retried = outcome.measures.work, outcome.measures.retried
+        failures = np.count_nonzero(np.isnan(outcome.fitness)) + (
+            0 if retried is None else retried.sum()
+        )
         return Report(
             island=self.index,
             generation=brood.generation,
             evaluations=len(outcome) - absent,
-            failures=int(np.count_nonzero(np.isnan(outcome.fitness)) + sum(retried)) - absent,
+            failures=int(failures) - absent,
             work=len(outcome) if work is None else float(work.sum()),
             best=float(top),
             median=float(median),
@@ -230,5 +250,5 @@ class Island(Struct):
             assured=self.selector.assured,
             passed=self.selector.passed,
             noisy=self.selector.noisy,
-            front=self.selector.finalists() if self.selector.noisy else self.front.members,
+            front=self.selector.finalists() if self.selector.noisy else self.archive.members,
         )

@@ -9,7 +9,8 @@ import math
 
 from msgspec import Struct
 
-from skerry_common.trials import Outcome, StepOrder
+from skerry_common.measures import StepOrder
+from skerry_common.trials import Outcome
 
 _FIRST_REVIEW = 1_000  # Evaluations. Each further review comes at twice as many.
 _WORTHWHILE = 0.2  # Of the way left, or with no goal of the way come.
@@ -26,7 +27,10 @@ class MemoryGate(Struct):
     def opens(self, outcome: Outcome, best: float, goal: float) -> bool:
         """After each brood. Under a fixed order, memory comes once the search stalls without."""
         if self.order is None:
-            self.order = StepOrder(min(int(outcome.measures.get("step_order", [0])[0]), 2))
+            found = outcome.measures.step_order
+            self.order = next(
+                (o for o in StepOrder if found is not None and o == found[0]), StepOrder.FREE
+            )
         if self.order != StepOrder.FIXED:
             return self.order == StepOrder.FREE
         self.evaluations, self.best = self.evaluations + len(outcome), max(self.best, best)

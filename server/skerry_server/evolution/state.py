@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from skerry_common.genome.checking import has_memory
 from skerry_common.genome.genomes import Genomes
 from skerry_common.task import TaskSpec
-from skerry_server.algorithms.registry import new_search
+from skerry_server.algorithms.registry import AnySearch, new_search
 from skerry_server.evolution.brood import Brood
 from skerry_server.evolution.champion import ChampionSelector
 from skerry_server.evolution.island import Control, Island, Report
@@ -25,7 +25,7 @@ ASLEEP = NEVER  # The generation of an island that has yet to wake.
 
 
 class RunState(Struct):
-    """An island may lag behind the totals, after a epoch in another process that was cut short.
+    """An island may lag behind the totals, after an epoch in another process that was cut short.
     It then repeats those generations, with the same results, before any more are recorded."""
 
     settings: Settings
@@ -34,6 +34,9 @@ class RunState(Struct):
     queue: MigrationQueue
     due: list[int]  # By island, the next generation to record.
     alarm: int | None = None  # The evaluations at which the next island wakes.
+    restoring: Genomes | None = (
+        None  # The best of a search that could not go on, the champion first.
+    )
 
     @property
     def next_island(self) -> Island:
@@ -91,7 +94,7 @@ class RunState(Struct):
 
 def layout(spec: TaskSpec, settings: Settings) -> tuple[int, int]:
     """How many islands there are, and for how many evaluations the first works alone."""
-    cheap = spec.kind == "simulation" and settings.algorithm == "auto" and not settings.parallel
+    cheap = spec.compiled and settings.algorithm == "auto" and not settings.parallel
     by_default = cheap and not settings.islands and not settings.island
     count = settings.islands or (_ISLANDS if by_default else 1)
     opening = _OPENING * by_default if settings.opening is None else settings.opening
@@ -111,7 +114,7 @@ def new_state(
     islands = []
     for index, waking in enumerate(wakings):
         own = replace((special or {}).get(index, settings), parallel=parallel)
-        island = Island(index, settings.seed, new_search(spec, own), ChampionSelector(spec))
+        island = Island(index, settings.seed, _search(spec, own), ChampionSelector(spec))
         island.generation, island.migrants = waking, [start] if start else []
         if spec.memory_last and not (start and has_memory(start)):
             island.search.allow_memory(False)
@@ -119,6 +122,15 @@ def new_state(
         islands.append(island)
     queue = MigrationQueue(settings.migration, len(islands))
     return RunState(settings, islands, Totals(spec), queue, wakings, opening or None)
+
+
+def _search(spec: TaskSpec, settings: Settings) -> AnySearch:
+    shared = {
+        name: getattr(settings, name) for name in ("population", "parallel", "max_links", "give_up")
+    }
+    return new_search(
+        settings.algorithm, getattr(settings, settings.algorithm, None), spec=spec, **shared
+    )
 
 
 def _share(parallel: int | None, islands: int) -> int | None:

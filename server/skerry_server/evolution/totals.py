@@ -149,7 +149,7 @@ class Totals(Struct):
     def _note_progress(self, fitness: float) -> None:
         if self.first_fitness is None:
             self.first_fitness = fitness
-        luck = self.spec.facts.get("luck", 0)  # The difference in fitness that chance explains.
+        luck = self.spec.training.luck if self.spec.training else 0
         least = max(_WORTHWHILE * abs(fitness - self.first_fitness), luck / 2)
         if fitness - self.last_gain[0] > least:
             self.last_gain = fitness, self.work

@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from time import monotonic, perf_counter
 from typing import NamedTuple
 
+from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import seconds_compiling
-from skerry_common.trials import Outcome, Trials
+from skerry_common.trials import Outcome, Trials, alike
 from skerry_server.backends.backend import TURN_SECONDS, Backend, WorkerStatus
 from skerry_server.epochs.pool import IslandPool
 from skerry_server.evolution.island import Island, Report
@@ -75,6 +76,8 @@ class Run:
 
     def search(self) -> Finish:
         self._clock = None
+        if self.state.restoring and not self._restore(self.state.restoring):
+            return Finish("interrupted", self.state.totals)
         self._submit_all()
         try:
             while not (ending := self._ending() or self._turn(self.state.next_island)):
@@ -107,6 +110,15 @@ class Run:
             self.state.totals.expect_noise()
             for island in self.state.islands:
                 island.selector.expect_noise()
+
+    def _restore(self, genomes: Genomes) -> bool:
+        state, trials = self.state, alike(genomes, self.state.settings.seed)
+        if outcome := self.score(trials):
+            with self._changing():
+                for island in state.awake:
+                    state.totals.record(island.restore(trials, outcome))
+                state.restoring = None
+        return bool(outcome)
 
     def _ending(self) -> Ending | None:
         self._read_clock()

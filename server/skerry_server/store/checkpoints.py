@@ -10,13 +10,12 @@ import zstandard
 from msgspec import Struct
 
 from skerry_common.arrays import decode, encode
-from skerry_common.errors import UserError
 from skerry_common.genome.checking import MalformedError, check_genomes, require
 from skerry_common.genome.genomes import Genomes
 from skerry_common.task import TaskSpec
 from skerry_common.trials import Trials
 from skerry_server.evolution.state import RunState
-from skerry_server.store.schema import damaged
+from skerry_server.store.schema import VERSION, damaged
 
 log = logging.getLogger("skerry")
 _PART_BYTES = 2**26  # SQLite limits the size of one value.
@@ -39,8 +38,10 @@ def write_checkpoint(database: sqlite3.Connection, state: RunState) -> None:
     database.executemany("INSERT INTO checkpoints VALUES (?, ?, ?)", rows)
 
 
-def read_checkpoint(database: sqlite3.Connection, folder: Path) -> tuple[int, RunState]:
-    """The latest that is whole, with its id."""
+def read_checkpoint(database: sqlite3.Connection, folder: Path) -> tuple[int, RunState | None]:
+    """The latest that is whole, with its id. None if today's searches cannot continue it."""
+    if database.execute("PRAGMA user_version").fetchone() != (VERSION,):
+        return 0, None
     numbers = database.execute("SELECT DISTINCT id FROM checkpoints ORDER BY id DESC").fetchall()
     for (number,) in numbers:
         query = "SELECT CAST(bytes AS BLOB) FROM checkpoints WHERE id = ? ORDER BY part"
@@ -53,17 +54,14 @@ def read_checkpoint(database: sqlite3.Connection, folder: Path) -> tuple[int, Ru
     raise damaged(folder, "no checkpoint matches its checksum")
 
 
-def _decoded(content: bytes, folder: Path) -> RunState:
+def _decoded(content: bytes, folder: Path) -> RunState | None:
     try:
         state = decode(zstandard.decompress(content), RunState)
         _check(state, state.totals.spec)
     except (MalformedError, zstandard.ZstdError) as error:
         raise damaged(folder, error) from None
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise UserError(
-            f"This release of skerry cannot continue the search in {folder} ({error}). "
-            f"Use the release that wrote it, or start a new run with --from {folder}."
-        ) from None
+    except (msgspec.DecodeError, RecursionError):
+        return None
     return state
 
 
@@ -77,5 +75,5 @@ def _check(value: object, spec: TaskSpec) -> None:
         for item in value.values() if isinstance(value, dict) else value:
             _check(item, spec)
     if isinstance(value, Trials):
-        shapes = {column.shape for column in (value.seeds, *value.orders.values())}
-        require(shapes == {(value.genomes.size,)}, "a brood's columns differ in length")
+        counts = {value.seeds.shape, (sum(count for _, count in value.orders),)}
+        require(counts == {(value.genomes.size,)}, "a brood's columns differ in length")

@@ -10,6 +10,7 @@ import msgspec
 from skerry_server.store.database import open_database
 from skerry_server.store.lock import is_locked
 from skerry_server.store.schema import Generation, explained
+from skerry_server.store.upgrade import upgraded_facts
 
 
 class StoredEvent(NamedTuple):
@@ -46,7 +47,7 @@ class RunFolder:
         """
         rows = self._rows("SELECT name, json FROM facts")
         with explained(self.path):
-            return {name: msgspec.json.decode(text) for name, text in rows}
+            return upgraded_facts({name: msgspec.json.decode(text) for name, text in rows})
 
     def history(self, points: int | None = None) -> list[Generation]:
         """With `points`, each island's first row, and its last in that many parts of the run."""

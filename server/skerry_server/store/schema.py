@@ -12,7 +12,7 @@ from skerry_common.errors import RunError, UserError
 
 DATABASE, BEST, LOCK, REPORT = "run.sqlite", "best.json", "run.lock", "report.html"
 SPARE, LEASE = "run.sqlite.spare", "run.lease"
-VERSION = 1
+VERSION = 2
 APPLICATION = int.from_bytes(b"skry")
 SCHEMA = f"""
 PRAGMA application_id = {APPLICATION};

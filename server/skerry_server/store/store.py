@@ -32,6 +32,7 @@ from skerry_server.store.schema import (
     damaged,
     explained,
 )
+from skerry_server.store.upgrade import upgrade
 
 log = logging.getLogger("skerry")
 _FIRST_SAVE_SECONDS, _SAVE_SECONDS = 0.5, 2.0
@@ -77,15 +78,16 @@ class Store(Watcher):
         self._progress: object = None
         self._due = monotonic() + _FIRST_SAVE_SECONDS
 
-    def load(self) -> RunState:
-        """The last good checkpoint. Nothing is written until `begin`."""
+    def load(self) -> RunState | None:
+        """The last good checkpoint, if its search can go on. Nothing is written until `begin`."""
         assert self.folder
         with explained(self.folder), closing(open_database(self.folder)) as database:
             ((final,),) = database.execute("PRAGMA quick_check(1)")
             if final != "ok":
                 raise damaged(self.folder, final.splitlines()[-1])
             self._loaded, state = read_checkpoint(database, self.folder)
-        self._champions = {k: report.champion for k, report in state.totals.latest.items()}
+        if state:
+            self._champions = {k: report.champion for k, report in state.totals.latest.items()}
         return state
 
     @property
@@ -197,6 +199,9 @@ class Store(Watcher):
             database.execute(query, [state.totals.evaluations])
         database.execute("DELETE FROM facts WHERE name IN ('result', 'remarks', 'exhibit')")
         _note(database, **facts)
+        if state.restoring:
+            upgrade(database)
+            write_checkpoint(database, state)
 
     def _write_state(self, run: Run, database: sqlite3.Connection) -> None:
         state, totals = run.state, run.state.totals
@@ -208,7 +213,7 @@ class Store(Watcher):
             _note(database, reasons=[*run.failures.reasons.values()])
         if totals.champion:
             _note(database, ancestry=_ancestry(totals.champion.genome))
-        self._write_front(database, totals.front, totals.spec.interface)
+            self._write_front(database, totals.front, totals.spec.interface)
 
     def _roll_call(self, run: Run) -> list[dict[str, Any]]:
         """Those at work, and the latest to have left, as islands' processes do at the end."""

@@ -30,7 +30,7 @@ except ModuleNotFoundError:
     raise UserError("This task needs Gymnasium. Run: pip install gymnasium") from None
 
 from skerry.tasks.gym.goals import reward_threshold, time_limit
-from skerry.tasks.gym.scaling import PROBE_STEPS, forgets, probe, scaled_inputs
+from skerry.tasks.gym.scaling import forgets, probe, scaled_inputs
 from skerry.tasks.gym.spaces import action_outputs, observation_leaves
 
 DEFAULT_STEPS = 1_000  # For an environment that states no time limit.
@@ -136,14 +136,14 @@ def _task(user_code: UserCode, name: str, settings: GymSettings, code: str = "")
         ),
         interface=interface,
         memory=settings.memory,
-        impure=not code,
+        code="foreign" if code else "impure",
         best=None if best is None else float(best),
         noisy=True if probed.starts_differ else None,
         patience=_PATIENCE_STEPS,
         unit="reward",
-        facts={"probe_steps": PROBE_STEPS, "steps": steps},
+        horizon=steps,
     )
-    return EnvironmentTask(spec, user_code, steps, reusable)
+    return EnvironmentTask(spec, user_code, reusable)
 
 
 def _is_old(environment: Any) -> bool:

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
-from skerry_common.genome.genomes import join
+from skerry_common.genome.genomes import Genomes
 from skerry_common.genome.stripping import stripped
 from skerry_common.interface import Interface
+from skerry_common.orders import FitAutomaton, Order
 from skerry_common.task import Candidate, FinalResult
-from skerry_common.trials import Outcome, Trials
+from skerry_common.trials import Outcome, Scored, Trials
 from skerry_worker.series.automata import Strings, fit_automaton
 from skerry_worker.training.closing import final_result_on
 from skerry_worker.training.examples import Examples, Split
@@ -22,8 +23,6 @@ _CLIMBING_WORK = 3e7  # Symbols read in one trial.
 
 
 class SequenceTask(TrainedTask):
-    """If the steps are symbols, the order `states` replaces a genome by an automaton that large."""
-
     row_name = "sequences"
 
     def __init__(
@@ -39,7 +38,7 @@ class SequenceTask(TrainedTask):
         )
         symbolic = [*interface.input_columns().values()] == ["category"]
         if symbolic and len(examples.heads) == 1 and len(interface.inputs) <= _MOST_SYMBOLS:
-            self.spec = replace(self.spec, facts=self.spec.facts | {"symbols": 1})
+            self.spec = replace(self.spec, training=replace(self.spec.examples, symbols=True))
 
     @cached_property
     def _strings(self) -> Strings:
@@ -56,23 +55,13 @@ class SequenceTask(TrainedTask):
         start = np.cumsum([0, *map(len, strings)])
         return Strings(np.concatenate(strings), start, np.array(labels, np.int64))
 
-    def evaluate(self, trials: Trials) -> Outcome:
-        states = trials.order("states").astype(int).tolist()
-        if not any(states):
-            return super().evaluate(trials)
-        strings, bare = self._strings, self.spec.bare_genome()
+    def _trial(self, genome: Genomes, seed: int, order: Order) -> Scored:
+        if not isinstance(order, FitAutomaton):
+            return super()._trial(genome, seed, order)
+        strings = self._strings
         tries = int(_CLIMBING_WORK / (len(strings.symbols) + len(strings.labels))) + 1
-        genomes = join(
-            [
-                fit_automaton(strings, bare, count, tries, int(trials.seeds[k]))
-                if count
-                else trials.genomes.part(k, k + 1)
-                for k, count in enumerate(states)
-            ]
-        )
-        outcome = super().evaluate(Trials(genomes, trials.seeds, trials.orders))
-        outcome.genomes = outcome.genomes or genomes
-        return outcome
+        genome = fit_automaton(strings, self.spec.bare_genome(), order.states, tries, seed)
+        return replace(super()._trial(genome, seed, order), genome=genome)
 
 
 class LanguageTask(SequenceTask):

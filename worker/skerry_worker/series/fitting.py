@@ -1,6 +1,7 @@
 """Train a forecaster: solve for its linear part, and leave the rest to the trainer."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from skerry_common.arrays import Doubles, Flags, Floats, Indices
 from skerry_common.filters import forecast_inputs, front_of, settling_rows
@@ -9,14 +10,14 @@ from skerry_common.genome.ageing import AGEING
 from skerry_common.genome.genomes import MAX_WEIGHT, Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.network.stepping import stream
+from skerry_common.orders import Train
 from skerry_common.task import TaskSpec
-from skerry_common.training import slice_steps, step_work
 from skerry_worker.series.ridge import best_ridge, moments_of
 from skerry_worker.series.series import Series
 from skerry_worker.series.taps import Taps
 from skerry_worker.series.unrolling import Unrolled
 from skerry_worker.training.examples import Split
-from skerry_worker.training.slices import Orders, SliceTrainer, Trained
+from skerry_worker.training.slices import SliceTrainer, Trained
 
 _MOST_TAPS = 1_000  # Of one output, for which a solution is quick.
 _MOST_CELLS = 2**24
@@ -35,12 +36,12 @@ class Fitter:
         self._targets: Doubles = (series.truth - center) / scale
         self.work = 0.0
 
-    def fit(self, genome: Genomes, seed: int, orders: Orders) -> Trained:
-        linear = _linear_links(genome) & (not orders.plain)
-        if linear.any() and (orders.solve or not orders.begin):
+    def fit(self, genome: Genomes, seed: int, order: Train) -> Trained:
+        linear = _linear_links(genome) & bool(order.recipe)
+        if linear.any() and (order.refit or not order.begin):
             genome = self._solved(genome, linear)
         if (~linear & (genome.links["target"] >= front_of(genome))).any():
-            return self._trained(genome, linear, seed, orders)
+            return self._trained(genome, linear, seed, order)
         ancestry = genome.ancestry.copy()
         ancestry[0, Operator.TRAIN] += 1
         return Trained(genome._replace(ancestry=ancestry))
@@ -83,7 +84,7 @@ class Fitter:
             self.work += sum(map(len, sets)) * count * (1 + count / 100) + count**3
         return genome._replace(neurons=neurons, links=links)
 
-    def _trained(self, genome: Genomes, linear: Flags, seed: int, orders: Orders) -> Trained:
+    def _trained(self, genome: Genomes, linear: Flags, seed: int, order: Train) -> Trained:
         rows = self._settled(genome, self._rows)
         values, plain = self._watch(genome, linear | (genome.links["target"] < front_of(genome)))
         targets, unit = self._targets, 1.0
@@ -93,12 +94,13 @@ class Fitter:
         unrolled = Unrolled(genome, linear, unit)
         rng = np.random.default_rng(seed)
         examples = unrolled.examples(rng, values, targets, rows, self._series.first)
-        if orders.keep:
-            orders = orders._replace(keep=max(1, orders.keep - len(unrolled.fixed_links)))
-        window, frames = int(examples.start[1]), orders.train * slice_steps(self._spec, genome)
+        window = int(examples.start[1])
+        keep = order.keep and max(1, order.keep - len(unrolled.fixed_links))
         slicer = SliceTrainer(examples, examples.tiles(Split.TRAIN), AGEING)
-        trained = slicer.train(unrolled.genome, seed, frames / window, orders)
-        self.work += trained.steps * window * step_work(self._spec, unrolled.genome)
+        trained = slicer.train(
+            unrolled.genome, seed, replace(order, steps=order.steps / window, keep=keep)
+        )
+        self.work += trained.steps * window * self._spec.examples.step_work(unrolled.genome)
         self.work += examples.inputs.size
         whole = unrolled.folded(trained.genome)
         pruned = len(whole.links) < len(genome.links)

@@ -12,25 +12,26 @@ from skerry_common.filters import repeating
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.kernels.lanes import WIDTH
+from skerry_common.orders import Order, Recipe, Train
 from skerry_common.task import Candidate, CutShortError, FinalResult, Task, TaskSpec
-from skerry_common.training import SLICE_WORK
-from skerry_common.trials import Outcome, Trials, alike
+from skerry_common.training import SLICE_WORK, History, Training
+from skerry_common.trials import Outcome, Scored, Trials, alike
 from skerry_worker.series.fitting import Fitter
 from skerry_worker.series.series import Series, describe_baselines
 from skerry_worker.training.closing import basis_of
 from skerry_worker.training.examples import Split
-from skerry_worker.training.slices import Measured, Orders, Trained, one_by_one
+from skerry_worker.training.slices import Trained, one_by_one
 
 _SIZE_PRICE = 0.005  # Ten times the links must lower the squared error by 1.2%.
+# In units of the task's luck: the worth of a large committee, and the price of each retraining.
+_TRUST, _DOUBT = 1.2, 0.25
 _PERFECT = 1e-9
 _TRIAL_WORK = 2e6
 _SHOWN_FORECASTS, _SHOWN_INPUTS = 5_000, 2_000
 
 
 class ForecastTask(Task):
-    """Its orders are those of `skerry_common.training`, `bonus`, which adds to the fitness, and
-    `solve`. The linear part is solved for when that is 1 or a course begins, unless it is `plain`.
-    """
+    """The linear part is solved for when a plan under Adam begins, and in a refit."""
 
     def __init__(
         self,
@@ -39,7 +40,7 @@ class ForecastTask(Task):
         series: Series,
         splits: Indices,
         times: Doubles | None,
-        facts: dict[str, float],
+        history: History,
         size_penalty: float,
     ) -> None:
         """`splits` has each row's `Split`, and `times` its date in days if there are dates."""
@@ -58,7 +59,7 @@ class ForecastTask(Task):
             minimize=True,
             patience=SLICE_WORK * min(max(tiles / 2, 20), 100),
             unit="RMSE",
-            facts={"tiles": tiles, "frames": tiles, "luck": luck, **facts},
+            training=Training(tiles, tiles, luck, identity, history=history),
         )
 
     def evaluate(self, trials: Trials) -> Outcome:
@@ -84,41 +85,43 @@ class ForecastTask(Task):
         final = FinalResult(genome, series.rmse(forecasts, rows), None, front, remarks, exhibit)
         if genome.ancestry[0, Operator.TRAIN]:
             with suppress(CutShortError):
-                yield from self._refit(final, seed)
+                yield from self._refit(final, champion.order, seed)
         return final
 
-    def _refit(self, final: FinalResult, seed: int) -> Generator[Trials, Outcome, None]:
+    def _refit(
+        self, final: FinalResult, last: Order, seed: int
+    ) -> Generator[Trials, Outcome, None]:
         genome = final.genome
-        before = yield alike(genome, seed, refit=1)
+        last = last if isinstance(last, Train) else Train(0, Recipe())
+        before = yield alike(genome, seed, Train(0, None, refit=True))
         # Trained on together, a committee's members would overfit as one large network.
-        amount = 0.25 if genome.ancestry[0, Operator.CROSSOVER] else 1
-        after = yield alike(genome, seed, refit=1, solve=1, train=amount, begin=0.8)
+        steps = self.spec.examples.slice_steps(genome) * (0.25 if last.committee > 1 else 1)
+        after = yield alike(genome, seed, Train(steps, last.recipe, begin=0.8, refit=True))
         better = after.genomes and after.fitness[0] > before.fitness[0] - 0.02
         if after.genomes and better and self._beats_last_value(after.genomes):
             final.genome = stripped(after.genomes)
             final.remarks.append("It was then refitted on all rows.")
 
-    def _trial(self, genome: Genomes, seed: int, orders: Orders) -> Measured:
+    def _trial(self, genome: Genomes, seed: int, order: Order) -> Scored:
+        order = order if isinstance(order, Train) else Train(0, None)
         training, validation = learned, scored = self.rows[:2]
-        if orders.refit:  # The opening rows would drown out a precise network's other errors.
+        if order.refit:  # The opening rows would drown out a precise network's other errors.
             learned, scored = self._known, np.concatenate(self.rows[1:])
         fitter = Fitter(self.spec, self.series, learned, (training, validation))
-        trained = fitter.fit(genome, seed, orders) if orders.train > 0 else Trained(genome)
-        (loss, score), learning_speed = self._errors(trained.genome, scored), 0.0
-        if trained.steps and orders.plain:
-            learning_speed = math.log(self._errors(genome, scored)[0] / loss) / trained.epochs
+        trained = fitter.fit(genome, seed, order) if order.steps else Trained(genome)
+        loss, score = self._errors(trained.genome, scored)
         links, neurons = len(trained.genome.links), len(trained.genome.neurons)
-        cost = math.log(loss) + self._size_price * math.log(links + 10)
+        work = fitter.work + int(scored.max()) * (links / 2 + 2 * neurons) + _TRIAL_WORK
+        measures = trained.measures(loss, work)
         # Rounding to single precision hides the last bit, where maths libraries differ.
-        return trained.genome, {
-            "fitness": float(np.float32(orders.bonus - cost)),
-            "score": score,
-            "loss": loss,
-            "training_loss": trained.loss,
-            "learning_speed": float(np.float32(learning_speed)),
-            "epochs": trained.epochs,
-            "work": fitter.work + int(scored.max()) * (links / 2 + 2 * neurons) + _TRIAL_WORK,
-        }
+        if trained.steps and not order.recipe:
+            fall = math.log(self._errors(genome, scored)[0] / loss)
+            measures.learning_speed = float(np.float32(fall / trained.epochs))
+        others = order.committee - 1
+        merit = _TRUST * others / (others + 3) - _DOUBT * max(order.trainings - 1, 0)
+        cost = math.log(loss) + self._size_price * math.log(links + 10)
+        fitness = float(np.float32(self.spec.examples.luck * merit - cost))
+        return Scored(fitness, score, measures, trained.genome if order.steps else None)
 
     def _errors(self, genome: Genomes, rows: Indices) -> tuple[float, float]:
         """The squared error of the scaled targets, which is never quite 0, and the RMSE."""
@@ -141,7 +144,7 @@ class ForecastTask(Task):
         if self._times is not None:
             moments = np.round(self._times[rows] * 86_400).astype("datetime64[s]")
             at = np.datetime_as_string(moments, "s" if (self._times[rows] % 1).any() else "D")
-        tested = (self._splits[rows] == Split.TEST) & ("seen" not in self.spec.facts)
+        tested = (self._splits[rows] == Split.TEST) & (not self.spec.seen)
         return {
             "forecasts": [
                 {

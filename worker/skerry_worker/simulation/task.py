@@ -10,8 +10,10 @@ from msgspec.structs import replace
 from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
 from skerry_common.kernels.lanes import lane_array
+from skerry_common.measures import Measures
 from skerry_common.network.network import Network
 from skerry_common.network.wiring import ring_length, ring_length_for, wire
+from skerry_common.orders import Exam, GiveUp
 from skerry_common.task import Candidate, FinalResult, Task, TaskSpec
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_worker.simulation.binding import Binding
@@ -30,7 +32,7 @@ _FEW, _MANY_LINKS = 4, 5000
 
 
 class Simulation(Task):
-    """The user_code holds (reset, step, exam, exhibit)."""
+    """Its code is (reset, step, exam, exhibit)."""
 
     def __init__(
         self, spec: TaskSpec, user_code: UserCode, state: np.dtype[Any], steps: int, discrete: bool
@@ -70,17 +72,18 @@ class Simulation(Task):
 
     def evaluate(self, trials: Trials) -> Outcome:
         played = self._player.play(trials)
-        measures = {"work": played.steps, "wait": played.wait}
-        if "patience" in trials.orders:
-            measures["given_up"] = played.given_up
+        measures = Measures(work=played.steps, wait=played.wait)
+        measures.given_up = played.given_up if played.patience.any() else None
+        for order, rows in trials.spans():
+            if isinstance(order, Exam):
+                if measures.passed is None:
+                    measures.passed = np.zeros(len(trials))
+                for k in range(rows.start, rows.stop):
+                    network = Network(trials.genomes.take([k]), self.spec.interface)
+                    measures.passed[k] = self._user_code.open()[2](network)
         failed = not np.isfinite(played.scores).all()
         error = self._explain(trials, played.scores) if failed else ""
-        outcome, exam = self.outcome(played.scores, error, **measures), self._user_code.open()[2]
-        if exam and "exam" in trials.orders:
-            passed = outcome.measures["passed"] = np.zeros(len(trials))
-            for k in np.flatnonzero(trials.orders["exam"]).tolist():
-                passed[k] = exam(Network(trials.genomes.take([k]), self.spec.interface))
-        return outcome
+        return self.outcome(played.scores, error, measures)
 
     def _explain(self, trials: Trials, scores: Doubles) -> str:
         """Only once in a process: a replay costs as much as thousands of compiled episodes."""
@@ -123,8 +126,10 @@ class _Player:
         self._make_room(Extent(spec.inputs, 0, 1))
 
     def play(self, trials: Trials) -> Episodes:
-        orders = trials.order("patience"), trials.order("cutoff")
-        episodes = Episodes(trials.seeds, *orders, *np.empty((4, len(trials))))
+        episodes = Episodes(trials.seeds, *np.zeros((6, len(trials))))
+        for order, rows in trials.spans():
+            if isinstance(order, GiveUp):
+                episodes.patience[rows], episodes.cutoff[rows] = order.patience, order.cutoff
         needed, held = measure(trials.genomes), self._extent
         setting = self._stage, self._watch, self._rules
         if needed.cells > MAX_CELLS or (len(trials) <= _FEW and needed.links >= _MANY_LINKS):

@@ -8,9 +8,11 @@ import numpy as np
 
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import has_memory
+from skerry_common.measures import Measures
 from skerry_common.network.network import InputCountError, Network
+from skerry_common.orders import Exam, Order, Trace
 from skerry_common.task import Candidate, FinalResult, TaskSpec
-from skerry_common.trials import Columns, Outcome, Trials
+from skerry_common.trials import Outcome, Scored, Trials
 from skerry_worker.tasks.calling import as_number, name_of, takes_rng
 from skerry_worker.tasks.code import UserCode
 from skerry_worker.tasks.failures import one_line
@@ -19,11 +21,7 @@ from skerry_worker.tasks.tracing import step_order
 
 
 class FunctionTask(PythonTask):
-    """The user_code holds (fitness, exam, setup).
-
-    The measure `passed` is the result of the exam, which a trial takes after it is scored. With
-    the order `trace`, the measure `step_order` is a `StepOrder`.
-    """
+    """Its code is (fitness, exam, setup)."""
 
     def __init__(self, spec: TaskSpec, user_code: UserCode) -> None:
         super().__init__(spec, user_code)
@@ -47,15 +45,15 @@ class FunctionTask(PythonTask):
         _ = self.ends
         self._calls = [_caller(function) for function in (fitness, exam) if function]
 
-    def play(self, network: Network, seed: int, trials: Trials, k: int, measures: Columns) -> float:
+    def play(self, network: Network, seed: int, order: Order) -> Scored:
         score = self._calls[0](network, seed)
-        if trials.orders:
-            if trials.order("exam")[k] and self.spec.examined:
-                network.reset()
-                measures["passed"][k] = self._seeded(1, network, seed + 1)
-            if trials.order("trace")[k]:
-                measures["step_order"][k] = step_order(partial(self._seeded, 0), self.spec, seed)
-        return score
+        if isinstance(order, Exam):
+            network.reset()
+            return self.scored(score, Measures(passed=self._seeded(1, network, seed + 1)))
+        if isinstance(order, Trace):
+            found = step_order(partial(self._seeded, 0), self.spec, seed)
+            return self.scored(score, Measures(step_order=found))
+        return self.scored(score)
 
     def conclude(
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int

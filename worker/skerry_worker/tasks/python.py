@@ -3,22 +3,26 @@
 import math
 import os
 from abc import abstractmethod
-from collections import Counter, defaultdict
+from collections import Counter
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
 from skerry_common.arrays import Doubles
 from skerry_common.errors import OutageError, UserError
 from skerry_common.kernels.random import derive
+from skerry_common.measures import Measures
 from skerry_common.network.network import Network, networks
 from skerry_common.network.stepping import new_ends
+from skerry_common.orders import Order
 from skerry_common.task import Task, TaskSpec
-from skerry_common.trials import Columns, Outcome, Trials
+from skerry_common.trials import Outcome, Scored, Trials, outcome_of
 from skerry_worker.tasks.code import UserCode
 from skerry_worker.tasks.failures import lacking, users_traceback
 
+_NOTHING = Measures[float]()
 _RETRIES = 3
 _MOST_IN_VAIN = 12  # Retries of one kind of exception, before it is taken for the network's fault.
 
@@ -34,11 +38,15 @@ class PythonTask(Task):
         self.spec, self._user_code = spec, user_code
         self._in_vain: Counter[type] = Counter()
         self._passing: set[type] = set()  # The exceptions that a retry has overcome.
+        self._error = ""  # The first of the trials in hand.
         self._directory = os.getcwd()
 
     @abstractmethod
-    def play(self, network: Network, seed: int, trials: Trials, k: int, measures: Columns) -> float:
-        """The score of trial k. It may set its own row of any measure."""
+    def play(self, network: Network, seed: int, order: Order) -> Scored:
+        """One attempt at one trial."""
+
+    def scored(self, score: float, measures: Measures[float] = _NOTHING) -> Scored:
+        return Scored(self.spec.sign * score, score, measures)
 
     @cached_property
     def ends(self) -> Doubles:
@@ -63,33 +71,37 @@ class PythonTask(Task):
         return outcome
 
     def _play_all(self, trials: Trials) -> Outcome:
-        measures: Columns = defaultdict(partial(np.zeros, len(trials)))
-        scores, error = [], ""
         each = networks(trials.genomes, self.spec.interface, self.ends)
-        for k, (network, seed) in enumerate(zip(each, trials.seeds.tolist(), strict=True)):
-            score, first = math.nan, None
-            for attempt in range(1 + _RETRIES):
-                self._user_code.seeder.seed(seed)
-                try:
-                    score = self.play(network, seed, trials, k, measures)
-                except MisuseError as misuse:
-                    raise UserError(str(misuse)) from None
-                except ImportError as missing:
-                    raise lacking(missing) from missing
-                except (Exception, SystemExit) as failure:
-                    error, first = error or users_traceback(failure), first or type(failure)
-                    if not self._is_worth_retrying(first):
-                        break
-                    network.reset()
-                    if attempt and issubclass(first, OSError):  # No network's doing.
-                        seed = derive(seed)
-                else:
-                    if first and math.isfinite(score):
-                        self._passing.add(first)
-                        measures["retried"][k] = 1
+        self._error = ""
+        rows = [*map(self._attempts, each, trials.seeds.tolist(), trials.each_order())]
+        return outcome_of(trials, rows, self._error)
+
+    def _attempts(self, network: Network, seed: int, order: Order) -> Scored:
+        first: type | None = None
+        for attempt in range(1 + _RETRIES):
+            self._user_code.seeder.seed(seed)
+            try:
+                scored = self.play(network, seed, order)
+            except MisuseError as misuse:
+                raise UserError(str(misuse)) from None
+            except ImportError as missing:
+                raise lacking(missing) from missing
+            except (Exception, SystemExit) as failure:
+                self._error, first = self._error or users_traceback(failure), first or type(failure)
+                if not self._is_worth_retrying(first):
                     break
-            scores.append(score)
-        return self.outcome(np.array(scores), error, **measures)
+                network.reset()
+                if attempt and issubclass(first, OSError):  # No network's doing.
+                    seed = derive(seed)
+                continue
+            if not math.isfinite(scored.score):
+                self._error = self._error or f"{self.spec.name} scored a network {scored.score}."
+                break
+            if first:
+                self._passing.add(first)
+                scored.measures = replace(scored.measures, retried=1.0)
+            return scored
+        return Scored(math.nan, math.nan)
 
     def _is_worth_retrying(self, kind: type) -> bool:
         self._in_vain[kind] += 1

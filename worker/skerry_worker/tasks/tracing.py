@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from skerry_common.arrays import Doubles
 from skerry_common.genome.genomes import Genomes
 from skerry_common.interface import Interface
+from skerry_common.measures import StepOrder
 from skerry_common.network.network import Network
 from skerry_common.task import TaskSpec
-from skerry_common.trials import StepOrder
 
 _MOST_STEPS = 10_000
 _REPETITIVE = 4  # With this many steps for each distinct one, the steps are a sequence.

@@ -26,10 +26,9 @@ class Basis(NamedTuple):
 
 
 def basis_of(spec: TaskSpec, split: Split) -> Basis:
-    """The fact `seen` says that the run began from a network which may know any of the rows."""
     if split == Split.TRAIN:
         return Basis("training", "the network learned")
-    if "seen" in spec.facts:
+    if spec.seen:
         return Basis("training", "the starting network may have learned")
     if split == Split.VALIDATION:
         return Basis("validation", "chose the network")

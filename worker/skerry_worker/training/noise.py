@@ -10,7 +10,7 @@ from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import inline, kernel
 from skerry_common.kernels.lanes import Lanes, fma, lane_array, load
 from skerry_common.kernels.random import Rng, bits, new_rng, normal
-from skerry_common.training import recipe_of
+from skerry_common.orders import Recipe
 
 _ROWS = 128
 
@@ -21,9 +21,9 @@ class Noise(NamedTuple):
     rng: Rng
 
 
-def noise_for(genome: Genomes, seed: int, silent: bool) -> Noise:
-    recipe, spread = recipe_of(genome), np.zeros(len(genome.neurons), np.float32)
-    if not silent:
+def noise_for(genome: Genomes, seed: int, recipe: Recipe | None) -> Noise:
+    spread = np.zeros(len(genome.neurons), np.float32)
+    if recipe:
         spread[: genome.inputs] = recipe.noise
         spread[genome.inputs : -genome.outputs] = recipe.jitter
     return Noise(spread, _draws(), np.array([seed], np.uint64))

@@ -1,4 +1,4 @@
-"""One trial's part of a course: its orders, and the training and pruning that they ask for."""
+"""One slice of a plan: the training and pruning that an order asks for."""
 
 import math
 from collections.abc import Callable
@@ -7,46 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_common.arrays import Indices
-from skerry_common.genome.genomes import Genomes, Operator, join
+from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
+from skerry_common.measures import Measures
+from skerry_common.orders import Order, Train
 from skerry_common.training import PRUNED_BY
-from skerry_common.trials import Outcome, Trials
+from skerry_common.trials import Outcome, Scored, Trials, outcome_of
 from skerry_worker.training.examples import Examples
 from skerry_worker.training.losses import data_of
 from skerry_worker.training.trainer import Trainer
 
-_PRUNING_ROUNDS = 24  # In a whole course.
+_PRUNING_ROUNDS = 24  # In a whole plan.
 
 
-class Orders(NamedTuple):
-    """Those of one trial, as `skerry_common.training` and the forecast's task explain them."""
-
-    train: float
-    plain: float
-    stop_error: float
-    begin: float
-    end: float
-    keep: float
-    ceiling: float
-    refit: float
-    solve: float
-    bonus: float
-
-
-Measured = tuple[Genomes, dict[str, float]]  # The measures include `fitness` and `score`.
-
-
-def one_by_one(trials: Trials, trial: Callable[[Genomes, int, Orders], Measured]) -> Outcome:
-    columns = [trials.order(name).tolist() for name in Orders._fields]
-    genomes, results = [], []
-    for k, seed in enumerate(trials.seeds.tolist()):
-        orders = Orders(*(column[k] for column in columns))
-        genome, result = trial(trials.genomes.part(k, k + 1), seed, orders)
-        genomes.append(genome)
-        results.append(result | {"given_up": float(0 < orders.ceiling < len(genome.links))})
-    measures = {name: np.array([result[name] for result in results]) for name in results[0]}
-    trained = join(genomes) if trials.order("train").any() else None
-    return Outcome(measures.pop("fitness"), measures.pop("score"), measures, trained)
+def one_by_one(trials: Trials, trial: Callable[[Genomes, int, Order], Scored]) -> Outcome:
+    each = enumerate(zip(trials.seeds.tolist(), trials.each_order(), strict=True))
+    return outcome_of(trials, [trial(trials.genomes.part(k, k + 1), *given) for k, given in each])
 
 
 class Trained(NamedTuple):
@@ -54,6 +30,9 @@ class Trained(NamedTuple):
     steps: int = 0
     epochs: float = 0.0
     loss: float = 0.0  # During the last of the steps.
+
+    def measures(self, loss: float, work: float) -> Measures[float]:
+        return Measures(work=work, loss=loss, training_loss=self.loss, epochs=self.epochs)
 
 
 class SliceTrainer:
@@ -64,26 +43,25 @@ class SliceTrainer:
         weights = examples.weights.sum(axis=(1, 2))[examples.frames(tiles)]
         self._scale = len(tiles) / max(float(weights.sum(dtype=np.float64)), 1e-9)
 
-    def train(self, genome: Genomes, seed: int, amount: float, orders: Orders) -> Trained:
-        """`amount` is in steps."""
-        tiles, steps = self.tiles, max(1, round(amount))
+    def train(self, genome: Genomes, seed: int, order: Train) -> Trained:
+        tiles, steps = self.tiles, max(1, round(order.steps))
         passes = np.tile(tiles, (-(-steps // len(tiles)), 1))
-        order = np.random.default_rng(seed).permuted(passes, axis=1).ravel()[:steps]
+        shuffled = np.random.default_rng(seed).permuted(passes, axis=1).ravel()[:steps]
         data = data_of(self._examples)
-        trainer = Trainer(genome, data, self._scale, seed, self._ageing, bool(orders.plain))
-        begin, end, keep = orders.begin, orders.end or 1.0, int(orders.keep)
-        excess = len(genome.links) - keep if keep else 0
-        stride = len(tiles) if orders.stop_error else steps
+        trainer = Trainer(genome, data, self._scale, seed, self._ageing, order.recipe)
+        begin, end, keep = order.begin, order.end, order.keep or len(genome.links)
+        excess = len(genome.links) - keep
+        stride = len(tiles) if order.stop_error else steps
         if excess > 0:
             stride = min(stride, math.ceil(steps / math.ceil(_PRUNING_ROUNDS * (end - begin))))
         for first in range(0, steps, stride):
             done = min(first + stride, steps)
             then, now = (begin + (end - begin) * step / steps for step in (first, done))
-            loss = trainer.train(order[first:done], 1 - then, 1 - now)
+            loss = trainer.train(shuffled[first:done], 1 - then, 1 - now)
             if excess > 0:
                 left = max(PRUNED_BY - now, 0) / max(PRUNED_BY - begin, 1e-9)
                 trainer.prune(keep + int(excess * left * left * left))
-            if loss < orders.stop_error:
+            if loss < order.stop_error:
                 break
         genome = trainer.genome()
         genome.ancestry[0, Operator.TRAIN] += 1

@@ -13,13 +13,14 @@ from skerry_common.genome.ageing import AGEING
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.interface import Interface
+from skerry_common.orders import Order, Recipe, Train
 from skerry_common.task import Candidate, CutShortError, FinalResult, Kind, Task, TaskSpec
-from skerry_common.training import SLICE_WORK, slice_steps, step_work
-from skerry_common.trials import Outcome, Trials, alike
+from skerry_common.training import SLICE_WORK, Training
+from skerry_common.trials import Outcome, Scored, Trials, alike
 from skerry_worker.training.closing import final_result_on
 from skerry_worker.training.examples import Examples, Split
 from skerry_worker.training.scoring import Sample
-from skerry_worker.training.slices import Measured, Orders, SliceTrainer, Trained, one_by_one
+from skerry_worker.training.slices import SliceTrainer, Trained, one_by_one
 
 _SIZE_PRICE = 0.008  # Ten times the links must lower the loss by 2%.
 _BULKY = 40_000  # Towards this many links, their price rises steeply.
@@ -31,8 +32,6 @@ _MOST_REFIT_SLICES = 40
 
 
 class TrainedTask(Task):
-    """`skerry_common.training` lists its orders and measures."""
-
     row_name = "rows"
 
     def __init__(
@@ -45,7 +44,7 @@ class TrainedTask(Task):
         size_penalty: float = 1.0,
         kind: Kind = "table",
     ) -> None:
-        """`identity` is one word, which hashes the examples and their split."""
+        """`identity` hashes the examples and their split."""
         self.examples, self.ageing, self.size_penalty = examples, ageing, size_penalty
         self._slicer = SliceTrainer(examples, examples.tiles(Split.TRAIN), ageing)
         frames = len(examples.frames(self._slicer.tiles))
@@ -59,13 +58,13 @@ class TrainedTask(Task):
             minimize=not examples.classifies,
             patience=SLICE_WORK * min(max(frames / 2, 20 if selecting else 5), 100),
             unit="accuracy" if examples.classifies else "RMSE",
-            facts={
-                "tiles": len(self._slicer.tiles),
-                "frames": frames,
-                "ageing": ageing,
-                # About how much of a difference in fitness chance explains.
-                "luck": 1 / math.sqrt(selecting) if selecting else 0.0,
-            },
+            training=Training(
+                len(self._slicer.tiles),
+                frames,
+                1 / math.sqrt(selecting) if selecting else 0.0,
+                identity,
+                ageing,
+            ),
         )
 
     def __getstate__(self) -> dict[str, object]:
@@ -88,7 +87,7 @@ class TrainedTask(Task):
 
     def prepare(self) -> None:
         """One step of training loads the kernels, before the run's clock starts."""
-        self.evaluate(alike(self.spec.bare_genome(), 0, train=1e-12))
+        self.evaluate(alike(self.spec.bare_genome(), 0, Train(1, Recipe())))
 
     def evaluate(self, trials: Trials) -> Outcome:
         return one_by_one(trials, self._trial)
@@ -98,7 +97,7 @@ class TrainedTask(Task):
 
         The search itself does better at the lower price, which keeps large parents alive.
         """
-        price = self.size_penalty * _DOUBT * self.spec.facts["luck"]
+        price = self.size_penalty * _DOUBT * self.spec.examples.luck
         return max([champion, *front], key=lambda c: c.fitness - price * math.log(c.links + 10))
 
     def conclude(
@@ -115,55 +114,51 @@ class TrainedTask(Task):
                 "than chance explains."
             )
         if self.examples.last_split != Split.TRAIN and genome.ancestry[0, Operator.TRAIN]:
-            steps = chosen.course or slice_steps(self.spec, genome)
+            last = chosen.order
+            if not (isinstance(last, Train) and last.steps):
+                last = Train(self.spec.examples.slice_steps(genome), Recipe())
             with suppress(CutShortError):
-                final.genome = yield from self._refit(genome, steps, seed)
+                final.genome = yield from self._refit(genome, last, seed)
             if final.genome is not genome:
                 final.remarks.append(f"It was then refitted on all {self.row_name}.")
         return final
 
     def _refit(
-        self, genome: Genomes, steps: float, seed: int
+        self, genome: Genomes, last: Train, seed: int
     ) -> Generator[Trials, Outcome, Genomes]:
-        """Its last course again, a little cooler. If that does harm, only the end of it."""
-        in_a_slice = SLICE_WORK / step_work(self.spec, genome)
-        before = yield alike(genome, seed, refit=1)
+        """Its last plan again, with smaller steps. If that does harm, only the end of it."""
+        in_a_slice, steps = SLICE_WORK / self.spec.examples.step_work(genome), last.planned_steps
+        before = yield alike(genome, seed, Train(0, None, refit=True))
         for begin, share in (0.3, 1), (0.8, 0.3):
             slices = min(math.ceil(share * steps / in_a_slice), _MOST_REFIT_SLICES)
-            amount = min(share * steps / slices, in_a_slice) / slice_steps(self.spec, genome)
-            refitted = genome
-            for k, (low, high) in enumerate(pairwise(np.linspace(begin, 1, slices + 1).tolist())):
-                after = yield alike(refitted, seed + k, train=amount, refit=1, begin=low, end=high)
+            each, refitted = min(share * steps / slices, in_a_slice), genome
+            for k, part in enumerate(pairwise(np.linspace(begin, 1, slices + 1).tolist())):
+                after = yield alike(refitted, seed + k, Train(each, last.recipe, *part, refit=True))
                 refitted = after.genomes or refitted
             if after.fitness[0] > before.fitness[0] - 0.02:
                 return refitted
         return genome
 
-    def _trial(self, genome: Genomes, seed: int, orders: Orders) -> Measured:
+    def _trial(self, genome: Genomes, seed: int, order: Order) -> Scored:
+        order = order if isinstance(order, Train) else Train(0, None)
         slicer, sample, trained = self._slicer, self._validation, Trained(genome)
-        if orders.refit:
+        if order.refit:
             slicer = SliceTrainer(self.examples, self.examples.tiles(*Split), self.ageing)
             sample = self._sample(slicer.tiles)
-        if orders.train > 0:
-            amount = orders.train * slice_steps(self.spec, genome)
-            trained = slicer.train(genome, seed, amount, orders)
+        if order.steps:
+            trained = slicer.train(genome, seed, order)
         loss, guesses = sample.mark(trained.genome)
-        learning_speed = 0.0
-        if trained.steps and orders.plain:
-            fall = self._fitness(loss, 0) - self._fitness(sample.mark(genome).loss, 0)
-            learning_speed = fall / trained.epochs
-        counted = loss if orders.refit else self._wary(trained.genome, loss)
         steps = trained.steps + len(sample.tiles)
-        return trained.genome, {
-            "fitness": self._fitness(counted, len(trained.genome.links)),
-            "score": sample.score(self.spec.interface, guesses),
-            "loss": loss,
-            "training_loss": trained.loss,
-            "learning_speed": learning_speed,
-            "course": trained.steps / ((orders.end or 1) - orders.begin),
-            "epochs": trained.epochs,
-            "work": step_work(self.spec, genome) * steps + _TRIAL_WORK,
-        }
+        measures = trained.measures(
+            loss, self.spec.examples.step_work(genome) * steps + _TRIAL_WORK
+        )
+        if trained.steps and not order.recipe:
+            fall = self._fitness(loss, 0) - self._fitness(sample.mark(genome).loss, 0)
+            measures.learning_speed = fall / trained.epochs
+        counted = loss if order.refit else self._wary(trained.genome, loss)
+        fitness = self._fitness(counted, len(trained.genome.links))
+        score = sample.score(self.spec.interface, guesses)
+        return Scored(fitness, score, measures, trained.genome if order.steps else None)
 
     def _wary(self, genome: Genomes, loss: float) -> float:
         """The loss, plus some of the gap to the training rows.

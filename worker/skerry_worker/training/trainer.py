@@ -9,7 +9,7 @@ from skerry_common.genome.ageing import plasticity
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import inline, kernel
 from skerry_common.kernels.lanes import WIDTH, lane, lane_array, lane_sum, load, store
-from skerry_common.training import recipe_of
+from skerry_common.orders import Recipe
 from skerry_worker.training.layout import (
     Layout,
     Tapes,
@@ -74,8 +74,8 @@ def _train(
     tapes: Tapes,
     learner: Learner,
     weights: Floats,
-    heat: float,
-    cooling: float,
+    rate_scale: float,
+    fall: float,
 ) -> float:
     loss = 0.0
     for tile in tiles:
@@ -83,8 +83,15 @@ def _train(
         if rule.plain:
             descend(learner, rule.scale)
         else:
-            adam(learner, rule.scale, heat, layout.first_bias // WIDTH, rule.decay, rule.sparsity)
-        heat -= cooling
+            adam(
+                learner,
+                rule.scale,
+                rate_scale,
+                layout.first_bias // WIDTH,
+                rule.decay,
+                rule.sparsity,
+            )
+        rate_scale -= fall
     return loss * rule.scale
 
 
@@ -92,20 +99,29 @@ class Trainer:
     """One genome in training. `scale` is 1 over the weight of the targets in an average tile."""
 
     def __init__(
-        self, genome: Genomes, data: Data, scale: float, seed: int, ageing: float, plain: bool
+        self,
+        genome: Genomes,
+        data: Data,
+        scale: float,
+        seed: int,
+        ageing: float,
+        recipe: Recipe | None,
     ) -> None:
         neurons, links = genome.neurons, genome.links
         self._genome, self._data = genome, data
         self._layout = layout = lay_out(genome)
         self._tapes = new_tapes(layout, int(np.diff(data.start).max()))
-        self._noise = noise_for(genome, seed, silent=plain)
+        self._noise = noise_for(genome, seed, recipe)
         self._plasticity = plasticity(links["age"], ageing)
         self._kept = np.ones(len(links), np.bool_)
-        recipe = recipe_of(genome)
-        self._rule = Rule(plain, scale, recipe.decay, recipe.sparsity)
+        self._rule = Rule(True, scale, 0.0, 0.0)
+        if recipe:
+            self._rule = Rule(False, scale, float(recipe.decay), float(recipe.sparsity))
+            neurons = neurons.copy()
+            neurons["rate"], neurons["bias_rate"], neurons["momentum"] = recipe.rate, recipe.rate, 0
         rates = neurons["rate"][links["target"]] * self._plasticity
         bias_rates = neurons["bias_rate"] * plasticity(neurons["age"], ageing)
-        momenta = neurons["momentum"] * np.float32(plain)
+        momenta = neurons["momentum"]
         weights = as_parameters(layout, links["weight"], neurons["bias"])
         self._learner = Learner(
             weights,
@@ -116,11 +132,13 @@ class Trainer:
             np.ones(3),
         )
 
-    def train(self, tiles: Indices, heat: float = 1.0, final_heat: float = 1.0) -> float:
-        """A step on each tile; gives the mean loss. Heat scales Adam's steps."""
+    def train(
+        self, tiles: Indices, rate_scale: float = 1.0, final_rate_scale: float = 1.0
+    ) -> float:
+        """A step on each tile; gives the mean loss. The scales are of Adam's steps."""
         state = self._rule, self._noise, self._tapes, self._learner, self._learner.weights.ravel()
-        cooling = (heat - final_heat) / len(tiles)
-        return _train(self._layout, self._data, tiles, *state, heat, cooling) / len(tiles)
+        fall = (rate_scale - final_rate_scale) / len(tiles)
+        return _train(self._layout, self._data, tiles, *state, rate_scale, fall) / len(tiles)
 
     def prune(self, count: int) -> None:
         """Keep that many links: those whose loss would hurt most, and old ones before young."""

@@ -41,16 +41,16 @@ def descend(learner: Learner, scale: float) -> None:
 
 @inline
 def adam(
-    learner: Learner, scale: float, heat: float, link_rows: int, decay: float, sparsity: float
+    learner: Learner, scale: float, rate_scale: float, link_rows: int, decay: float, sparsity: float
 ) -> None:
     clock = learner.clock
     clock[0], clock[1], clock[2] = clock[0] * _FIRST, clock[1] * _SECOND, clock[2] * _WARM_UP
     for k in range(3):
         clock[k] *= clock[k] > 1e-9
-    heat *= 1 - clock[2]
-    size = heat * math.sqrt(1 - clock[1]) / (1 - clock[0])
+    rate_scale *= 1 - clock[2]
+    size = rate_scale * math.sqrt(1 - clock[1]) / (1 - clock[0])
     for row in range(len(learner.weights)):
-        pull = heat * decay if row < link_rows else 0.0
+        pull = rate_scale * decay if row < link_rows else 0.0
         gradient = clip(fma(load(learner.gradient, row), scale, _FLOOR), _MAX_GRADIENT)
         mean = fma(load(learner.velocity, row), _FIRST, gradient * (1 - _FIRST))
         square = fma(load(learner.inertia, row), _SECOND, gradient * (1 - _SECOND) * gradient)

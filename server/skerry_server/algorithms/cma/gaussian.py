@@ -94,7 +94,6 @@ class Gaussian(Struct):
     noise: Doubles  # Of the samples that are out, a row for each pair.
     steps: Doubles
     widest: float  # The most that a step's expected length may grow to.
-    gains: Doubles  # What the caller knows of each number's scale. Steps are multiplied by it.
     sigma: float = 1.0
 
     def sample(self, seed: int, count: int) -> Doubles:
@@ -102,7 +101,7 @@ class Gaussian(Struct):
         self.sigma = min(self.sigma, self.widest / _length(self.factor))
         self.noise, self.steps = np.empty((2, (count + 1) // 2, len(self.mean)))
         _draw(self.factor, new_rng(), seed, self.noise, self.steps)
-        samples = np.repeat(self.sigma * self.steps * self.gains, 2, axis=0)
+        samples = np.repeat(self.sigma * self.steps, 2, axis=0)
         samples[1::2] *= -1
         return self.mean + samples[:count]
 
@@ -116,7 +115,7 @@ class Gaussian(Struct):
         credit, blame = _by_rank(credit, fitness), _by_rank(blame, fitness)
 
         pull = credit[::2] - credit[1::2]
-        _combine(self.sigma * pull, self.steps * self.gains, self.mean)
+        _combine(self.sigma * pull, self.steps, self.mean)
         fading = (parents + 2) / (size + parents + 5)
         if strength := math.fsum(pull * pull):
             self.path *= 1 - fading
@@ -150,7 +149,7 @@ def gaussian(mean: Doubles, spread: Doubles) -> Gaussian:
     factor = np.diag(spread) if len(mean) <= FULL_UP_TO else spread[None].copy()
     nothing = np.zeros((0, len(mean)))
     widest = _MOST_GROWTH * _length(factor)
-    return Gaussian(mean, factor, np.zeros(len(mean)), nothing, nothing, widest, np.ones(len(mean)))
+    return Gaussian(mean, factor, np.zeros(len(mean)), nothing, nothing, widest)
 
 
 def usual_brood(weights: int) -> int:

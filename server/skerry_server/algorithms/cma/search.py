@@ -11,7 +11,6 @@ from skerry_common.trials import Outcome, Trials, alike
 from skerry_server.algorithms.base import Event, Search, ranking
 from skerry_server.algorithms.cma.gaussian import usual_brood
 from skerry_server.algorithms.cma.lineage import Lineage, begun
-from skerry_server.algorithms.cma.lookout import Lookout
 from skerry_server.algorithms.cma.scouting import scout
 from skerry_server.algorithms.cma.shapes import as_found, from_nothing, on_top
 
@@ -31,17 +30,12 @@ class Cma(Search, kw_only=True):
     best: Genomes | None = None
     best_fitness: float = -math.inf
     best_is_migrant: bool = False  # If so, it has not been tuned as it is.
-    lookout: Lookout | None = None  # Of an environment.
     told: int = 0  # Broods.
     bare_starts_left: int = _BARE_STARTS
     last_level: float = -math.inf  # Where the last of those ended.
     starts: int = 0  # From nothing, after those.
     tries: int = 0  # On top of the best.
     lead: int = 0  # Trials spent on top of the best, less those spent from nothing.
-
-    def __post_init__(self) -> None:
-        if self.spec.kind == "gymnasium" and not self.lookout:
-            self.lookout = Lookout(np.ones(self.spec.inputs))
 
     @property
     def overlap(self) -> int:
@@ -57,17 +51,11 @@ class Cma(Search, kw_only=True):
         share = math.ceil((self.parallel or 1) / (self.overlap + 1))
         usual = usual_brood(len(lineage.gaussian.mean))
         usual *= _NOISY_WIDENING if self.spec.noisy else 1
-        orders = {}
-        if self.lookout:
-            orders = self.lookout.orders()
-            lineage.gaussian.gains = lineage.shape.by_input(self.lookout.gains())
-        return alike(lineage.breed(seed, self.population or max(usual, share)), seed, **orders)
+        return alike(lineage.breed(seed, self.population or max(usual, share)), seed)
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
         lineage, spec, noisy = self.out.pop(0), self.spec, bool(self.spec.noisy)
         fitness = np.where(np.isnan(outcome.fitness), -np.inf, outcome.fitness)
-        if self.lookout and not lineage.scout:
-            self.lookout.learn(outcome)
         lineage.learn(fitness, noisy, math.inf if spec.best is None else spec.sign * spec.best)
         self.told += 1
         self.lead += len(trials) if lineage.built_on_best else -len(trials)

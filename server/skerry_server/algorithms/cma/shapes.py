@@ -43,13 +43,6 @@ class Shape(Struct, frozen=True):
         spread = np.sqrt(_FAN_IN / np.maximum(fan_in, _FAN_IN))
         return np.concatenate([spread[targets], spread[genome.inputs :] if self.biased else []])
 
-    def by_input(self, values: Doubles) -> Doubles:
-        """For each number, the value of the input that it weighs, or else 1."""
-        genome, result = self.genome, np.ones(len(self.numbers()))
-        links = np.flatnonzero(genome.links["source"] < genome.inputs)
-        result[links] = values[genome.links["source"][links]]
-        return result
-
     def filled(self, numbers: Doubles, broods: int) -> Genomes:
         """A genome for each row of numbers, which took that many broods to tune."""
         count, links = len(numbers), len(self.genome.links)
@@ -71,6 +64,10 @@ def from_nothing(spec: TaskSpec, level: int, max_links: int, seed: int) -> Shape
     hidden = 2**level if level else 0
     genome = _extended(spec.bare_genome(), hidden, spec.memory, level > 2, max_links, seed)
     return Shape(genome, level > 0)
+
+
+def with_hidden(spec: TaskSpec, hidden: int, max_links: int, seed: int) -> Shape:
+    return Shape(_extended(spec.bare_genome(), hidden, spec.memory, True, max_links, seed), True)
 
 
 def on_top(genome: Genomes, spec: TaskSpec, tries: int, max_links: int, seed: int) -> Shape:

@@ -24,7 +24,8 @@ class Learners(Struct):
 
     def note(self, genomes: Genomes, outcome: Outcome) -> list[Event]:
         self.generation += 1
-        speeds = outcome.measures.get("learning_speed", np.full(len(outcome), np.nan))
+        if (speeds := outcome.measures.learning_speed) is None:
+            return []
         order = ranking(speeds)
         order = order[np.isfinite(speeds[order]) & np.isfinite(outcome.scores[order])]
         if not len(order):
@@ -44,13 +45,14 @@ class Learners(Struct):
         return [Event("learners", details)]
 
     def _profile(self, genomes: Genomes, outcome: Outcome, index: int) -> dict[str, Any]:
-        genome = genomes.part(index, index + 1)
+        genome, measures = genomes.part(index, index + 1), outcome.measures
+        assert measures.learning_speed is not None and measures.epochs is not None
         learning = genome.neurons[genome.inputs :]
         functions = np.bincount(learning["function"][: -genome.outputs])
         return {
             "generation": self.generation,
-            "speed": _short(outcome.measures["learning_speed"][index]),
-            "epochs": _short(outcome.measures["epochs"][index]),
+            "speed": _short(measures.learning_speed[index]),
+            "epochs": _short(measures.epochs[index]),
             "score": _short(outcome.scores[index]),
             "neurons": int(functions.sum()),
             "links": len(genome.links),

@@ -11,9 +11,10 @@ from skerry_common.genome.editing import blank_brood, copy_genome, finished
 from skerry_common.genome.genomes import MAX_NEURONS, MOMENTUM, Genomes, join
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.random import Rng, below, new_rng, reseed, uniform
-from skerry_common.trials import Outcome, Trials, alike, scored_genomes
-from skerry_server.algorithms.aggregation import grafted
-from skerry_server.algorithms.base import Event, Search, ranking
+from skerry_common.orders import Train
+from skerry_common.trials import Outcome, Trials, scored_genomes
+from skerry_server.algorithms.aggregation import aggregated
+from skerry_server.algorithms.base import Event, Search, in_slices, ranking
 from skerry_server.algorithms.gannag.crossover import Places, cross, new_places, random_cut
 from skerry_server.algorithms.gannag.founding import founders
 from skerry_server.algorithms.gannag.learners import Learners
@@ -67,7 +68,7 @@ def _breed(
 
 
 def _steadied(genomes: Genomes) -> Genomes:
-    """Under Adam a momentum holds something else, and may be too near 1 for the plain rule."""
+    """A momentum from a network file may be too near 1 to learn with."""
     neurons = genomes.neurons.copy()
     neurons["momentum"] = neurons["momentum"].clip(max=MOMENTUM)
     return genomes._replace(neurons=neurons)
@@ -89,12 +90,16 @@ class Gannag(Search, kw_only=True):
             )
 
     @property
+    def grows(self) -> bool:
+        return True
+
+    @property
     def _trains(self) -> bool:
-        return self.spec.trained and self.settings.train > 0
+        return bool(self.spec.training and self.settings.train)
 
     @property
     def _ageing(self) -> float:
-        return self.spec.facts.get("ageing", AGEING)
+        return self.spec.training.ageing if self.spec.training else AGEING
 
     @property
     def _size(self) -> int:
@@ -111,9 +116,7 @@ class Gannag(Search, kw_only=True):
                 brood = join([brood, parents.part(0, min(s.elite, parents.size))])
         else:
             brood = self._found(seed)
-        if not self._trains:
-            return alike(brood, seed)
-        return alike(brood, seed, train=s.train, plain=1, stop_error=s.stop_error)
+        return in_slices(self.spec, brood, seed, s.train, Train(0, None, stop_error=s.stop_error))
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
         genomes = scored_genomes(trials, outcome)
@@ -128,7 +131,7 @@ class Gannag(Search, kw_only=True):
         if self.base:
             rng, base = np.random.default_rng(seed), _steadied(self.base)
             widths = rng.integers(1, width + 1, self._size).tolist()
-            return join([grafted(rng, base, w, self._ageing, self.max_links) for w in widths])
+            return join([aggregated(rng, base, w, self._ageing, self.max_links) for w in widths])
         bare, depth = self.spec.bare_genome(), self.settings.max_layers
         return founders(bare, self._size, seed, self.rules(), depth, width)
 

@@ -7,8 +7,9 @@ from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import Genomes, join
-from skerry_common.trials import Outcome, Trials, alike, scored_genomes
-from skerry_server.algorithms.base import Event, Search, ranking
+from skerry_common.orders import Recipe, Train
+from skerry_common.trials import Outcome, Trials, scored_genomes
+from skerry_server.algorithms.base import Event, Search, in_slices, ranking
 from skerry_server.algorithms.gnarl.breeding import founders, offspring
 from skerry_server.algorithms.gnarl.settings import GnarlSettings, Rules
 
@@ -47,7 +48,7 @@ class Gnarl(Search, kw_only=True):
                 brood = join([brood, parents])
         else:
             brood = founders(self.spec.bare_genome(), self._size, seed, rules, self.settings)
-        return alike(brood, seed, train=self.settings.train)
+        return in_slices(self.spec, brood, seed, self.settings.train, Train(0, Recipe()))
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
         if self.spec.noisy:

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import MAX_LINKS, MAX_NEURONS, Genomes, Operator
-from skerry_common.training import Recipe, recipe_of, with_recipe
+from skerry_common.orders import Recipe
 from skerry_server.algorithms.lamarckian.plans import Budget, Member, Plan, between, varied
 from skerry_server.algorithms.reshaping import (
     credited,
@@ -33,14 +33,14 @@ _MOVES = {"restart": 3, "retrain": 1, "prune": 2, "rewire": 1, "grow": 2, "merge
 
 
 class Planner:
-    """Plans one plan."""
+    """Makes one plan."""
 
     def __init__(self, rng: Generator, budget: Budget) -> None:
         self._rng, self._budget = rng, budget
 
     def opening(self, number: int) -> Plan:
         depth, width, function, recipe = OPENINGS[number]
-        return self._fresh(self._layers(depth, width, function, recipe))
+        return self._fresh(self._layers(depth, width, function), recipe)
 
     def newcomer(self) -> Plan:
         """A layered network, drawn at random near one of the openings."""
@@ -48,17 +48,18 @@ class Planner:
         depth, width, function, recipe = OPENINGS[rng.integers(len(OPENINGS))]
         depth = max(1, depth + int(rng.integers(-1, 2)))
         width = round(width * between(rng, 0.4, 1.6))
-        return self._fresh(self._layers(depth, width, function, varied(rng, recipe)))
+        recipe = varied(rng, recipe)
+        return self._fresh(self._layers(depth, width, function), recipe)
 
-    def _fresh(self, genome: Genomes) -> Plan:
+    def _fresh(self, genome: Genomes, recipe: Recipe) -> Plan:
         steps = self._budget.most_steps(genome) * between(self._rng, 0.3, 1)
-        return self._budget.plan(genome, steps)
+        return self._budget.plan(genome, recipe, steps)
 
     def child(self, parent: Member, mate: Member) -> Plan:
         rng, genome, links = self._rng, parent.genome, parent.links
         hidden = genome.neurons[genome.inputs : -genome.outputs]
         function = Function(int(rng.choice(hidden["function"] if len(hidden) else _FUNCTIONS)))
-        recipe = varied(rng, recipe_of(genome))
+        recipe = varied(rng, parent.recipe)
         # What an earlier release has learned is built upon, never replaced or diluted.
         aged = genome.links["age"].any() or mate.genome.links["age"].any()
         move = rng.choice(list(_MOVES), p=_shares(bool(aged)))
@@ -71,7 +72,7 @@ class Planner:
             if rng.random() < 0.3:
                 function = _FUNCTIONS[rng.integers(len(_FUNCTIONS))]
             keep = int(links * between(rng, 0.7, 3))
-            genome = self._layers(depth, max(width, 4), function, recipe, 3 * keep + 500)
+            genome = self._layers(depth, max(width, 4), function, 3 * keep + 500)
         elif move == "prune":
             keep = int(links * between(rng, 0.35, 0.85))
         elif move == "rewire":
@@ -85,25 +86,25 @@ class Planner:
             keep = int(links * between(rng, 0.8, 1.6))
         if len(genome.links) > MAX_LINKS or len(genome.neurons) > MAX_NEURONS:
             genome = parent.genome
-        genome = credited(with_recipe(genome, recipe), Operator.TUNE)
+        genome = credited(genome, Operator.TUNE)
         steps = self._budget.most_steps(genome) * between(rng, 0.2, 1)
-        plan = self._budget.plan(genome, steps, keep)
+        plan = self._budget.plan(genome, recipe, steps, keep)
         plan.family = 0 if move == "restart" else parent.family
         return plan
 
     def _layers(
-        self, depth: int, width: float, function: Function, recipe: Recipe, most: float = MAX_LINKS
+        self, depth: int, width: float, function: Function, most: float = MAX_LINKS
     ) -> Genomes:
         """As wide as asked, if the allowance can train that."""
         spec = self._budget.spec
-        steps = min(max(40 * spec.facts["tiles"], 1000), 6000)
-        affordable = self._budget.work / steps * spec.facts["tiles"] / spec.facts["frames"]
+        steps = min(max(40 * spec.examples.tiles, 1000), 6000)
+        affordable = self._budget.work / steps * spec.examples.tiles / spec.examples.frames
         most = min(most, affordable, 3 * self._budget.links + 500)
         while width > 2 and width * (spec.inputs + spec.outputs + (depth - 1) * width) > most:
             width *= 0.9
         if spec.inputs * spec.outputs > MAX_LINKS:
             depth = max(depth, 1)
-        return with_recipe(layered(self._rng, spec, [int(width)] * depth, function), recipe)
+        return layered(self._rng, spec, [int(width)] * depth, function)
 
 
 def _shares(aged: bool) -> list[float]:

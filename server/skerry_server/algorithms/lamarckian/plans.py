@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.random import Generator
 
 from skerry_common.genome.genomes import MAX_LINKS, Genomes, Operator
+from skerry_common.orders import Recipe, Train
 from skerry_common.task import TaskSpec
-from skerry_common.training import Recipe, step_work
+from skerry_common.training import SLICE_WORK
 from skerry_server.algorithms.reshaping import credited
 
 _LOWEST, _HIGHEST = Recipe(3e-3, 1e-3, 1e-3, 0, 1e-3), Recipe(0.05, 1, 3, 1, 1)
@@ -20,17 +22,28 @@ class Plan(Struct):
     """It is given in slices, so that no trial takes long. One of no steps is only scored."""
 
     genome: Genomes
-    steps: int
-    keep: int  # Links at the end.
-    done: int = 0
+    order: Train  # For the whole of it.
+    done: int = 0  # Steps.
     family: int = 0  # Networks that descend from one set of random weights share it.
+
+    def next_slice(self, spec: TaskSpec) -> Train:
+        if not (left := int(self.order.steps) - self.done):
+            return self.order
+        slices = math.ceil(left * spec.examples.step_work(self.genome) / SLICE_WORK)
+        steps, begin = max(1, left // slices), self.done / self.order.steps
+        self.done += steps
+        return replace(self.order, steps=steps, begin=begin, end=self.done / self.order.steps)
 
 
 class Member(Struct):
     genome: Genomes
     fitness: float
-    steps: int  # Of its last plan.
+    last: Train  # The order of its last plan.
     family: int = 0
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.last.recipe or Recipe()
 
     @property
     def links(self) -> int:
@@ -47,16 +60,16 @@ class Budget:
     fewest_steps: int = 200
 
     def most_steps(self, genome: Genomes) -> float:
-        affordable = self.work / step_work(self.spec, genome)
-        return min(affordable, _MOST_EPOCHS * self.spec.facts["tiles"])
+        affordable = self.work / self.spec.examples.step_work(genome)
+        return min(affordable, _MOST_EPOCHS * self.spec.examples.tiles)
 
-    def plan(self, genome: Genomes, steps: float, keep: float = MAX_LINKS) -> Plan:
+    def plan(self, genome: Genomes, recipe: Recipe, steps: float, keep: float = MAX_LINKS) -> Plan:
         """As near to those steps, and to keeping that many links, as can be afforded."""
         keep = max(1, min(int(keep), self.links, len(genome.links)))
         if keep < len(genome.links):
             genome = credited(genome, Operator.PRUNE)
         steps = min(max(steps, self.fewest_steps), self.most_steps(genome))
-        return Plan(genome, math.ceil(steps), keep)
+        return Plan(genome, Train(math.ceil(steps), recipe, keep=keep))
 
 
 def between(rng: Generator, low: float, high: float) -> float:
@@ -69,4 +82,4 @@ def varied(rng: Generator, recipe: Recipe) -> Recipe:
     for k in np.flatnonzero(rng.random(len(values)) < 0.5):
         values[k] *= between(rng, 1 / 2.5, 2.5)
     sparsity = float(rng.choice([0, 0.5, 1])) if rng.random() < 0.2 else recipe.sparsity
-    return Recipe(*values.clip(_LOWEST, _HIGHEST))._replace(sparsity=sparsity)
+    return Recipe(*values.clip(_LOWEST, _HIGHEST).tolist())._replace(sparsity=sparsity)

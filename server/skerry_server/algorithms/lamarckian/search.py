@@ -1,4 +1,4 @@
-"""Evolution in which every child takes a plan of training, and keeps what it learns."""
+"""Evolution in which every child is trained to a plan, and keeps what it learns."""
 
 import math
 
@@ -7,7 +7,8 @@ from msgspec import field
 from numpy.random import Generator
 
 from skerry_common.genome.genomes import Genomes, join
-from skerry_common.training import SLICE_WORK, slice_steps, step_work
+from skerry_common.orders import Recipe, Train
+from skerry_common.training import SLICE_WORK
 from skerry_common.trials import Outcome, Trials, scored_genomes
 from skerry_server.algorithms.base import Event, Search
 from skerry_server.algorithms.lamarckian.growing import GrowthPlanner
@@ -30,6 +31,10 @@ class Lamarckian(Search):
     planned: int = 0
 
     @property
+    def grows(self) -> bool:
+        return True
+
+    @property
     def overlap(self) -> int:
         return max(1, math.ceil((self.parallel or _IN_FLIGHT) / self._brood) - 1)
 
@@ -43,36 +48,38 @@ class Lamarckian(Search):
             self.waiting.pop(0) if self.waiting else self._plan(rng) for _ in range(self._brood)
         ]
         self.training += plans
-        orders = [self._next_slice(plan) for plan in plans]
         return Trials(
             join([plan.genome for plan in plans]),
             rng.integers(2**63, size=len(plans), dtype=np.uint64),
-            {name: np.array([each[name] for each in orders], float) for name in orders[0]},
+            [(plan.next_slice(self.spec), 1) for plan in plans],
         )
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
-        genomes = scored_genomes(trials, outcome)
+        genomes, work = scored_genomes(trials, outcome), outcome.measures.work
         for k in range(len(trials)):
             plan = self.training.pop(0)
-            if math.isnan(outcome.fitness[k]):
+            if math.isnan(outcome.fitness[k]) or work is None:
                 continue
-            self.work += float(outcome.measures["work"][k])
+            self.work += float(work[k])
             plan.genome = genomes.take([k])
-            if plan.done < plan.steps:
+            if plan.done < plan.order.steps:
                 self.waiting.append(plan)
             else:
                 fitness = float(outcome.fitness[k])
-                self._admit(Member(plan.genome, fitness, plan.steps, plan.family))
+                self._admit(Member(plan.genome, fitness, plan.order, plan.family))
         return []
 
     def adopt(self, genomes: Genomes, outcome: Outcome) -> None:
         for k in np.flatnonzero(~np.isnan(outcome.fitness)).tolist():
             genome = genomes.take([k])
-            steps = self.members[0].steps if self.members else slice_steps(self.spec, genome)
-            self._admit(Member(genome, float(outcome.fitness[k]), int(steps)))
+            usual = Train(int(self.spec.examples.slice_steps(genome)), Recipe())
+            last = (
+                Train(self.members[0].last.steps, self.members[0].recipe) if self.members else usual
+            )
+            self._admit(Member(genome, float(outcome.fitness[k]), last))
 
     def _budget(self) -> Budget:
-        """Courses lengthen as the run does, so a run of any length ends with most of them done."""
+        """Plans lengthen as the run does, so a run of any length ends with most of them done."""
         work = max(SLICE_WORK / 2, self.work / (3 * self._brood * (self.overlap + 1)))
         return Budget(self.spec, self.max_links, work)
 
@@ -93,20 +100,6 @@ class Lamarckian(Search):
         if rng.random() < 0.15:
             return self.members[rng.integers(len(self.members))]
         return self.members[int(rng.integers(min(_ELITE, len(self.members)), size=2).min())]
-
-    def _next_slice(self, plan: Plan) -> dict[str, float]:
-        limits = {"keep": plan.keep, "ceiling": self.max_links}
-        if not (left := plan.steps - plan.done):
-            return {"train": 0, "begin": 0, "end": 1, **limits}
-        slices = math.ceil(left * step_work(self.spec, plan.genome) / SLICE_WORK)
-        steps, begin = max(1, left // slices), plan.done / plan.steps
-        plan.done += steps
-        return {
-            "train": steps / slice_steps(self.spec, plan.genome),
-            "begin": begin,
-            "end": plan.done / plan.steps,
-            **limits,
-        }
 
     def _admit(self, member: Member) -> None:
         """One family may not fill the elite, or a fresh start could never catch up."""

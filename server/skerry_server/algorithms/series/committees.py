@@ -7,25 +7,19 @@ lucky. The mean of those near the best forecasts better than any that could be p
 from numpy.random import Generator
 
 from skerry_common.filters import Bank
-from skerry_common.genome.genomes import Genomes, Operator
+from skerry_common.genome.genomes import Genomes
+from skerry_common.orders import Train
 from skerry_common.task import TaskSpec
-from skerry_server.algorithms.lamarckian.plans import Member
+from skerry_server.algorithms.lamarckian.plans import Member, Plan
 from skerry_server.algorithms.reshaping import merged
 
 _MOST_MEMBERS = 12
-_NEAR, _TRUST, _DOUBT = 1.5, 1.2, 0.25  # In units of the task's luck.
+_NEAR = 1.5  # In units of the task's luck.
 
 
-def bonus(spec: TaskSpec, genome: Genomes) -> float:
-    """Fitness for the members of a committee, less a price for each further try at training."""
-    members, plans = genome.ancestry[0, [Operator.CROSSOVER, Operator.TUNE]].tolist()
-    merit: float = _TRUST * members / (members + 3) - _DOUBT * max(plans - 1, 0)
-    return spec.facts["luck"] * merit
-
-
-def committee(rng: Generator, spec: TaskSpec, ranked: list[Member], max_links: int) -> Genomes:
+def committee(rng: Generator, spec: TaskSpec, ranked: list[Member], max_links: int) -> Plan:
     """As many of those near the best as fit. Small ones go first where room is short."""
-    bank, margin = Bank(spec.interface, spec.facts), spec.facts["luck"]
+    bank, margin = Bank(spec.interface, spec.examples.history), spec.examples.luck
     near = [each for each in ranked if each.fitness >= ranked[0].fitness - _NEAR * margin]
     price = 8 * rng.random() * margin / max_links
     near.sort(key=lambda each: price * each.links - each.fitness)
@@ -35,9 +29,7 @@ def committee(rng: Generator, spec: TaskSpec, ranked: list[Member], max_links: i
         wider = merged(_scaled(mean, 2 - share), _scaled(bank.opened(each.genome), share))
         if members < _MOST_MEMBERS and len(bank.closed(wider).links) <= max_links:
             mean, members = wider, members + 1
-    genome = bank.closed(mean)
-    genome.ancestry[0, [Operator.CROSSOVER, Operator.TUNE]] = members - 1, 0
-    return genome
+    return Plan(bank.closed(mean), Train(0, near[0].recipe, committee=members))
 
 
 def _scaled(genome: Genomes, factor: float) -> Genomes:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from skerry_common.arrays import LINK, Flags, Records
 from skerry_common.filters import SPANS, Bank, forecast_inputs
 from skerry_common.functions import Function
-from skerry_common.genome.genomes import MAX_DELAY, Genomes, Operator
+from skerry_common.genome.genomes import MAX_DELAY, Genomes
 from skerry_common.genome.stripping import keeping
 from skerry_common.task import TaskSpec
 from skerry_server.algorithms.lamarckian.plans import between
@@ -24,7 +24,7 @@ class Designer:
 
     def __init__(self, rng: Generator, spec: TaskSpec, bank: Bank) -> None:
         self._rng, self._spec, self._bank = rng, spec, bank
-        self._reach = int(min(spec.facts["reach"], MAX_DELAY))
+        self._reach = int(min(spec.examples.history.reach, MAX_DELAY))
         self._lavish = rng.random() < 0.35  # With enough rows, ridge regression bears any taps.
 
     def blocks(self, output: int) -> list[list[Tap]]:
@@ -90,9 +90,7 @@ def is_linear(genome: Genomes) -> Flags:
 def linear_part(genome: Genomes) -> Genomes:
     places = np.arange(len(genome.neurons))
     ends = (places < genome.inputs) | (places >= _first_output(genome))
-    part = keeping(genome, ends, genome.links[is_linear(genome)])
-    part.ancestry[0, [Operator.CROSSOVER, Operator.TUNE]] = 0  # They told of the hidden neurons.
-    return part
+    return keeping(genome, ends, genome.links[is_linear(genome)])
 
 
 def taps_of(links: Records) -> list[Tap]:
@@ -105,7 +103,7 @@ def with_taps(genome: Genomes, output: int, taps: list[Tap]) -> Genomes:
     return rebuilt(genome, genome.neurons, genome.links, added)
 
 
-def grafted(
+def with_layers(
     rng: Generator,
     spec: TaskSpec,
     genome: Genomes,
@@ -115,15 +113,15 @@ def grafted(
 ) -> Genomes:
     """With new layers that read those taps and are silent so far. They recur if `spec.memory`."""
     interface = replace(spec.interface, inputs=spec.interface.inputs[:1] * len(taps))
-    graft = layered(rng, replace(spec, interface=interface), widths, function)
-    hidden, links, (sources, delays) = sum(widths), graft.links.copy(), np.array(taps).T
+    added = layered(rng, replace(spec, interface=interface), widths, function)
+    hidden, links, (sources, delays) = sum(widths), added.links.copy(), np.array(taps).T
     outputs = _first_output(genome) + np.arange(genome.outputs)
     place = np.concatenate([sources, len(genome.neurons) + np.arange(hidden), outputs])
     tapped = links["source"] < len(taps)
     links["delay"][tapped] = delays[links["source"][tapped]]
     links["weight"][links["target"] >= len(taps) + hidden] = 0
     links["source"], links["target"] = place[links["source"]], place[links["target"]]
-    neurons = np.concatenate([genome.neurons, graft.neurons[len(taps) :][:hidden]])
+    neurons = np.concatenate([genome.neurons, added.neurons[len(taps) :][:hidden]])
     return rebuilt(genome, neurons, genome.links, links)
 
 

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from skerry_common.filters import Bank, front_of, repeating
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import Genomes, Operator
-from skerry_common.training import Recipe, recipe_of, with_recipe
+from skerry_common.orders import Recipe, Train
 from skerry_server.algorithms.lamarckian.plans import Budget, Member, Plan, between, varied
 from skerry_server.algorithms.reshaping import (
     credited,
@@ -20,25 +20,25 @@ from skerry_server.algorithms.reshaping import (
 from skerry_server.algorithms.series.designs import (
     Designer,
     Tap,
-    grafted,
     is_linear,
     linear_part,
     taps_of,
+    with_layers,
     with_taps,
 )
 
 _FUNCTIONS = Function.SWISH, Function.SWISH, Function.TANH, Function.RELU
-_MOVES = ["regraft"] * 5 + ["retrain", "prune", "rewire", "grow"]
+_MOVES = ["restart"] * 5 + ["retrain", "prune", "rewire", "grow"]
 _MOST_LINEAR_LINKS, _MOST_HIDDEN_TAPS = 400, 64  # For each output.
-_BARE_GRAFTS, _BARE_REGRAFTS = 0.25, 0.15  # The shares that drop the linear model.
+_BARE_STARTS, _BARE_RESTARTS = 0.25, 0.15  # The shares that drop the linear model.
 
 
 class ForecastPlanner:
-    """Plans one plan."""
+    """Makes one plan."""
 
     def __init__(self, rng: Generator, budget: Budget) -> None:
         self._rng, self._budget, self._spec = rng, budget, budget.spec
-        self._bank = Bank(self._spec.interface, self._spec.facts)
+        self._bank = Bank(self._spec.interface, self._spec.examples.history)
         self._designer = Designer(rng, self._spec, self._bank)
 
     def linear(self, parent: Member | None) -> Plan:
@@ -64,22 +64,23 @@ class ForecastPlanner:
             genome = with_taps(genome, output, taps)
         return self._solving(credited(genome, Operator.ADD_LINK), parent)
 
-    def graft(self, base: Member) -> Plan:
+    def nonlinear(self, base: Member) -> Plan:
         """Random layers and a random recipe on a linear model."""
         rng, genome = self._rng, linear_part(self._bank.opened(base.genome))
         taps = taps_of(genome.links) if rng.random() < 0.35 else self._new_taps()
-        genome = self._or_last_value(genome, _BARE_GRAFTS)
+        genome = self._or_last_value(genome, _BARE_STARTS)
         strength = between(rng, 0.003, 2)
         recipe = Recipe(
             between(rng, 0.003, 0.02),
             strength * between(rng, 0.05, 0.4),
             math.sqrt(strength) * between(rng, 0.03, 1),
             float(rng.choice([0, 0.5, 1])),
+            jitter=0.0,
         )
         widths = [int(between(rng, 2, 32))] * int(rng.choice([1, 1, 2]))
         function = _FUNCTIONS[rng.integers(len(_FUNCTIONS))]
-        genome = self._grafted(genome, taps, widths, function, rng.random() < 0.2)
-        steps = between(rng, 10, 200) * self._spec.facts["tiles"]
+        genome = self._with_layers(genome, taps, widths, function, rng.random() < 0.2)
+        steps = between(rng, 10, 200) * self._spec.examples.tiles
         return self._training(genome, recipe, steps, between(rng, 0.2, 2) * len(genome.links))
 
     def offspring(self, parent: Member, base: Member) -> Plan:
@@ -88,11 +89,11 @@ class ForecastPlanner:
         genome, move = bank.opened(parent.genome), rng.choice(_MOVES)
         hidden = genome.neurons[genome.inputs : -genome.outputs]
         if not len(hidden):
-            return self.graft(parent)
+            return self.nonlinear(parent)
         function = Function(int(rng.choice(hidden["function"])))
         learned = genome.links[~is_linear(genome)]
         keep = float(len(learned))
-        if move == "regraft":
+        if move == "restart":
             taps = taps_of(learned[learned["source"] < genome.inputs])
             if rng.random() < 0.3 or not taps:
                 taps = sorted({*taps, *self._new_taps()})
@@ -101,9 +102,11 @@ class ForecastPlanner:
             width = math.ceil(widths.max() * between(rng, 0.4, 1.6))
             recurs = bool(learned["delay"][learned["source"] >= genome.inputs].any())
             start = linear_part(bank.opened((base if rng.random() < 0.3 else parent).genome))
-            start = self._or_last_value(start, _BARE_REGRAFTS)
+            start = self._or_last_value(start, _BARE_RESTARTS)
             layers = [width] * int(np.clip(depth, 1, 3))
-            genome = self._grafted(start, taps, layers, function, recurs != (rng.random() < 0.15))
+            genome = self._with_layers(
+                start, taps, layers, function, recurs != (rng.random() < 0.15)
+            )
             keep *= between(rng, 0.4, 2)
         elif move == "prune":
             keep *= between(rng, 0.35, 0.85)
@@ -117,8 +120,10 @@ class ForecastPlanner:
             function = Function.MEMORY if rng.random() < 0.25 else function
             genome = with_more_neurons(rng, genome, count, function)
             keep = keep * between(rng, 1, 1.6) + 4
-        recipe = varied(rng, recipe_of(parent.genome))
-        plan = self._training(genome, recipe, parent.steps * between(rng, 0.4, 4), keep)
+        recipe = varied(rng, parent.recipe)
+        plan = self._training(genome, recipe, parent.last.steps * between(rng, 0.4, 4), keep)
+        if move != "restart":
+            plan.order = replace(plan.order, trainings=parent.last.trainings + 1)
         plan.family = parent.family
         return plan
 
@@ -131,7 +136,7 @@ class ForecastPlanner:
         output = int(self._rng.integers(self._spec.outputs))
         return sorted({tap for block in self._designer.blocks(output) for tap in block})
 
-    def _grafted(
+    def _with_layers(
         self, genome: Genomes, taps: list[Tap], widths: list[int], function: Function, memory: bool
     ) -> Genomes:
         rng, most = self._rng, _MOST_HIDDEN_TAPS * genome.outputs
@@ -141,14 +146,18 @@ class ForecastPlanner:
         while widths[0] > 2 and widths[0] * (len(taps) + sum(widths[1:])) > affordable:
             widths = [widths[0] * 4 // 5] * len(widths)
         spec = replace(self._spec, memory=memory)
-        return credited(grafted(rng, spec, genome, taps, widths, function), Operator.ADD_NEURON)
+        return credited(with_layers(rng, spec, genome, taps, widths, function), Operator.ADD_NEURON)
 
     def _solving(self, opened: Genomes, parent: Member | None) -> Plan:
         family = parent.family if parent else 0
-        return Plan(self._bank.closed(opened), 1, self._budget.links, family=family)
+        return Plan(
+            self._bank.closed(opened), Train(1, Recipe(), keep=self._budget.links), family=family
+        )
 
     def _training(self, opened: Genomes, recipe: Recipe, steps: float, learned: float) -> Plan:
         """`learned` is how many links to keep besides the filters and the linear part."""
-        genome = credited(with_recipe(self._bank.closed(opened), recipe), Operator.TUNE)
+        genome = credited(self._bank.closed(opened), Operator.TUNE)
         fixed = is_linear(opened).sum() + (genome.links["target"] < front_of(genome)).sum()
-        return self._budget.plan(genome, steps, int(fixed) + max(learned, 4))
+        plan = self._budget.plan(genome, recipe, steps, int(fixed) + max(learned, 4))
+        plan.order = replace(plan.order, trainings=1)
+        return plan

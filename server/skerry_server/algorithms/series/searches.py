@@ -1,16 +1,15 @@
-"""Two schools that begin with what can be solved for directly."""
+"""Two Lamarckian searches that begin with what can be solved for directly."""
 
-import numpy as np
 from msgspec import field
 from numpy.random import Generator
 
 from skerry_common.filters import front_of, repeating
-from skerry_common.genome.genomes import Operator
-from skerry_common.trials import Outcome, Trials, repeats, scored_genomes
+from skerry_common.orders import FitAutomaton, Recipe, Train
+from skerry_common.trials import Outcome, Trials, alike, scored_genomes
 from skerry_server.algorithms.base import Event
 from skerry_server.algorithms.lamarckian.plans import Budget, Member, Plan
 from skerry_server.algorithms.lamarckian.search import Lamarckian
-from skerry_server.algorithms.series.committees import bonus, committee
+from skerry_server.algorithms.series.committees import committee
 from skerry_server.algorithms.series.planning import ForecastPlanner
 
 _FIRST_LINEAR, _LINEAR_KEPT = 40, 8
@@ -22,40 +21,36 @@ _AUTOMATA = 2, 3, 4, 4, 5, 5, 5, 5, 5, 5, 6, 6, 6, 6, 7, 8, 10, 12
 
 
 class Forecasting(Lamarckian):
-    """Repeating the last value comes first, then linear models, and then grafts on the best."""
+    """First repeating the last value, then linear models, and then hidden layers on the best."""
 
     # The best of each family, fittest first: among linear models, and among all networks.
     linear: list[Member] = field(default_factory=list)
     candidates: list[Member] = field(default_factory=list)
 
     def _plan(self, rng: Generator) -> Plan:
-        supported = max(_LINKS_A_TILE * int(self.spec.facts["tiles"]), _ALWAYS_SUPPORTED)
+        supported = max(_LINKS_A_TILE * self.spec.examples.tiles, _ALWAYS_SUPPORTED)
         most_links = min(self.max_links, supported * self.spec.outputs)
         budget = Budget(self.spec, most_links, self._budget().work, _FEWEST_STEPS)
         planner = ForecastPlanner(rng, budget)
         self.planned += 1
         if self.planned == 1:
-            return Plan(repeating(self.spec), 0, self.max_links)
+            return Plan(repeating(self.spec), Train(0, Recipe()))
         if self.planned % _COMMITTEE_EVERY == 0 and self.candidates:
-            genome = committee(rng, self.spec, self.candidates, most_links)
-            return Plan(genome, 0, self.max_links)
+            return committee(rng, self.spec, self.candidates, most_links)
         early = _FIRST_LINEAR / self.planned
         base = self.linear[int(len(self.linear) * rng.random() ** 2)] if self.linear else None
         if not base or rng.random() < max(early, 0.2):
             plan = planner.linear(base if rng.random() > max(early, 0.3) else None)
         elif rng.random() < max(2 * early, 0.5):
-            plan = planner.graft(base)
+            plan = planner.nonlinear(base)
         else:
             plan = planner.offspring(self._parent(rng), base)
         plan.family = plan.family or self.planned
         return plan
 
-    def _next_slice(self, plan: Plan) -> dict[str, float]:
-        return super()._next_slice(plan) | {"bonus": bonus(self.spec, plan.genome)}
-
     def _admit(self, member: Member) -> None:
         genome = member.genome
-        if self.members and genome.ancestry[0, Operator.CROSSOVER]:
+        if self.members and member.last.committee > 1:
             return  # A committee is a result, and no parent.
         if front_of(genome) + genome.outputs == len(genome.neurons):
             self.linear = _best_of_families([*self.linear, member])[:_LINEAR_KEPT]
@@ -78,14 +73,11 @@ class Parsing(Lamarckian):
     def ask(self, seed: int) -> Trials:
         if self.automata == len(_AUTOMATA):
             return super().ask(seed)
-        orders = {"states": np.full(1, float(_AUTOMATA[self.automata]))}
-        orders["ceiling"] = np.full(1, float(self.max_links))
         self.automata += 1
-        trial = repeats(self.spec.bare_genome(), seed, 1)
-        return Trials(trial.genomes, trial.seeds, orders)
+        return alike(self.spec.bare_genome(), seed, FitAutomaton(_AUTOMATA[self.automata - 1]))
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
-        if not trials.order("states").any():
+        if not isinstance(trials.order(0), FitAutomaton):
             return super().tell(trials, outcome)
         self.adopt(scored_genomes(trials, outcome), outcome)
         return []

@@ -1,0 +1,66 @@
+"""What a search may ask a task to do with a genome. `TaskSpec` says which orders a task takes."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+
+class _Order(Struct, frozen=True, tag=str.lower, omit_defaults=True, gc=False):
+    pass
+
+
+class Score(_Order, frozen=True):
+    """Only that. Every task takes this one."""
+
+
+class Exam(_Order, frozen=True):
+    """Score it, and have it take the task's final exam. Measure: `passed`."""
+
+
+class Trace(_Order, frozen=True):
+    """Score it, and find out how the fitness steps its networks. Measure: `step_order`."""
+
+
+class GiveUp(_Order, frozen=True):
+    """Score it, but cut the episode short if its score stands still. Measure: `given_up`."""
+
+    patience: float  # In steps.
+    cutoff: float  # A fitness above this is never cut short.
+
+
+class Recipe(NamedTuple):
+    """How Adam trains a genome."""
+
+    rate: float = 0.01
+    noise: float = 0.01  # The spread of what is added to the inputs.
+    decay: float = 0.01  # The pull of weights to 0, as a share of each step.
+    sparsity: float = 0.9  # How much of that pull ignores the weight's size.
+    jitter: float = 0.1  # The spread of what is added to a hidden sum.
+
+
+class Train(_Order, frozen=True):
+    """One slice of a plan of training on the task's examples, and then the score."""
+
+    steps: float  # Each takes a tile of rows. 0 only scores.
+    recipe: Recipe | None  # None for gradient descent with each neuron's own rates and momentum.
+    begin: float = 0.0  # Which part of the plan this is. Adam's steps fall to 0 at 1.
+    end: float = 1.0
+    keep: int | None = None  # Prune gradually, to this many links by `PRUNED_BY` of the plan.
+    stop_error: float = 0.0  # Stop after a pass over the rows with a training loss this low.
+    refit: bool = False  # Train and score on all rows. Only for a run that has ended.
+    committee: int = 1  # How many forecasters the genome is the mean of.
+    trainings: int = 0  # How many plans a forecaster's hidden neurons have been through.
+
+    @property
+    def planned_steps(self) -> float:
+        return self.steps / (self.end - self.begin)
+
+
+class FitAutomaton(_Order, frozen=True):
+    """Replace the genome by an automaton that is fitted to the task's strings."""
+
+    states: int
+
+
+Order = Score | Exam | Trace | GiveUp | Train | FitAutomaton
+SCORE = Score()

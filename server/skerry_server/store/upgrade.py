@@ -1,0 +1,25 @@
+"""Run folders of format 1. Their facts are read as those of today, and resuming upgrades them.
+
+Their checkpoints are of searches that no longer exist, so such a run starts again from its best
+networks. It needs nothing from a checkpoint for that.
+"""
+
+import sqlite3
+from typing import Any
+
+from skerry_server.store.schema import VERSION
+
+
+def upgraded_facts(facts: dict[str, Any]) -> dict[str, Any]:
+    spec = facts.get("brief", {})
+    if "seen" not in spec:
+        spec["seen"] = "seen" in spec.get("facts", {})
+        rows = {"rows": spec.get("identity", "").partition(" ")[0]}
+        spec["training"] = rows if "tiles" in spec.get("facts", {}) else None
+    return facts
+
+
+def upgrade(database: sqlite3.Connection) -> None:
+    """In the transaction that stores the new search."""
+    database.execute("DELETE FROM checkpoints")
+    database.execute(f"PRAGMA user_version = {VERSION}")
