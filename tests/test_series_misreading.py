@@ -172,3 +172,25 @@ def test_a_column_of_listed_sequences_can_be_ignored():
     task = resolve_task((parts, ["01", "02"] * 50), {"ignore": "person"})
     assert [*task.spec.interface.input_columns()] == ["level"]
     assert task.spec.interface.labels("target") == ["01", "02"]
+
+
+def test_predict_from_python_orders_series_by_their_keys_and_dates():
+    frame = pl.read_csv(CASES / "two-keys.csv")
+    options = {"target": "sales", "forecast": 1, "sequence": ["store", "item"], **BRIEFLY}
+    network = skerry.evolve(frame, **options).network
+    values = frame["sales"].to_numpy().copy()
+    values[130] = np.nan
+    expected = np.concatenate([network.predict(series) for series in values.reshape(4, 40)])
+    rows = np.random.default_rng(0).permutation(np.delete(np.arange(160), 130))
+
+    assert network.predict(frame[rows]).tolist() == expected[rows].tolist()
+
+
+def test_stepping_and_arrays_take_a_code_for_a_gap():
+    path = CASES / "missing-code.csv"
+    network = skerry.evolve(path, target="co", forecast=1, **BRIEFLY).network
+    values = pl.read_csv(path)["co"].to_numpy()
+    assert [network.step([value])[0] for value in values] == network.predict(values).tolist()
+    rows = np.random.default_rng(0).normal(size=(60, 2))
+    network = skerry.evolve((rows, rows.sum(axis=1)), set={"task.missing": -9}, **BRIEFLY).network
+    assert network.predict(np.array([[-9.0, 1]])) == network.predict(np.array([[np.nan, 1]]))

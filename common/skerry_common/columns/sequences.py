@@ -1,14 +1,18 @@
 """Sequences as users hold them, as consecutive rows."""
 
 from collections.abc import Iterable, Mapping, Sequence, Sized
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from skerry_common.arrays import Indices
+from skerry_common.columns.encoding import as_days, as_numbers
 from skerry_common.columns.rows import Column, columns_of, spell
+from skerry_common.columns.spelling import find_names
 from skerry_common.errors import UserError
-from skerry_common.genome.genomes import offsets
+from skerry_common.genome.genomes import MAX_DELAY, offsets
+from skerry_common.interface import Timeline
 
 
 def has_names(rows: Any) -> bool:
@@ -64,3 +68,26 @@ def grouped(*keys: Column) -> tuple[Indices, Indices]:
         [codes.setdefault(row, len(codes)) for row in zip(*texts, strict=True)], np.int64
     )
     return np.argsort(code, kind="stable"), offsets(np.bincount(code))
+
+
+def in_order(
+    timeline: Timeline, names: list[str], columns: list[Column], count: int
+) -> tuple[Indices, Indices, Indices]:
+    """The row at each step, or -1 for a skipped date; each row's step; each sequence's first."""
+    order, start = np.arange(count), np.array([0, count])
+    if keys := find_names(timeline.keys, names).values():
+        order, start = grouped(*(columns[at] for at in keys))
+    moves, places = np.ones(count, np.int64), [*find_names(timeline.time, names).values()]
+    with suppress(UserError):  # Times in other spellings than ISO 8601 are taken as they come.
+        if places and len(places) == len(timeline.time):
+            first, *finer = (columns[at] for at in places)
+            times = [as_days("", first), *(as_numbers("", each) for each in finer)]
+            owner = np.repeat(np.arange(len(start) - 1), np.diff(start))
+            order = order[np.lexsort([*(each[order] for each in times[::-1]), owner])]
+            if timeline.forecast and timeline.spacing and not finer and first.dtype.kind in "MOU":
+                gaps = np.nan_to_num(np.diff(times[0][order]) / timeline.spacing)
+                moves[1:] = np.where(np.diff(owner), 1, gaps.round().clip(1, MAX_DELAY))
+    steps = np.cumsum(moves) - 1
+    row = np.full(moves.sum(), -1)
+    row[steps] = order
+    return row, steps[np.argsort(order)], np.append(steps, len(row))[start]

@@ -35,6 +35,13 @@ class Network:
         # Nothing is compiled until the first step, since many networks are only saved or drawn.
         self._advance: Callable[[Ints, Doubles], None] | None = None
         self._inputs = genome.inputs
+        # Numbers that stand for a missing value, by input.
+        self._codes = [
+            (place, code)
+            for name, code in interface.codes
+            for place, each in enumerate(interface.inputs)
+            if each.name == name and each.kind == "number"
+        ]
 
     def _start(self, neurons: Records, links: Records, ends: Doubles) -> None:
         lay_out, self._advance, self._forget = steppers()
@@ -88,6 +95,9 @@ class Network:
                 f"net.step takes a list or array of {self._inputs} numbers, one for each input, "
                 f"but got {observation!r:.80}."
             ) from None
+        for place, code in self._codes:
+            if self._raw[place] == code:
+                self._raw[place] = np.nan
         self._advance(self._block, self._ends)  # type: ignore[misc]
         return self._outputs.copy()
 

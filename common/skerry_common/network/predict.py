@@ -10,8 +10,7 @@ import numpy as np
 from skerry_common.arrays import Doubles, Floats, Indices
 from skerry_common.columns.encoding import match_columns, raw_inputs
 from skerry_common.columns.rows import Column, as_array, columns_of
-from skerry_common.columns.sequences import end_to_end, grouped, has_names
-from skerry_common.columns.spelling import find_name
+from skerry_common.columns.sequences import end_to_end, has_names, in_order
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
 from skerry_common.interface import Interface, Timeline
@@ -34,7 +33,7 @@ class Predictor:
         place = {name: at for at, name in enumerate(interface.columns)}
         order = [place.get(each.name, 0) for each in interface.inputs]
         numeric = all(each.kind == "number" for each in interface.inputs)
-        self._plain = numeric and order == sorted(order)
+        self._plain = numeric and order == sorted(order) and not interface.codes
 
     def winners(self, rows: Any) -> Floats:
         """For each target and row, the place of the winning class, or the output's bare value."""
@@ -134,14 +133,11 @@ class SeriesPredictor(Predictor):
 
     def _by_row(self, rows: Any) -> Floats:
         raw, (names, columns) = self._raw(self._columns(rows)), columns_of(rows)
-        at = find_name(self._timeline.id, names) if self._timeline.id and names else None
-        order, start = np.arange(len(raw)), np.array([0, len(raw)])
-        if at is not None:
-            order, start = grouped(columns[at])
-        outputs = self._outputs(raw[order], start)
+        row, step, start = in_order(self._timeline, names or [], columns, len(raw))
+        outputs = self._outputs(np.where(row[:, None] < 0, np.nan, raw[row]), start)
         if not self._timeline.forecast:
             outputs = outputs[:, np.repeat(start[1:] - 1, np.diff(start))]
-        return outputs[:, np.argsort(order)]
+        return outputs[:, step]
 
     def _raw(self, columns: Mapping[str, Column]) -> Doubles:
         return np.column_stack([*raw_inputs(self._interface, columns)])
