@@ -22,9 +22,7 @@ from benchmarks.datasets import TABLES
 from skerry.growth.planning import growth_task
 from skerry.growth.settings import GrowthSettings
 from skerry_common.genome.genomes import MAX_LINKS
-from skerry_common.orders import Recipe
-from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
-from skerry_common.measures import Measures
+from skerry_common.orders import Recipe, Train
 from skerry_common.trials import alike
 from skerry_server.algorithms.aggregation import aggregated
 
@@ -62,7 +60,7 @@ class StreamingDiscriminant:
 def fine_tuned(
     network: skerry.Network, rows: pd.DataFrame, choices: list[int], seed: int
 ) -> Iterator[skerry.Network]:
-    """The same new neurons with every weight free, after each number of steps on the new rows alone."""
+    """The same growth with every weight free, after each number of steps on the new rows alone."""
     task = growth_task(rows, GrowthSettings(grow=network, ageing=0, rehearse=False))
     genome = aggregated(np.random.default_rng(seed), task.base, 16, 0, MAX_LINKS)
     for steps in choices:

@@ -14,8 +14,7 @@ from benchmarks.training import BATCH, Contender, microseconds_a_step
 from skerry_common.functions import Function
 from skerry_common.interface import Input, Interface, Output
 from skerry_common.kernels.lanes import lane_array
-from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
-from skerry_common.measures import Measures
+from skerry_common.orders import Recipe, Train
 from skerry_common.trials import alike
 from skerry_server.algorithms.reshaping import layered
 from skerry_worker.training.examples import Examples, Head, Split
@@ -37,9 +36,8 @@ def ours(neurons: int, data: np.ndarray) -> Contender:
     task = TrainedTask("speed", "", interface, examples, kind="sequence")
     genome = layered(np.random.default_rng(0), task.spec, [neurons], Function.TANH)
     genome.neurons["function"][INPUTS:-1] = Function.TANH
-    return lambda: task.evaluate(alike(genome, 0, train=1)), round(
-        task.spec.examples.slice_steps(genome)
-    )
+    order = Train(round(task.spec.examples.slice_steps(genome)), Recipe())
+    return lambda: task.evaluate(alike(genome, 0, order)), order.steps
 
 
 def pytorch(cell: torch.nn.RNNBase, data: np.ndarray) -> Contender:

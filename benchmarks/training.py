@@ -18,8 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from skerry_common.functions import Function
 from skerry_common.interface import Input, Interface, Output
-from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
-from skerry_common.measures import Measures
+from skerry_common.orders import Recipe, Train
 from skerry_common.trials import alike
 from skerry_server.algorithms.reshaping import layered
 from skerry_worker.training.examples import Head, Split, blank_table
@@ -40,9 +39,8 @@ def ours(shape: list[int], rows: np.ndarray, labels: np.ndarray) -> Contender:
     interface = Interface((Input("x"),) * shape[0], (Output("y"),) * shape[-1])
     task = TrainedTask("speed", "", interface, examples)
     genome = layered(np.random.default_rng(0), task.spec, shape[1:-1], Function.RELU)
-    return lambda: task.evaluate(alike(genome, 0, train=1)), round(
-        task.spec.examples.slice_steps(genome)
-    )
+    order = Train(round(task.spec.examples.slice_steps(genome)), Recipe())
+    return lambda: task.evaluate(alike(genome, 0, order)), order.steps
 
 
 def scikit_learn(shape: list[int], rows: np.ndarray, labels: np.ndarray) -> Contender:

@@ -87,7 +87,7 @@ def test_help_imports_nothing_heavy():
         ("run traker", "Did you mean tracker?"),
         ("run tracker --set task.step=4", "Did you mean task.steps?"),
         ("run tracker --set task.steps=many", "task.steps cannot be 'many'"),
-        ("run tracker --algorithm neat", "Choose from: auto, gannag, gnarl"),
+        ("run tracker --algorithm neat", "Choose from: auto, cma, ga, gnarl, gannag"),
         ("run tracker --set gnarl.add_links.least=9", "must not be above most"),
         ("run tracker --set task.trail=none.txt", "Cannot read the trail none.txt"),
         ("server tracker --listen nowhere", "HOST:PORT"),

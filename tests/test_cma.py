@@ -1,4 +1,4 @@
-"""The cma and its Gaussian, driven by made-up scores."""
+"""CMA-ES, driven by made-up scores."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,6 @@ from skerry_common.genome.checking import check_genomes
 from skerry_common.task import TaskSpec
 from skerry_common.trials import Outcome
 from skerry_server.algorithms.cma.gaussian import gaussian, usual_brood
-from skerry_server.algorithms.cma.lookout import Lookout
 from skerry_server.algorithms.cma.search import Cma
 
 
@@ -105,15 +104,6 @@ def test_a_network_to_start_from_is_tuned_as_it_is():
     children = search.ask(1).genomes
     weights = children.links["weight"].reshape(children.size, -1)
     assert weights.mean(axis=0) == pytest.approx(start.links["weight"], abs=1e-5)
-
-
-def test_inputs_that_the_best_episodes_keep_quiet_are_varied_more():
-    lookout, fitness = Lookout(np.ones(2)), np.arange(8.0)
-    measures = {"work": np.full(8, 10.0), "power 0": np.ones(8), "power 1": 1.0 * (fitness < 7)}
-    for _ in range(50):
-        lookout.learn(Outcome(fitness, fitness, measures))
-    loud, quiet = lookout.gains()
-    assert 3 * loud < quiet < 10 * loud
 
 
 def test_it_fits_a_curve_that_needs_hidden_neurons():

@@ -15,8 +15,7 @@ from skerry_common.errors import UserError
 from skerry_common.filters import Bank, repeating
 from skerry_common.genome.checking import check_genomes
 from skerry_common.network.network import Network
-from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
-from skerry_common.measures import Measures
+from skerry_common.orders import Recipe, Train
 from skerry_common.trials import alike
 from skerry_server.algorithms.lamarckian.plans import Budget, Member
 from skerry_server.algorithms.series.committees import committee
@@ -203,7 +202,9 @@ def test_every_plan_is_legal_and_a_committee_forecasts_the_mean(task):
         parent = known[rng.integers(k)] if k else None
         plan = planner.offspring(parent, known[0]) if k % 4 else planner.linear(parent)
         check_genomes(plan.genome, spec.inputs, spec.outputs)
-        genome = task.evaluate(alike(plan.genome, k, Train(25, Recipe(), keep=plan.order.keep))).genomes
+        genome = task.evaluate(
+            alike(plan.genome, k, Train(25, Recipe(), keep=plan.order.keep))
+        ).genomes
         check_genomes(genome, spec.inputs, spec.outputs)
         known.append(Member(genome, 0.0, Train(100, Recipe())))
 

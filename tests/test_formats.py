@@ -45,7 +45,7 @@ def test_a_stored_run_is_reported_and_resumed(stored):
     assert result["digest"] in write_report(run.path, analyse=False).read_text()
 
     assert skerry.resume(stored, workers=0).summary() == result
-    events, validated = run.events(), run.front()[-1].score
+    events, front = run.events(), run.front()
     resumed = skerry.resume(stored, generations=result["generations"] + 1, workers=0)
 
     assert resumed.evaluations > result["evaluations"] or result["solved"]
@@ -53,7 +53,7 @@ def test_a_stored_run_is_reported_and_resumed(stored):
     assert run.history()[: len(history)] == history and run.events()[: len(events)] == events
     if resumed.standard_error is None:
         sign = -1 if run.facts()["brief"]["minimize"] else 1
-        assert sign * max(run.front(), key=lambda each: sign * each.score).score >= sign * validated
+        assert max(sign * each.score for each in run.front()) >= sign * front[-1].score
     assert skerry.resume(stored, generations=result["generations"] + 2, workers=0).network
 
 

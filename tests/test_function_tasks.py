@@ -12,8 +12,7 @@ import skerry
 from skerry.tasks.catalog import resolve_task
 from skerry.tasks.ends import interface_for
 from skerry_common.genome.genomes import all_links, bare, join, single
-from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
-from skerry_common.measures import Measures
+from skerry_common.orders import SCORE, Exam
 from skerry_common.trials import Trials, alike, repeats
 
 GENOMES = join([random_genome(seed) for seed in range(6)])
@@ -87,7 +86,9 @@ def test_global_generators_follow_the_trials_seed_and_are_put_back(noise):
         return random.getstate(), np.random.get_state()[1].tobytes(), SHARED.bit_generator.state
 
     before = states()
-    outcome = built(noise).evaluate(Trials(GENOMES, np.array([1, 2, 1, 3, 2, 1], np.uint64), [(SCORE, 6)]))
+    outcome = built(noise).evaluate(
+        Trials(GENOMES, np.array([1, 2, 1, 3, 2, 1], np.uint64), [(SCORE, 6)])
+    )
     assert states() == before
     a, b, a2, c, b2, a3 = outcome.scores
     assert a == a2 == a3 and b == b2 and len({a, b, c}) == 3

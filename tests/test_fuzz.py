@@ -28,10 +28,9 @@ from skerry.tasks.catalog import resolve_task
 from skerry_common.arrays import encode
 from skerry_common.genome.checking import MalformedError
 from skerry_common.genome.genomes import join
+from skerry_common.measures import Measures
 from skerry_common.network.network import Network
 from skerry_common.task import TaskSpec
-from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
-from skerry_common.measures import Measures
 from skerry_common.trials import Outcome
 from skerry_common.wire import messages as m
 from skerry_common.wire.outcomes import read_genomes, read_outcome

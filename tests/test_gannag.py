@@ -5,13 +5,13 @@ from training_support import broods, rings
 
 import skerry
 from skerry_common.genome.genomes import join
-from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
 from skerry_common.measures import Measures
-from skerry_server.evolution.archive import candidate
+from skerry_common.orders import Train
 from skerry_common.trials import Outcome, alike, failed
 from skerry_server.algorithms.gannag.learners import Learners
 from skerry_server.algorithms.gannag.search import Gannag
 from skerry_server.algorithms.gannag.settings import GannagSettings
+from skerry_server.evolution.archive import candidate
 
 
 def search_for(task, **settings):

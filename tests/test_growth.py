@@ -9,8 +9,7 @@ import skerry
 from skerry.growth.summary import FILE, read_summary
 from skerry.tasks.catalog import resolve_task
 from skerry_common.arrays import encode
-from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
-from skerry_common.measures import Measures
+from skerry_common.orders import Train
 from skerry_common.trials import alike
 from skerry_server.algorithms.aggregation import aggregated
 
@@ -51,7 +50,7 @@ def first(tmp_path_factory):
 @pytest.mark.parametrize("algorithm", ["auto", "gannag"])
 def test_new_rows_alone_teach_a_class_and_the_old_ones_stay(first, algorithm):
     files = {path: path.read_bytes() for path in first.folder.iterdir()}
-    options = BRIEFLY | {"algorithm": algorithm, "evaluations": 8}
+    options = BRIEFLY | {"algorithm": algorithm, "evaluations": 24}
 
     grown = skerry.grow(first.folder, trees(["yew"]), **options)
 

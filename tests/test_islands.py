@@ -1,16 +1,15 @@
 import os
-import threading
 from types import SimpleNamespace
 
 import pytest
 
 import skerry
 from skerry_common.genome.genomes import bare
-from skerry_server.backends import inline
-from skerry_server.epochs import epoch, island_pool
+from skerry_server.epochs import epoch
+from skerry_server.epochs import pool as island_pool
 from skerry_server.epochs.payoff import Payoff
-from skerry_server.evolution import conclusion
 from skerry_server.evolution.migration import MigrationQueue
+from skerry_server.running import closing
 from skerry_server.settings import Migration
 
 # Too few steps to finish the trail, so that only a limit ends the run.
@@ -124,14 +123,14 @@ def test_a_search_that_goes_on_after_a_refuted_solution_is_the_same_in_epochs(ep
         return skerry.evolve(fitness, seed=1, islands=2, evaluations=10**5, workers=workers)
 
     first_time = run(0)
-    last_word = conclusion._last_word
+    last_word = closing._last_word
 
     def twice_unlucky(run, task, totals, seed):
         final = last_word(run, task, totals, seed)
         final.score -= totals.refutations < 2
         return final
 
-    monkeypatch.setattr(conclusion, "_last_word", twice_unlucky)
+    monkeypatch.setattr(closing, "_last_word", twice_unlucky)
     third_time = run(0)
 
     assert third_time.solved and third_time.evaluations > first_time.evaluations
@@ -177,7 +176,7 @@ def test_a_simulation_wakes_an_island_each_time_its_evaluations_double():
     [
         ({"island.4.population": 9}, "There is no island 4"),
         ({"island.1.max_links": 9}, "All islands share max_links"),
-        ({"island.1.algorithm": "gnarly"}, "island.1.algorithm cannot be 'gnarly'"),
+        ({"island.1.algorithm": "gnarly"}, "no algorithm 'gnarly'"),
         ({"migration.topology": "star"}, "Choose from: full, ring"),
     ],
 )

@@ -6,8 +6,7 @@ from support import quick, random_genome, seeds
 
 from skerry_common.arrays import encode
 from skerry_common.genome.genomes import join
-from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
-from skerry_common.measures import Measures
+from skerry_common.orders import Recipe, Train
 from skerry_common.trials import alike
 from skerry_common.wire.jobs import read_trials, write_trials
 
@@ -23,7 +22,7 @@ def siblings(seed, count):
 def test_trials_arrive_bit_for_bit_whether_or_not_they_are_alike(seed):
     rng = np.random.default_rng(seed)
     families = [siblings(seed + k, rng.choice([1, 7, 400])) for k in range(rng.integers(1, 4))]
-    trials = alike(join(families), seed, Train(3, Recipe()))
+    trials = alike(join(families), seed, Train(3.0, Recipe()))
     trials = trials.part(rng.integers(2) * (len(trials) // 3), len(trials))
 
     assert encode(read_trials(write_trials(trials))) == encode(trials)

@@ -3,15 +3,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from support import network_of, quick, random_genome, seeds
-from training_support import broods, rings
+from training_support import rings
 
+import skerry
 from skerry_common.arrays import decode, encode
 from skerry_common.functions import Function
 from skerry_common.genome.checking import check_genomes
 from skerry_common.genome.genomes import Operator
-from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
-from skerry_common.measures import Measures
-import skerry
+from skerry_common.orders import Recipe, Train
 from skerry_common.trials import alike, failed
 from skerry_server.algorithms.lamarckian.planning import Planner
 from skerry_server.algorithms.lamarckian.plans import Budget, Member
@@ -65,7 +64,9 @@ def test_every_plan_is_legal_and_keeps_aged_links_for_the_trainer_to_judge(seed)
     memory, max_links = bool(seed % 2), seed % 50 + 1
     spec = msgspec.structs.replace(TASK.spec, memory=memory)
     planner = Planner(np.random.default_rng(seed), Budget(spec, max_links, 1e7))
-    young, old = (Member(linear_outputs(seed + k, memory), 0.0, Train(100, Recipe())) for k in range(2))
+    young, old = (
+        Member(linear_outputs(seed + k, memory), 0.0, Train(100, Recipe())) for k in range(2)
+    )
     old.genome.links["age"] = 1
 
     plans = planner.newcomer(), planner.child(young, young), planner.child(old, young)

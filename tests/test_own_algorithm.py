@@ -31,7 +31,9 @@ def test_a_class_or_its_file_gives_one_result_on_any_workers_and_across_a_resume
     resumed = finished("resume", tmp_path / "run", "--evaluations", 900, "--json")
     assert json.loads(resumed.stdout)["digest"] == whole.digest
     command = shlex.split(RunFolder(tmp_path / "run").facts()["command"])
-    assert json.loads(finished(*command[1:], "--json", cwd=tmp_path).stdout)["digest"] == whole.digest
+    assert (
+        json.loads(finished(*command[1:], "--json", cwd=tmp_path).stdout)["digest"] == whole.digest
+    )
 
 
 def test_a_run_of_a_python_class_asks_for_it_again(tmp_path):

@@ -52,7 +52,7 @@ def test_the_drawing_has_every_link_with_its_sign_and_delay(seed):
 
     drawn = [
         (path.get("data-ends"), path.get("stroke") == "#f0682f", "stroke-dasharray" in path.attrib)
-        for path in wires(network_svg(network_of(genome)))
+        for path in wires(network_svg(genome, network_of(genome).interface))
     ]
 
     links = genome.links.tolist()
@@ -62,7 +62,7 @@ def test_the_drawing_has_every_link_with_its_sign_and_delay(seed):
 def test_a_drawing_that_leaves_links_out_says_so_and_strands_no_neuron():
     genome = random_genome(0, hidden=40, links=3000)
 
-    svg = network_svg(network_of(genome), most_links=200)
+    svg = network_svg(genome, network_of(genome).interface, most_links=200)
 
     assert f"200 of {len(genome.links):,} links shown" in svg
     targets = {int(path.get("data-ends").split()[1]) for path in wires(svg)}
@@ -81,7 +81,7 @@ def test_names_stay_text_in_the_drawing():
 def test_a_result_shows_its_score_and_its_network_in_a_notebook(result):
     shown = result._repr_html_()
 
-    assert f">{result.score:g}</b>" in shown and network_svg(result.network) in shown
+    assert f">{result.score:g}</b>" in shown and result.network._repr_svg_() in shown
 
 
 def test_a_report_that_cannot_be_written_costs_no_result(tmp_path, caplog):

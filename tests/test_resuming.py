@@ -221,7 +221,7 @@ def test_a_damaged_file_gets_one_line_and_is_left_alone(folder, spoil):
 
 
 def test_a_later_format_asks_for_an_upgrade(folder):
-    execute(folder, "PRAGMA user_version = 2")
+    execute(folder, "PRAGMA user_version = 3")
     with pytest.raises(skerry.UserError, match="Upgrade skerry"):
         RunFolder(folder)
 

@@ -51,7 +51,9 @@ def test_serial_numbers_from_a_spreadsheet_stand_for_their_dates():
     guesses = [predict_table(network, table)["y"] for network in networks for table in tables]
 
     assert np.ptp(guesses, axis=0).max() < 1e-3
-    assert resolve_task(serials, {"target": "y", "forecast": 1}).spec.examples.history.seasons[0] == 7
+    assert (
+        resolve_task(serials, {"target": "y", "forecast": 1}).spec.examples.history.seasons[0] == 7
+    )
 
 
 def noise(seed=0):

@@ -14,10 +14,8 @@ from skerry_common.functions import Function
 from skerry_common.genome.checking import check_genomes
 from skerry_common.genome.genomes import join
 from skerry_common.kernels.lanes import WIDTH
-from skerry_common.orders import Recipe
+from skerry_common.orders import Recipe, Train
 from skerry_common.task import Candidate
-from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
-from skerry_common.measures import Measures
 from skerry_common.trials import Trials, alike
 from skerry_server.algorithms.reshaping import layered
 from skerry_worker.training.examples import Head
@@ -167,9 +165,9 @@ def test_training_stops_at_the_stopping_error():
 
     measures = trained(task, network(task), 9000, plain=1, stop_error=0.4).measures
 
-    assert 0.35 < measures["training_loss"][0] < 0.4
-    assert measures["epochs"][0] < 500
-    assert measures["learning_speed"][0] > 0
+    assert 0.35 < measures.training_loss[0] < 0.4
+    assert measures.epochs[0] < 500
+    assert measures.learning_speed[0] > 0
 
 
 @quick
@@ -191,7 +189,9 @@ def test_wild_rates_and_weights_leave_a_legal_genome(seed):
 def test_a_trial_does_not_depend_on_its_company_or_on_travel():
     task = rings()
     genomes = join([network(task), network(task, (5, 5))])
-    trials = Trials(genomes, np.array([4, 5], np.uint64), [(Train(n, Recipe()), 1) for n in (150, 100)])
+    trials = Trials(
+        genomes, np.array([4, 5], np.uint64), [(Train(n, Recipe()), 1) for n in (150, 100)]
+    )
 
     together = task.evaluate(trials).part(1, 2)
     alone = pickle.loads(pickle.dumps(task)).evaluate(trials.part(1, 2))

@@ -21,9 +21,8 @@ from skerry_common.arrays import encode
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import MalformedError
 from skerry_common.genome.genomes import join
-from skerry_common.task import TaskSpec
-from skerry_common.orders import Exam, GiveUp, Recipe, Train, SCORE
 from skerry_common.measures import Measures
+from skerry_common.task import TaskSpec
 from skerry_common.trials import Outcome, alike, failed
 from skerry_common.wire import messages as m
 from skerry_common.wire.addresses import Address, parse_address

@@ -20,7 +20,7 @@ import skerry
 from skerry_common.errors import RunError, UserError
 from skerry_common.task import Task, TaskSpec
 from skerry_common.wire.bundle import pack_task
-from skerry_server.backends import dispatched
+from skerry_server.backends import dispatching
 from skerry_server.backends.dispatching import DispatchBackend
 from skerry_worker.processes.cores import usable_cores
 from skerry_worker.processes.pool import Pool
@@ -112,7 +112,7 @@ def test_a_frozen_worker_is_replaced_and_costs_no_genome_its_score(tmp_path):
 
 
 def test_a_run_in_which_everything_crashes_stops_with_the_reason(monkeypatch):
-    monkeypatch.setattr(dispatched, "_HOPELESS", 1)
+    monkeypatch.setattr(dispatching, "_HOPELESS", 1)
 
     with (
         backend_for({0: lambda: os._exit(7)}) as backend,

@@ -154,13 +154,15 @@ class Task(ABC):
         )
         return final
 
-    def outcome(self, scores: Doubles, error: str, measures: Measures[Doubles]) -> Outcome:
+    def outcome(
+        self, scores: Doubles, error: str = "", measures: Measures[Doubles] | None = None
+    ) -> Outcome:
         """For tasks whose fitness is the score itself. A score that is not finite fails."""
         finite = np.isfinite(scores)
         if not finite.all():
             error = error or f"{self.spec.name} scored a network {scores[~finite][0]}."
             scores = np.where(finite, scores, np.nan)
-        return Outcome(scores * self.spec.sign, scores, measures, error=error)
+        return Outcome(scores * self.spec.sign, scores, measures or Measures(), error=error)
 
 
 def mean_and_error(scores: Doubles) -> tuple[float, float]:

@@ -57,7 +57,8 @@ class SliceTrainer:
         for first in range(0, steps, stride):
             done = min(first + stride, steps)
             then, now = (begin + (end - begin) * step / steps for step in (first, done))
-            loss = trainer.train(shuffled[first:done], 1 - then, 1 - now)
+            scales = (1 - then, 1 - now) if order.recipe or order.refit else (1.0, 1.0)
+            loss = trainer.train(shuffled[first:done], *scales)
             if excess > 0:
                 left = max(PRUNED_BY - now, 0) / max(PRUNED_BY - begin, 1e-9)
                 trainer.prune(keep + int(excess * left * left * left))

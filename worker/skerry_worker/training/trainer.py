@@ -81,7 +81,7 @@ def _train(
     for tile in tiles:
         loss += _backpropagate(layout, data, tile, noise, tapes, weights, learner.gradient)
         if rule.plain:
-            descend(learner, rule.scale)
+            descend(learner, rule.scale, rate_scale)
         else:
             adam(
                 learner,
@@ -135,7 +135,7 @@ class Trainer:
     def train(
         self, tiles: Indices, rate_scale: float = 1.0, final_rate_scale: float = 1.0
     ) -> float:
-        """A step on each tile; gives the mean loss. The scales are of Adam's steps."""
+        """A step on each tile; gives the mean loss. The scales are of the steps."""
         state = self._rule, self._noise, self._tapes, self._learner, self._learner.weights.ravel()
         fall = (rate_scale - final_rate_scale) / len(tiles)
         return _train(self._layout, self._data, tiles, *state, rate_scale, fall) / len(tiles)

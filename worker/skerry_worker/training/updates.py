@@ -28,12 +28,12 @@ class Learner(NamedTuple):
 
 
 @inline
-def descend(learner: Learner, scale: float) -> None:
+def descend(learner: Learner, scale: float, rate_scale: float) -> None:
     """The gradient times the rate, plus the last step times the momentum."""
     for row in range(len(learner.weights)):
         gradient = clip(fma(load(learner.gradient, row), scale, _FLOOR), _MAX_GRADIENT)
         carried = load(learner.inertia, row) * load(learner.velocity, row)
-        step = clip(fma(load(learner.rates, row), gradient, carried), MAX_WEIGHT)
+        step = clip(fma(load(learner.rates, row) * rate_scale, gradient, carried), MAX_WEIGHT)
         store(learner.gradient, row, 0.0)
         store(learner.velocity, row, step)
         store(learner.weights, row, clip(load(learner.weights, row) - step, MAX_WEIGHT))
