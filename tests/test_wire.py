@@ -65,6 +65,8 @@ def test_decoding_never_builds_much_more_than_it_was_given(bomb, field):
         {"scores": np.array([1, np.nan])},
         {"scores": np.ones(2, np.float32)},
         {"measures": Measures(work=np.ones((2, 1)))},
+        {"errors": {2: "beyond the job"}},
+        {"errors": {1: "out of", 0: "order"}},
         {"genomes": random_genome(0)},
         {"genomes": join([random_genome(0, inputs=4)] * 2)},
     ],

@@ -162,7 +162,8 @@ class Task(ABC):
         if not finite.all():
             error = error or f"{self.spec.name} scored a network {scores[~finite][0]}."
             scores = np.where(finite, scores, np.nan)
-        return Outcome(scores * self.spec.sign, scores, measures or Measures(), error=error)
+        errors = {0: error} if error else {}
+        return Outcome(scores * self.spec.sign, scores, measures or Measures(), errors=errors)
 
 
 def mean_and_error(scores: Doubles) -> tuple[float, float]:

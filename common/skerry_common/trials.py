@@ -46,10 +46,16 @@ class Outcome(Struct):
     scores: Doubles  # What the user sees, in the user's sign and units.
     measures: Measures[Doubles] = field(default_factory=Measures)
     genomes: Genomes | None = None  # Only where training changed them.
-    error: str = ""  # Why the first failure failed.
+    # By trial, in order. Each says why trials failed or were retried, from there to the next.
+    errors: dict[int, str] = {}
 
     def __len__(self) -> int:
         return len(self.fitness)
+
+    @property
+    def error(self) -> str:
+        """The first."""
+        return next(filter(None, self.errors.values()), "")
 
     def part(self, first: int, last: int) -> "Outcome":
         if last - first == len(self):
@@ -57,7 +63,8 @@ class Outcome(Struct):
         rows = slice(first, last)
         genomes = self.genomes and self.genomes.part(first, last)
         measures = self.measures.changed(lambda column: column[rows])
-        return Outcome(self.fitness[rows], self.scores[rows], measures, genomes, self.error)
+        errors = {max(k - first, 0): error for k, error in self.errors.items() if k < last}
+        return Outcome(self.fitness[rows], self.scores[rows], measures, genomes, errors)
 
 
 class Scored(Struct):
@@ -67,6 +74,7 @@ class Scored(Struct):
     score: float
     measures: Measures[float] = field(default_factory=Measures)
     genome: Genomes | None = None
+    error: str = ""  # Why it failed, or had to be retried.
 
 
 def alike(genomes: Genomes, seed: int, order: Order = SCORE) -> Trials:
@@ -81,7 +89,7 @@ def repeats(genome: Genomes, seed: int, count: int) -> Trials:
 
 
 def failed(count: int, error: str) -> Outcome:
-    return Outcome(np.full(count, np.nan), np.full(count, np.nan), error=error)
+    return Outcome(np.full(count, np.nan), np.full(count, np.nan), errors={0: error})
 
 
 def scored_genomes(trials: Trials, outcome: Outcome) -> Genomes:
@@ -106,15 +114,27 @@ def join_outcomes(trials: Trials, parts: Sequence[Outcome]) -> Outcome:
         np.concatenate([part.scores for part in parts]),
         stacked([part.measures for part in parts], counts),
         _changed_genomes(trials, [part.genomes for part in parts], counts),
-        next((part.error for part in parts if part.error), ""),
+        _joined_errors(parts),
     )
 
 
-def outcome_of(trials: Trials, rows: Sequence[Scored], error: str = "") -> Outcome:
+def _joined_errors(parts: Sequence[Outcome]) -> dict[int, str]:
+    errors: dict[int, str] = {}
+    first = 0
+    for part in parts:
+        if errors:
+            errors[first] = ""  # The last part's error says nothing of this one's failures.
+        errors |= {first + k: error for k, error in part.errors.items()}
+        first += len(part)
+    return errors
+
+
+def outcome_of(trials: Trials, rows: Sequence[Scored]) -> Outcome:
     fitness, scores = np.array([(row.fitness, row.score) for row in rows], float).T.copy()
     measures = stacked([row.measures for row in rows], ones := [1] * len(rows))
     genomes = _changed_genomes(trials, [row.genome for row in rows], ones)
-    return Outcome(fitness, scores, measures, genomes, error)
+    errors = {k: row.error for k, row in enumerate(rows) if row.error}
+    return Outcome(fitness, scores, measures, genomes, errors)
 
 
 def _changed_genomes(

@@ -24,7 +24,7 @@ def content(run: RunFolder, analyse: bool = True) -> dict[str, Any]:
     """Without `analyse` no network is run, so nothing has to be compiled."""
     running, facts = run.running, run.facts()  # In this order, an ending is never taken for a kill.
     spec, exhibit = facts["brief"], facts.get("exhibit", {})
-    totals = facts["progress"] | facts.get("result", {})
+    totals = facts["progress"] | facts.get("halt", {}) | facts.get("result", {})
     running = running and "ending" not in totals
     best = Network(*read_network(run.path)) if (run.path / BEST).exists() else None
     seen = exhibit.pop("inputs_seen", None)

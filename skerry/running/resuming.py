@@ -21,6 +21,7 @@ from skerry_common.network.file import from_json, read_network
 from skerry_common.network.network import Network
 from skerry_common.task import Task
 from skerry_server.algorithms.base import Event
+from skerry_server.evolution.reasons import Reason
 from skerry_server.evolution.state import RunState
 from skerry_server.settings import Limits, Settings
 from skerry_server.store.reader import RunFolder
@@ -57,6 +58,7 @@ class Stored(msgspec.Struct, rename={"invocation": "recipe", "spec": "brief"}):
     limits: Limits
     placement: Placement
     progress: _Progress
+    reasons: list[Reason] = []
     result: dict[str, Any] = {}
 
 
@@ -130,7 +132,7 @@ def restarted(task: Task, stored: Stored, options: Options, run: RunFolder) -> R
     if (run.path / BEST).exists() and not task.spec.training:
         best.insert(0, read_network(run.path)[0])
     state = found(task, options, None)
-    state.totals = replace(state.totals, **asdict(stored.progress))
+    state.totals = replace(state.totals, **asdict(stored.progress), reasons=stored.reasons)
     for island in state.awake:
         island.generation = state.due[island.index] = stored.progress.generations
         if task.spec.memory and any(map(has_memory, best)):

@@ -32,6 +32,7 @@ from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
 from skerry_common.network.network import Network
 from skerry_common.task import FinalResult, Task
+from skerry_common.wire.messages import as_text
 from skerry_server.evolution.state import RunState
 from skerry_server.running.closing import conclude
 from skerry_server.running.loop import Finish, Run, Watcher
@@ -107,33 +108,42 @@ def _see_through(
         verifies = task.spec.code == "impure" and options.placement.verify
         if verifies and store.name and not scores_as_before(task, state, backend):
             raise changed_task(store.name)
-        store.begin(state, **_facts(state, options))  # Only now, so a refusal leaves no trace.
+        # Only now, so that a refusal leaves no trace.
+        store.begin(state, **_facts(state, options), address=exchange and exchange.address)
         dashboard = None
         if options.placement.dashboard and store.folder:
             from skerry.report.live import Dashboard
 
             dashboard = stack.enter_context(closing(Dashboard(store.folder)))
             dashboard.start()
+            stack.callback(dashboard.show_ending)
         advice = IdleAdvice(remote=bool(exchange or options.executor or options.placement.dask))
         verifier = None
         if verifies and not backend.serial:
             verifier = stack.enter_context(closing(Verifier(task)))
         watchers = [store, advice, *filter(None, [exchange, verifier]), *watchers]
         run = Run(state, options.limits, backend, watchers, island_pool)
-        with handled_signals(run.interrupt, lambda: _rescue(run, store), signals, may_exit=keep):
+
+        def rescue() -> None:
+            """From a signal's watchdog, when the run itself is held up."""
+            run.save(store.save)
+            _halt(store, state, KeyboardInterrupt())
+            if dashboard:
+                dashboard.show_ending()
+
+        with handled_signals(run.interrupt, rescue, signals, may_exit=keep):
             try:
                 finish, final = _search_and_conclude(run, task, store, verifier, keep)
-            except (UserError, RunError) as error:  # Workers need not wait for what cannot resume.
-                finished = isinstance(error, UserError) or not state.totals.champion
-                if store.folder and store.in_place and state.totals.champion:
-                    leave_report(store.folder, analyse=False)
+            except BaseException as error:
+                if isinstance(error, UserError | RunError):
+                    # Workers need not wait for what cannot resume.
+                    finished = isinstance(error, UserError) or not state.totals.champion
+                _halt(store, state, KeyboardInterrupt() if run.interrupted else error)
                 raise
         finished = not run.interrupted
         result = _deliver(task, options, finish, final, store)
         if store.folder and store.name and (report := leave_report(store.folder, finished)):
             result = dataclasses.replace(result, report=store.name / report.name)
-        if dashboard and finished:
-            dashboard.show_ending()
     return result
 
 
@@ -161,10 +171,14 @@ def _search_and_conclude(
     return finish._replace(ending="interrupted") if run.interrupted else finish, final
 
 
-def _rescue(run: Run, store: Store) -> None:
-    """From a signal's watchdog, when the run itself is held up."""
-    run.save(store.save)
-    if store.folder and store.in_place and run.state.totals.champion:
+def _halt(store: Store, state: RunState, cause: BaseException) -> None:
+    """Record why the run ends without a result, and report what it has."""
+    if isinstance(cause, KeyboardInterrupt):
+        store.halt("interrupted")
+    else:
+        ours = isinstance(cause, UserError | RunError)
+        store.halt("error", as_text(str(cause) if ours else f"{type(cause).__name__}: {cause}"))
+    if store.folder and store.in_place and state.totals.champion:
         leave_report(store.folder, analyse=False)
 
 
@@ -206,7 +220,8 @@ def _deliver(
     if finish.ending in ("time", "stopped", "interrupted"):  # No limit would repeat these.
         limits = Limits(evaluations=totals.evaluations, target_score=limits.target_score)
     command = options.invocation.command(options.settings, limits)
-    store.deliver(final, task.spec.interface, result=result.summary(), command=command)
+    facts = {"result": result.summary(), "command": command, "reasons": totals.reasons}
+    store.deliver(final, task.spec.interface, **facts)
     if store.folder and task.spec.training and not task.spec.interface.timeline:
         from skerry.growth.task import keep_summary
 

@@ -1,5 +1,6 @@
 """The gate for what a worker says of its trials, and for a peer's migrants."""
 
+from itertools import groupby, islice
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -15,6 +16,7 @@ from skerry_common.wire.messages import as_text
 
 MAX_MEASURES = 256
 MAX_MIGRANTS = 1000
+MAX_ERRORS = 512  # Even the longest then fit in a message.
 
 T = TypeVar("T")
 
@@ -29,6 +31,7 @@ class _Form(Struct):
     scores: _Array
     measures: Annotated[dict[str, _Array], Meta(max_length=MAX_MEASURES)] = {}
     genomes: _Genomes | None = None
+    errors: Annotated[dict[int, str], Meta(max_length=MAX_ERRORS)] = {}
 
 
 def _decoded(data: bytes, form: Any, kind: type[T]) -> T:
@@ -51,8 +54,15 @@ def read_outcome(data: bytes, count: int, spec: TaskSpec) -> Outcome:
     """The encoded outcome of `count` trials. Raises MalformedError."""
     outcome = _decoded(data, _Form, Outcome)
     check_outcome(outcome, count, spec)
-    outcome.error = as_text(outcome.error)
+    outcome.errors = sendable(outcome.errors)
     return outcome
+
+
+def sendable(errors: dict[int, str]) -> dict[int, str]:
+    """Each run of equal errors as one. Failures past the limit go without a reason."""
+    changes = (next(run) for _, run in groupby(errors.items(), lambda entry: entry[1]))
+    kept = enumerate(islice(changes, MAX_ERRORS), 1)
+    return {trial: as_text(error) if k < MAX_ERRORS else "" for k, (trial, error) in kept}
 
 
 def check_outcome(outcome: Outcome, count: int, spec: TaskSpec) -> None:
@@ -62,6 +72,8 @@ def check_outcome(outcome: Outcome, count: int, spec: TaskSpec) -> None:
     if not (np.isfinite(outcome.fitness).all() and np.isfinite(outcome.scores).all()):
         sound = np.isfinite(outcome.fitness) & np.isfinite(outcome.scores)
         require((sound | np.isnan(outcome.fitness)).all(), "a score is not finite")
+    in_order = sorted(trial for trial in outcome.errors if 0 <= trial < count)
+    require([*outcome.errors] == in_order, "the errors do not follow the trials")
     if outcome.genomes is not None:
         require(outcome.genomes.ancestry.shape[:1] == (count,), "the wrong number of genomes")
         check_genomes(outcome.genomes, spec.inputs, spec.outputs, spec.memory)

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import exp
-from time import monotonic
+from time import perf_counter
 
 from msgspec import Struct
 
 from skerry_common.errors import RunError
+from skerry_common.kernels.compiling import seconds_compiling
 from skerry_common.trials import Outcome, Trials
 from skerry_server.evolution.brood import Brood
 
@@ -64,22 +65,28 @@ class Backend(ABC):
         """Workers elsewhere exit if the run is finished, and otherwise wait for it to resume."""
 
 
+def working_time() -> float:
+    """A clock that stands still while this process compiles, which holds up every worker."""
+    return perf_counter() - seconds_compiling()
+
+
 @dataclass(slots=True)
 class WorkerStats:
     """What one worker has done."""
 
     name: str
     host: str
+    updated: float  # By the clock.
+    clock: Callable[[], float] = working_time
     evaluations: int = 0
     failures: int = 0
-    updated: float = field(default_factory=monotonic)
     # Sums that fade with time.
     trials: float = 0.0
     busy: float = 0.0
     present: float = 1e-9
 
     def add(self, trials: int, failures: int, seconds: float) -> None:
-        elapsed = monotonic() - self.updated
+        elapsed = max(self.clock() - self.updated, 0.0)
         kept = exp(-elapsed / _RECENT_SECONDS)
         self.updated += elapsed
         self.evaluations += trials
@@ -90,7 +97,7 @@ class WorkerStats:
 
     def status(self, running: float = 0.0, overdue: bool = False) -> WorkerStatus:
         """`running` is how long it has been at its present job."""
-        present = self.present + monotonic() - self.updated
+        present = self.present + max(self.clock() - self.updated, 0.0)
         return WorkerStatus(
             self.name,
             self.host,

@@ -28,7 +28,7 @@ from skerry_common.wire.messages import (
 )
 from skerry_common.wire.outcomes import read_outcome
 from skerry_common.wire.sockets import Socket, wait_for
-from skerry_server.backends.backend import Backend, WorkerStats, WorkerStatus, outage
+from skerry_server.backends.backend import Backend, WorkerStats, WorkerStatus, outage, working_time
 from skerry_server.backends.dispatcher import Dispatcher
 from skerry_server.backends.health import Audit, Host, Outages
 from skerry_server.backends.work import Span
@@ -147,7 +147,7 @@ class DispatchBackend(Backend):
                 self._dispatcher.skip(worker, job, monotonic())
             case Ready(name=name, host=host):
                 self._news |= not self._stats  # The run's clock starts now.
-                self._stats.setdefault(worker, WorkerStats(name, host))
+                self._stats.setdefault(worker, WorkerStats(name, host, working_time()))
                 self._hosts[worker] = host, name.partition("/")[0]
                 self._dispatcher.join(worker, self._hosts[worker])
                 self._audit_due = self.has_workers = True

@@ -2,7 +2,9 @@
 
 import socket
 from collections import deque
-from time import monotonic, perf_counter, sleep
+from time import monotonic, sleep
+
+import numpy as np
 
 from skerry_common.errors import OutageError
 from skerry_common.task import Task
@@ -12,6 +14,7 @@ from skerry_server.backends.backend import (
     WorkerStats,
     WorkerStatus,
     outage,
+    working_time,
 )
 from skerry_server.evolution.brood import Brood
 
@@ -26,25 +29,25 @@ class InlineBackend(Backend):
         self._task, self._at_once = task, 1
         self._waiting: deque[tuple[Brood, int, int]] = deque()
         self._failing_since: float | None = None
-        self._stats = WorkerStats("this process", socket.gethostname())
+        self._stats = WorkerStats("this process", socket.gethostname(), working_time())
 
     def submit(self, brood: Brood, count: int) -> None:
         self._waiting += [(brood, first, last) for first, last in brood.gaps(count)]
 
     def collect(self, seconds: float) -> None:
         brood, first, end = self._waiting[0]
-        last, began = min(first + self._at_once, end), perf_counter()
+        last, began = min(first + self._at_once, end), working_time()
         try:
-            brood.receive(first, self._task.evaluate(brood.trials.part(first, last)))
+            brood.receive(first, outcome := self._task.evaluate(brood.trials.part(first, last)))
         except OutageError as error:
             self._at_once, self._failing_since = 1, self._failing_since or monotonic()
             if monotonic() > self._failing_since + OUTAGE_SECONDS:
                 raise outage(str(error)) from None
             sleep(seconds + (monotonic() - self._failing_since) / 8)
             return
-        spent, self._failing_since = perf_counter() - began, None
+        spent, self._failing_since = max(working_time() - began, 1e-9), None
         self._at_once = max(1, min(4 * self._at_once, int(seconds * (last - first) / spent)))
-        self._stats.add(last - first, 0, spent)
+        self._stats.add(last - first, int(np.count_nonzero(np.isnan(outcome.fitness))), spent)
         self.seconds += spent
         self._waiting.popleft()
         if last < end:

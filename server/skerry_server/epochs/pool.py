@@ -18,7 +18,7 @@ from msgspec import Raw
 from skerry_common.arrays import decode, encode
 from skerry_common.task import Task
 from skerry_common.wire.messages import Done
-from skerry_server.backends.backend import Backend, WorkerStats, WorkerStatus
+from skerry_server.backends.backend import Backend, WorkerStats, WorkerStatus, working_time
 from skerry_server.epochs.epoch import Epoch, EpochOrder, run_epoch
 from skerry_server.epochs.payoff import Payoff
 from skerry_server.evolution.island import Island, Report
@@ -128,6 +128,9 @@ class IslandPool:
     def workers(self) -> list[WorkerStatus]:
         return [stats.status() for stats in self._stats.values()]
 
+    def _clock(self) -> float:
+        return working_time() - self.seconds_compiling
+
     def _awake(self) -> int:
         return len(self._state.due) - self._state.due.count(ASLEEP)
 
@@ -198,8 +201,8 @@ class IslandPool:
 
     def _credit(self, done: Done, reports: list[Report]) -> None:
         if done.worker not in self._stats:
-            name, began = f"islands/{done.worker}", monotonic() - done.seconds
-            self._stats[done.worker] = WorkerStats(name, socket.gethostname(), updated=began)
+            name, began = f"islands/{done.worker}", self._clock() - done.seconds
+            self._stats[done.worker] = WorkerStats(name, socket.gethostname(), began, self._clock)
         trials, failures = sum(r.evaluations for r in reports), sum(r.failures for r in reports)
         self._stats[done.worker].add(trials, failures, done.seconds)
 

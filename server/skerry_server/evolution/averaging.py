@@ -70,7 +70,7 @@ def averaged(outcome: Outcome, episodes: int) -> Outcome:
         return _mean(column.reshape(episodes, -1))
 
     measures = outcome.measures.changed(mean)
-    return Outcome(mean(outcome.fitness), mean(outcome.scores), measures, error=outcome.error)
+    return Outcome(mean(outcome.fitness), mean(outcome.scores), measures)
 
 
 def _mean(rows: Doubles) -> Doubles:

@@ -22,6 +22,7 @@ from skerry_server.evolution.brood import Brood
 from skerry_server.evolution.champion import ChampionSelector
 from skerry_server.evolution.memory import MemoryGate
 from skerry_server.evolution.migration import MigrationQueue
+from skerry_server.evolution.reasons import Reason, reasons_for
 
 
 class Report(Struct, kw_only=True):
@@ -34,7 +35,7 @@ class Report(Struct, kw_only=True):
     work: float
     best: float  # Of this brood, as the median is. NaN if all failed.
     median: float
-    error: str
+    reasons: list[Reason] = []
     champion: Candidate | None
     assured: float
     passed: bool
@@ -190,7 +191,7 @@ class Island(Struct):
         report = self._report(Brood(self.generation - 1, trials, 0, len(trials)), outcome, 0)
         if self.selector.noisy:
             report.champion = self.selector.trust(candidate(trials, outcome, 0))
-        return replace(report, evaluations=0, failures=0, work=0.0)
+        return replace(report, evaluations=0, failures=0, reasons=[], work=0.0)
 
     def glimpse(self, count: int) -> Report:
         """What is back of the oldest brood's first `count` trials. The island stays as it is."""
@@ -234,18 +235,18 @@ class Island(Struct):
         if scored:
             top, median = scores[[scored - 1, scored // 2]] * self.selector.spec.sign
         work, retried = outcome.measures.work, outcome.measures.retried
-        failures = np.count_nonzero(np.isnan(outcome.fitness)) + (
-            0 if retried is None else retried.sum()
-        )
+        failed = np.isnan(outcome.fitness)
+        if retried is not None:
+            failed |= retried > 0
         return Report(
             island=self.index,
             generation=brood.generation,
             evaluations=len(outcome) - absent,
-            failures=int(failures) - absent,
+            failures=int(np.count_nonzero(failed)) - absent,
             work=len(outcome) if work is None else float(work.sum()),
             best=float(top),
             median=float(median),
-            error=outcome.error,
+            reasons=reasons_for(outcome.errors, failed) if outcome.errors else [],
             champion=self.selector.champion,
             assured=self.selector.assured,
             passed=self.selector.passed,

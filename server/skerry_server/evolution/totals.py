@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from skerry_common.task import Candidate, TaskSpec
 from skerry_server.evolution.archive import undominated
 from skerry_server.evolution.island import Report
+from skerry_server.evolution.reasons import Reason, merged
 from skerry_server.settings import Limits
 
 Ending = Literal[
@@ -38,6 +39,7 @@ class Totals(Struct):
     first_fitness: float | None = None
     last_gain: tuple[float, float] = (-math.inf, 0.0)  # The fitness then, and the work.
     refutations: int = 0
+    reasons: list[Reason] = []  # Of the failures.
 
     @property
     def champion(self) -> Candidate | None:
@@ -58,6 +60,8 @@ class Totals(Struct):
     def record(self, report: Report) -> None:
         self.evaluations += report.evaluations
         self.failures += report.failures
+        if report.reasons:
+            self.reasons = merged([*self.reasons, *report.reasons])
         self.work += report.work
         self.immigrants += report.immigrants
         self.generations = max(self.generations, report.generation + 1)

@@ -52,7 +52,7 @@ class Exchange(Watcher):
     def __init__(self, state: RunState, listener: Listener, peers: Sequence[Place]) -> None:
         self._state, self._listener = state, listener
         self._server = secrets.randbits(62)
-        self._name = as_name(str(listener.address.from_outside()))
+        self.address = as_name(str(listener.address.from_outside()))
         self._callers = [Caller(place) for place in peers]
         self._links: dict[Caller | bytes, _Link] = {}
         self._emigrants: Genomes | None = None
@@ -123,7 +123,7 @@ class Exchange(Watcher):
         """The reason to refuse it, if there is one."""
         spec = self._state.totals.spec
         if visit.identity != spec.identity:
-            tasks = f"{visit.name} runs {visit.task}, and {self._name} runs {as_name(spec.name)}"
+            tasks = f"{visit.name} runs {visit.task}, and {self.address} runs {as_name(spec.name)}"
             return f"The tasks differ in code, settings or data: {tasks}."
         if link.server is None:
             link.name, link.server, self._send_at = visit.name, visit.server, 0.0
@@ -182,7 +182,7 @@ class Exchange(Watcher):
 
     def _blank_visit(self) -> Visit:
         spec = self._state.totals.spec
-        return Visit(self._server, self._name, as_name(spec.name), spec.identity)
+        return Visit(self._server, self.address, as_name(spec.name), spec.identity)
 
     def _say_once(self, text: str) -> None:
         if text not in self._said and len(self._said) < 1000:

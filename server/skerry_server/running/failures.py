@@ -2,7 +2,7 @@
 
 import logging
 
-from skerry_common.errors import RunError, last_line
+from skerry_common.errors import RunError
 from skerry_server.evolution.island import Report
 from skerry_server.evolution.totals import Totals
 
@@ -15,15 +15,13 @@ class Failures:
     """Shows each kind once, so that a NaN does not hide a later exception or crash."""
 
     def __init__(self) -> None:
-        self.reasons: dict[str, str] = {}  # By kind: the last line of the first.
+        self._shown: set[str] = set()
 
     def note(self, report: Report) -> None:
-        if not report.failures or len(self.reasons) == _KINDS_SHOWN:
-            return
-        reason = last_line(report.error)
-        if (kind := reason.partition(":")[0]) not in self.reasons:
-            self.reasons[kind] = reason[:300]
-            log.warning("A trial failed, and the run goes on:\n%s", report.error.rstrip())
+        for reason in report.reasons:
+            if reason.kind not in self._shown and len(self._shown) < _KINDS_SHOWN:
+                self._shown.add(reason.kind)
+                log.warning("A trial failed, and the run goes on:\n%s", reason.example)
 
 
 def is_hopeless(totals: Totals) -> bool:
@@ -35,6 +33,5 @@ def nothing_scored(totals: Totals) -> RunError:
         return RunError(
             "The run ended before any network was scored. Resume it, or allow it more time."
         )
-    error = next((report.error for report in totals.latest.values() if report.error), "")
-    cause = last_line(error) or "no reason was given"
+    cause = totals.reasons[0].line if totals.reasons else "no reason was given"
     return RunError(f"All {totals.failures} networks failed: {cause}")

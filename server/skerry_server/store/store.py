@@ -4,11 +4,11 @@ import logging
 import sqlite3
 import threading
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from time import monotonic
-from typing import Any
+from time import monotonic, time
+from typing import Any, Literal
 
 import msgspec
 
@@ -155,6 +155,12 @@ class Store(Watcher):
                 self._write_best(final.genome, interface)
                 self._write(change)
 
+    def halt(self, ending: Literal["error", "interrupted"], message: str = "") -> None:
+        """Say why the run will have no result, unless the trouble is that it cannot write."""
+        if self.folder:
+            with self._writing, suppress(RunError, UserError):
+                self._write(partial(_note, halt={"ending": ending, "message": message}))
+
     def history(self) -> list[Generation]:
         assert self._database
         with self._writing, explained(self.folder or Path()):
@@ -188,7 +194,7 @@ class Store(Watcher):
     def _create(self, state: RunState, facts: dict[str, Any], database: sqlite3.Connection) -> None:
         database.executescript(f"BEGIN; {SCHEMA}")
         if self.folder:
-            _note(database, progress=_totals(state.totals), workers=[], **facts)
+            _note(database, progress=_totals(state.totals), workers=[], saved=time(), **facts)
             write_checkpoint(database, state)
 
     def _reopen(self, state: RunState, facts: dict[str, Any], database: sqlite3.Connection) -> None:
@@ -197,8 +203,9 @@ class Store(Watcher):
         for table in "history", "events":
             query = f"DELETE FROM {table} WHERE evaluations > ?"
             database.execute(query, [state.totals.evaluations])
-        database.execute("DELETE FROM facts WHERE name IN ('result', 'remarks', 'exhibit')")
-        _note(database, **facts)
+        stale = "'result', 'remarks', 'exhibit', 'halt', 'seconds_left'"
+        database.execute(f"DELETE FROM facts WHERE name IN ({stale})")
+        _note(database, workers=[], saved=time(), **facts)
         if state.restoring:
             upgrade(database)
             write_checkpoint(database, state)
@@ -209,16 +216,17 @@ class Store(Watcher):
             make_room(database)
             write_checkpoint(database, state)
         _note(database, progress=_totals(totals), workers=self._roll_call(run))
-        if run.failures.reasons:
-            _note(database, reasons=[*run.failures.reasons.values()])
+        _note(database, saved=time(), seconds_left=totals.seconds_left(run.limits))
+        _note(database, reasons=totals.reasons)
         if totals.champion:
             _note(database, ancestry=_ancestry(totals.champion.genome))
             self._write_front(database, totals.front, totals.spec.interface)
 
     def _roll_call(self, run: Run) -> list[dict[str, Any]]:
         """Those at work, and the latest to have left, as islands' processes do at the end."""
-        present: list[dict[str, Any]] = msgspec.to_builtins(run.workers())
-        names = {(one["host"], one["name"]) for one in present}
+        # The backend's workers are still there while islands' processes do the work.
+        names = {(one.host, one.name): one for one in [*run.backend.workers(), *run.workers()]}
+        present: list[dict[str, Any]] = msgspec.to_builtins([*names.values()])
         gone = [one for one in self._workers if (one["host"], one["name"]) not in names]
         self._workers = present + [one | {"gone": True} for one in gone[:_MOST_GONE]]
         return self._workers

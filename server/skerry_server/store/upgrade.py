@@ -14,8 +14,13 @@ def upgraded_facts(facts: dict[str, Any]) -> dict[str, Any]:
     spec = facts.get("brief", {})
     if "seen" not in spec:
         spec["seen"] = "seen" in spec.get("facts", {})
-        rows = {"rows": spec.get("identity", "").partition(" ")[0]}
-        spec["training"] = rows if "tiles" in spec.get("facts", {}) else None
+        rows, luck = spec.get("identity", "").partition(" ")[0], spec.get("facts", {}).get("luck")
+        spec["training"] = None if luck is None else {"rows": rows, "luck": luck}
+    # Those reasons were bare lines, and nothing counted them.
+    facts["reasons"] = [
+        {"line": each, "example": each, "count": 0} if isinstance(each, str) else each
+        for each in facts.get("reasons", [])
+    ]
     return facts
 
 

@@ -112,7 +112,7 @@ function drawWorkers(section, { workers, reasons, totals }) {
   ]);
   const headings = ["worker", "evaluations", "per second", "busy", "failures", "overdue"];
   section.querySelector(".scroll").replaceChildren(rows.length ? table(headings, rows) : "No worker is connected.");
-  section.querySelector("ul").replaceChildren(...reasons.map((reason) => element("li", reason)));
+  section.querySelector("ul").replaceChildren(...reasons.map((reason) => element("li", reason.line)));
 }
 
 function drawSettings(section, { command, settings }) {

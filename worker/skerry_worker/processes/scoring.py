@@ -36,6 +36,7 @@ from skerry_common.wire.messages import (
     Unfit,
     as_text,
 )
+from skerry_common.wire.outcomes import sendable
 from skerry_common.wire.system import prepare_for_traffic
 from skerry_worker.processes.pipe import Pipe, StatusFile
 from skerry_worker.tasks.failures import lacking, one_line
@@ -118,7 +119,7 @@ class _Scorer:
 
 def _score(task: Task, job: Job) -> bytes:
     outcome = task.evaluate(read_trials(job.trials))
-    outcome.error = as_text(outcome.error)
+    outcome.errors = sendable(outcome.errors)
     encoded = encode(outcome)
     if len(encoded) > MAX_MESSAGE_BYTES - 1024:
         raise OverflowError("The outcome is too large to send.")

@@ -38,7 +38,6 @@ class PythonTask(Task):
         self.spec, self._user_code = spec, user_code
         self._in_vain: Counter[type] = Counter()
         self._passing: set[type] = set()  # The exceptions that a retry has overcome.
-        self._error = ""  # The first of the trials in hand.
         self._directory = os.getcwd()
 
     @abstractmethod
@@ -72,12 +71,12 @@ class PythonTask(Task):
 
     def _play_all(self, trials: Trials) -> Outcome:
         each = networks(trials.genomes, self.spec.interface, self.ends)
-        self._error = ""
         rows = [*map(self._attempts, each, trials.seeds.tolist(), trials.each_order())]
-        return outcome_of(trials, rows, self._error)
+        return outcome_of(trials, rows)
 
     def _attempts(self, network: Network, seed: int, order: Order) -> Scored:
         first: type | None = None
+        error = ""
         for attempt in range(1 + _RETRIES):
             self._user_code.seeder.seed(seed)
             try:
@@ -87,7 +86,7 @@ class PythonTask(Task):
             except ImportError as missing:
                 raise lacking(missing) from missing
             except (Exception, SystemExit) as failure:
-                self._error, first = self._error or users_traceback(failure), first or type(failure)
+                error, first = error or users_traceback(failure), first or type(failure)
                 if not self._is_worth_retrying(first):
                     break
                 network.reset()
@@ -95,13 +94,13 @@ class PythonTask(Task):
                     seed = derive(seed)
                 continue
             if not math.isfinite(scored.score):
-                self._error = self._error or f"{self.spec.name} scored a network {scored.score}."
+                error = error or f"{self.spec.name} scored a network {scored.score}."
                 break
             if first:
                 self._passing.add(first)
-                scored.measures = replace(scored.measures, retried=1.0)
+                scored.measures, scored.error = replace(scored.measures, retried=1.0), error
             return scored
-        return Scored(math.nan, math.nan)
+        return Scored(math.nan, math.nan, error=error)
 
     def _is_worth_retrying(self, kind: type) -> bool:
         self._in_vain[kind] += 1
