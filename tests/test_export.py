@@ -183,6 +183,13 @@ def test_the_python_file_needs_only_numpy(ant, tmp_path):
     assert done.stdout == b"set()\n"
 
 
+def test_the_python_file_of_a_network_with_memory_steps_but_does_not_predict(ant, tmp_path):
+    module = module_of(ant.network, tmp_path)
+    for name in "predict", "probabilities":
+        with pytest.raises(ValueError, match=r"has memory.* step"):
+            module[name]([[1, 0], [0, 1]])
+
+
 def test_max_links_picks_a_smaller_network_of_the_run(ant, tmp_path):
     limit = ant.links - 1
     done = finished("export", ant.folder, "--out", tmp_path / "small.json", "--max-links", limit)

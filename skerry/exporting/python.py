@@ -10,6 +10,8 @@ from skerry_common.arrays import Floats
 from skerry_common.columns.rows import MISSING
 from skerry_common.columns.spelling import clock_seconds, fold_category, fold_name
 from skerry_common.functions import MAX_VALUE, numpy_source
+from skerry_common.genome.checking import has_memory
+from skerry_common.genome.stripping import stripped
 from skerry_common.network.network import Network
 
 
@@ -26,6 +28,7 @@ def to_python(network: Network) -> str:
         "next_state": plan.next_state.tolist(),
         "input_state": plan.input_state.tolist(),
         "consecutive": interface.timeline is not None,
+        "remembers": bool(has_memory(stripped(genome))),
         "forecast": interface.forecast,
         "keys": interface.timeline.keys if interface.timeline else (),
         "width": len(plan.next_state) + len(genome.neurons),
