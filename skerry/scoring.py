@@ -1,15 +1,17 @@
-"""A finished network's score on episodes that it has not seen."""
+"""A finished network's score on data, or on episodes that it has not seen."""
 
 import logging
 import secrets
+from functools import partial
 from time import monotonic
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from skerry.tasks.catalog import resolve_task
+from skerry.configuring import configure
+from skerry.tasks.catalog import is_table, resolve_task
 from skerry_common.errors import RunError, UserError
 from skerry_common.genome.checking import MalformedError, check_genomes
 from skerry_common.interface import Interface
@@ -32,6 +34,45 @@ class EpisodeScore(Struct):
     seed: int
 
 
+def score_on(
+    network: Network, task: object, settings: dict[str, Any], seed: int | None
+) -> tuple[dict[str, Any], str]:
+    """The figures, and words for what they rest on."""
+    if isinstance(task, str) and task.startswith("tomita:"):
+        from skerry.tasks.tomita import score_language
+
+        result = score_language(network, task.removeprefix("tomita:"))
+        basis = "on {rows:,} strings; balanced accuracy {balanced_accuracy:.5g}"
+    elif not is_table(task, settings):
+        result = asdict(score_episodes(network, task, settings, seed))
+        several = "± {standard_error:.2g} (standard error of {episodes} episodes, seed {seed})"
+        basis = several if result["episodes"] > 1 else "on the task's one episode"
+    else:
+        return _score_data(network, task, settings)
+    return result, basis.format(**result)
+
+
+def _score_data(
+    network: Network, data: object, settings: dict[str, Any]
+) -> tuple[dict[str, Any], str]:
+    from skerry.tables.applying import read_for, score_pair, score_table
+    from skerry.tables.reading.options import ReadOptions
+
+    options = configure(ReadOptions, settings, "task.")
+    if isinstance(data, tuple) and len(data) == 2:
+        marks = score_pair(network, *data)
+    elif network.interface.timeline:
+        from skerry.series.applying import describe_score, score_series
+
+        result = score_series(network, read_for(network, data, options))
+        return result, describe_score(result)
+    else:
+        marks = score_table(network, read_for(network, data, options))
+    guess = "the mean" if marks.unit == "RMSE" else "the commonest class"
+    basis = f"on {marks.rows:,} rows. Always guessing {guess} scores {marks.baseline:.5g}"
+    return asdict(marks), basis
+
+
 def score_episodes(
     network: Network, given: object, settings: dict[str, Any], seed: int | None
 ) -> EpisodeScore:
@@ -45,10 +86,11 @@ def score_episodes(
     task.prepare()
     trials = repeats(network.genome, derive(seed, -2), FRESH_EPISODES)
     began, first = monotonic(), {False: 1, None: _TO_SHOW_NOISE, True: FRESH_EPISODES}[spec.noisy]
-    outcome = task.evaluate(trials.part(0, first))
+    evaluate = task.evaluate if type(network) is Network else partial(task.evaluate_with, network)
+    outcome = evaluate(trials.part(0, first))
     if spec.noisy is None:
         if np.ptp(outcome.scores) != 0 or monotonic() - began < _CHEAP_SECONDS:
-            rest = task.evaluate(trials.part(first, len(trials)))
+            rest = evaluate(trials.part(first, len(trials)))
             outcome = join_outcomes(trials, [outcome, rest])
         if np.ptp(outcome.scores) == 0:
             outcome = outcome.part(0, 1)

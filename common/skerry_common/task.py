@@ -3,12 +3,13 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Generator
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from msgspec import Struct
 
 from skerry_common.arrays import Doubles
+from skerry_common.errors import UserError
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import Genomes, bare
 from skerry_common.genome.stripping import stripped
@@ -17,6 +18,9 @@ from skerry_common.measures import Measures
 from skerry_common.orders import SCORE, Order
 from skerry_common.training import Training
 from skerry_common.trials import Outcome, Trials, repeats
+
+if TYPE_CHECKING:
+    from skerry_common.network.network import Network
 
 Kind = Literal["function", "simulation", "gymnasium", "table", "sequence"]
 FRESH_EPISODES = 100  # Behind every score that is reported for a noisy task.
@@ -128,6 +132,10 @@ class Task(ABC):
 
         A trial that fails gets NaN. UserError means that no trial can succeed, and ends the run.
         """
+
+    def evaluate_with(self, network: "Network", trials: Trials) -> Outcome:
+        """The same episodes, played by this network's own `step`, such as an integer export's."""
+        raise UserError(f"{self.spec.name} cannot score an exported network. Use --task none.")
 
     def conclude(
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int

@@ -64,7 +64,7 @@ def score_series(network: Network, table: Table) -> dict[str, Any]:
         raise UserError(
             f"{table.name} ends before any forecast comes true. Add rows, or use skerry predict."
         )
-    forecasts = series.forecasts(network.genome)
+    forecasts = series.in_units(network.predictor.outputs(raw, layout.start))
     result = {"score": series.rmse(forecasts, rows), "unit": "RMSE", "rows": len(rows)}
     if len(later := rows[rows - series.first[rows] >= settling_rows(network.genome)]):
         result["settled_score"] = series.rmse(forecasts, later)

@@ -12,10 +12,11 @@ from skerry.tables.categories import coded
 from skerry.tables.columns import some_names
 from skerry.tables.encoding import as_arrays, input_columns, locate_columns, read_as_trained
 from skerry.tables.reading.options import ReadOptions
+from skerry.tables.reading.sources import read_table
 from skerry.tables.reading.table import Table
 from skerry.tables.targets import Target, known_target, label_places
 from skerry_common.columns.encoding import UNKNOWN_CODE, category_codes
-from skerry_common.columns.rows import Column
+from skerry_common.columns.rows import Column, columns_of
 from skerry_common.columns.spelling import distinct_names
 from skerry_common.errors import UserError
 from skerry_common.interface import Interface
@@ -82,6 +83,17 @@ def score_table(network: Network, table: Table) -> TableScore:
     """Accuracy over all class targets, or else RMSE, as a run scores its test rows."""
     found = locate_columns(table, network.interface)
     return score_predictions(network.interface, table, found, predict_table(network, table))
+
+
+def score_pair(network: Network, inputs: object, targets: object) -> TableScore:
+    """Likewise on rows or sequences, with their targets in the network's order."""
+    predictions, names = network.predictor.predict(inputs), [*network.interface.targets()]
+    truth = dict(zip(names, columns_of(targets)[1], strict=False))
+    table = read_table(truth, labels=names)
+    if len(table.frame) != (count := len(predictions[names[0]])):
+        raise UserError(f"There are {count:,} inputs but {len(table.frame):,} targets. Pair them.")
+    found = dict(zip(names, table.frame.columns, strict=False))
+    return score_predictions(network.interface, table, found, predictions)
 
 
 @np.errstate(over="ignore")  # An absurd value gives an infinite error.

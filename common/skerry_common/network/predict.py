@@ -64,6 +64,12 @@ class Predictor:
             shares[name] = odds.T
         return shares
 
+    def outputs(self, raw: Doubles, start: Indices) -> Floats:
+        """Each output's bare value at each step. A fresh sequence begins at each of `start`."""
+        watched = np.arange(len(self._genome.neurons))[-self._genome.outputs :]
+        raw = np.where(np.isinf(raw), np.nan, raw)
+        return stream(self._genome, self._interface, raw, start, watched)
+
     @cached_property
     def _wiring(self) -> Wiring:
         return wire_for_rows(self._genome)
@@ -127,14 +133,13 @@ class SeriesPredictor(Predictor):
             names, columns, start = end_to_end(rows)
             places = match_columns(self._interface, names, len(columns), "A sequence")
             raw = self._raw({name: columns[at] for name, at in places.items()})
-            outputs = self._outputs(raw, start)[:, start[1:] - 1]
-        picks = [outputs[g].argmax(axis=0) if len(g) > 1 else outputs[g[0]] for g in groups]
-        return np.array(picks, np.float32)
+            outputs = self.outputs(raw, start)[:, start[1:] - 1]
+        return picks(outputs, groups)
 
     def _by_row(self, rows: Any) -> Floats:
         raw, (names, columns) = self._raw(self._columns(rows)), columns_of(rows)
         row, step, start = in_order(self._timeline, names or [], columns, len(raw))
-        outputs = self._outputs(np.where(row[:, None] < 0, np.nan, raw[row]), start)
+        outputs = self.outputs(np.where(row[:, None] < 0, np.nan, raw[row]), start)
         if not self._timeline.forecast:
             outputs = outputs[:, np.repeat(start[1:] - 1, np.diff(start))]
         return outputs[:, step]
@@ -142,10 +147,10 @@ class SeriesPredictor(Predictor):
     def _raw(self, columns: Mapping[str, Column]) -> Doubles:
         return np.column_stack([*raw_inputs(self._interface, columns)])
 
-    def _outputs(self, raw: Doubles, start: Indices) -> Floats:
-        watched = np.arange(len(self._genome.neurons))[-self._genome.outputs :]
-        raw = np.where(np.isinf(raw), np.nan, raw)
-        return stream(self._genome, self._interface, raw, start, watched)
+
+def picks(outputs: Floats, groups: Sequence[Sequence[int]]) -> Floats:
+    each = [outputs[g].argmax(axis=0) if len(g) > 1 else outputs[g[0]] for g in groups]
+    return np.array(each, np.float32)
 
 
 def side_by_side(predictions: Mapping[str, Column]) -> Column:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from skerry_common.arrays import Doubles, Indices
+from skerry_common.arrays import Doubles, Floats, Indices
 from skerry_common.filters import forecast_inputs
 from skerry_common.genome.genomes import Genomes
 from skerry_common.interface import Interface
@@ -42,8 +42,10 @@ class Series:
         rows = rows or len(self.raw)
         start = self.start.clip(max=rows)
         outputs = np.arange(len(genome.neurons))[-genome.outputs :]
-        values = stream(genome, self.interface, self.raw[:rows], start, outputs)
-        center, scale = self.interface.scaling()[genome.inputs :, :2].T[..., None]
+        return self.in_units(stream(genome, self.interface, self.raw[:rows], start, outputs))
+
+    def in_units(self, values: Floats) -> Doubles:
+        center, scale = self.interface.scaling()[len(self.interface.inputs) :, :2].T[..., None]
         forecasts: Doubles = center + scale * values
         return forecasts
 

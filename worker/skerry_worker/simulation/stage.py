@@ -10,7 +10,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from skerry_common.arrays import Doubles, Floats, Records, Seeds
-from skerry_common.kernels.compiling import inline
+from skerry_common.kernels.compiling import inline, kernel
 from skerry_common.kernels.lanes import WIDTH, lane_array
 
 # A set of lanes is a word with a bit for each. Walking it needs no load from memory, which would
@@ -73,3 +73,8 @@ def _call_loop(_: object, address: Any, stage: Any, lanes: Any) -> Any:
 
 
 call_loop: Callable[[int, Stage, LaneSet], LaneSet] = intrinsic(_call_loop)
+
+
+@kernel
+def call_alone(address: int, stage: Stage) -> LaneSet:
+    return call_loop(address, stage, only(0))

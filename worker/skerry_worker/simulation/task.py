@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
+from skerry_common.kernels.compiling import entry_point
 from skerry_common.kernels.lanes import lane_array
 from skerry_common.measures import Measures
 from skerry_common.network.network import Network
@@ -21,7 +22,8 @@ from skerry_worker.simulation.diagnosis import readable
 from skerry_worker.simulation.episodes import Episodes, Rules, new_watch, play, play_alone
 from skerry_worker.simulation.pack import MAX_CELLS, Extent, measure, new_pack
 from skerry_worker.simulation.replay import why_it_failed
-from skerry_worker.simulation.stage import new_stage
+from skerry_worker.simulation.rng import episode_rng
+from skerry_worker.simulation.stage import call_alone, new_stage
 from skerry_worker.simulation.thinning import thinned
 from skerry_worker.tasks.code import UserCode
 from skerry_worker.tasks.fingerprint import fingerprint
@@ -85,6 +87,9 @@ class Simulation(Task):
         error = self._explain(trials, played.scores) if failed else ""
         return self.outcome(played.scores, error, measures)
 
+    def evaluate_with(self, network: Network, trials: Trials) -> Outcome:
+        return self.outcome(np.array([self._player.play_with(network, s) for s in trials.seeds]))
+
     def _explain(self, trials: Trials, scores: Doubles) -> str:
         """Only once in a process: a replay costs as much as thousands of compiled episodes."""
         if not self._first_failure:
@@ -142,6 +147,23 @@ class _Player:
             self._make_room(needed._replace(links=2 * needed.links))
         play(trials.genomes, episodes, self._pack, self._tape, *setting)
         return episodes
+
+    def play_with(self, network: Network, seed: int) -> float:
+        """One episode in the first lane, with the network stepped from Python."""
+        stage, rules = self._stage, self._rules
+        center, scale, _ = rules.scaling[len(stage.observations) :].T
+        actions = stage.actions.view(np.int32) if rules.discrete else stage.actions
+        call = entry_point(call_alone, rules.begin, stage)
+        stage.states[:] = stage.scores[0] = 0
+        stage.rngs[:1] = episode_rng(seed).state
+        network.reset()
+        call(rules.begin, stage)
+        for _ in range(rules.steps):
+            outputs = (network.step(stage.observations[:, 0]) - center) / scale
+            actions[:, 0] = outputs.argmax() if rules.discrete else outputs
+            if call(rules.advance, stage):
+                break
+        return float(stage.scores[0])
 
     def _make_room(self, extent: Extent) -> None:
         self._extent, self._pack = extent, new_pack(len(self._stage.observations), extent)

@@ -102,6 +102,15 @@ class PythonTask(Task):
             return scored
         return Scored(math.nan, math.nan, error=error)
 
+    def evaluate_with(self, network: Network, trials: Trials) -> Outcome:
+        self.prepare()
+        rows = []
+        with self._user_code.seeder.borrowed(restore=True):
+            for seed, order in zip(trials.seeds.tolist(), trials.each_order(), strict=True):
+                network.reset()
+                rows.append(self._attempts(network, seed, order))
+        return outcome_of(trials, rows)
+
     def _is_worth_retrying(self, kind: type) -> bool:
         self._in_vain[kind] += 1
         plausible = issubclass(kind, OSError) or kind in self._passing
