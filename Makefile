@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test fuzz bench
+.PHONY: run test fuzz chips bench
 
 run: .venv/installed
 	$(BIN)/skerry run tracker
@@ -15,6 +15,9 @@ test: .venv/installed-test
 
 fuzz: .venv/installed-test
 	FUZZ_SCALE=$${FUZZ_SCALE:-50} $(BIN)/pytest -q -n 2 tests/test_fuzz.py
+
+chips: .venv/installed-chips
+	$(BIN)/pytest -q tests/emulated/test_chips.py
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.whole

@@ -113,3 +113,12 @@ def flattened(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield from flattened(value, f"{prefix}{name}.")
         elif value is not None:
             yield f"{prefix}{name}", value
+
+
+def task_settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those under `task.`, where no others apply."""
+    tree = merged(given)
+    task = tree.pop("task", {})
+    if tree or not isinstance(task, dict):
+        raise UserError("Only a task's settings apply here. Name one, as in --set task.sheet=2.")
+    return task

@@ -32,6 +32,7 @@ class EpisodeScore(Struct):
     episodes: int
     failures: int
     seed: int
+    minimize: bool
 
 
 def score_on(
@@ -100,7 +101,9 @@ def score_episodes(
     if failures:
         log.warning("%d episodes failed and are left out. The first:\n%s", failures, outcome.error)
     score, standard_error = mean_and_error(outcome.scores)
-    return EpisodeScore(score, spec.unit, standard_error, len(outcome) - failures, failures, seed)
+    return EpisodeScore(
+        score, spec.unit, standard_error, len(outcome) - failures, failures, seed, spec.minimize
+    )
 
 
 def _as_the_network_scales(task: Task, own: Interface) -> Task:

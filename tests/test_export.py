@@ -2,7 +2,6 @@ import ctypes
 import json
 import os
 import runpy
-import shutil
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -16,11 +15,15 @@ from test_tracker import plain_ant
 
 import skerry
 from skerry.exporting.stages import depths
+from skerry_common.functions import Function
 from skerry_common.genome.genomes import all_links, bare, single
 from skerry_common.interface import Input, Interface, Output
 from skerry_common.network.network import Network
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-Wconversion", "-Wshadow"]
+# Operators that onnx2c implements, by the list in its src/graph.cc.
+EMBEDDED = {"Abs", "Add", "And", "Clip", "Concat", "Div", "Equal", "Gather", "Gemm", "Greater"}
+EMBEDDED |= {"Identity", "Max", "Min", "Mul", "Not", "Or", "Relu", "Softmax", "Sub", "Where"}
 HOSTILE = [
     'say "hi"',
     "</script>",
@@ -47,8 +50,8 @@ class Compiled:
             lines += [f"const char *label{k}(int i) {{ return n{k}_label(i); }}"]
             lines += [f"const char *category{k}(int i, int c) {{ return n{k}_category(i, c); }}"]
         (folder / "all.c").write_text("\n".join(lines) + "\n")
-        command = ["cc", *STRICT, *flags, "-shared", "-fPIC", "all.c", "-o", "all.so"]
-        subprocess.run(command, cwd=folder, check=True)
+        command = ["cc", *STRICT, *flags, "-nostdlib", "-shared", "-fPIC", "-Wl,--no-undefined"]
+        subprocess.run([*command, "all.c", "-o", "all.so"], cwd=folder, check=True)
         self.library, self.networks = ctypes.CDLL(str(folder / "all.so")), networks
         self.choose(0)
 
@@ -74,6 +77,7 @@ class Compiled:
 def session_of(network, folder):
     skerry.export(network, folder / "net.onnx")
     onnx.checker.check_model(str(folder / "net.onnx"), full_check=True)
+    assert {node.op_type for node in onnx.load(folder / "net.onnx").graph.node} <= EMBEDDED
     onnxruntime = pytest.importorskip("onnxruntime")  # The newest Python may have no build of it.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -107,26 +111,26 @@ def test_c_onnx_and_python_match_200_random_genomes_on_each_step(tmp_path):
         assert compiled.library[f"test{k}"]() == 0
 
 
+def test_onnx_holds_only_what_a_plain_network_needs(tmp_path):
+    genome = random_genome(0, longest_delay=0, hidden=0)
+    genome.neurons["function"][genome.inputs :] = Function.RELU
+    skerry.export(network_of(genome), tmp_path / "net.onnx")
+    operators = [node.op_type for node in onnx.load(tmp_path / "net.onnx").graph.node]
+    assert operators == ["Equal", "Where", "Clip", "Gemm", "Relu"]  # The first three are for gaps.
+
+
 @pytest.fixture(scope="module")
 def ant(tmp_path_factory):
     return skerry.evolve("tracker", seed=1, workers=0, out=tmp_path_factory.mktemp("ant") / "run")
 
 
-@pytest.mark.parametrize("flags", [["-O0", "-nostdlib"], ["-O2", "-march=native"]])
+@pytest.mark.parametrize("flags", [["-O0"], ["-O2", "-march=native"]])
 def test_the_c_ant_eats_89(ant, tmp_path, flags):
     assert plain_ant(Compiled(tmp_path, [ant.network], *flags)) == 89
 
 
 def test_the_self_test_notices_a_broken_port(ant, tmp_path):
     assert Compiled(tmp_path, [ant.network], "-DN0_FMA(a,b,c)=((a)*(b)-(c))").library.test0() > 0
-
-
-@pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs arm-none-eabi-gcc")
-@pytest.mark.parametrize("chip", ["cortex-m0", "cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard"])
-def test_the_c_compiles_for_a_cortex_m(tmp_path, chip):
-    Compiled(tmp_path, [network_of(random_genome(5, hidden=30, links=200))])
-    command = ["arm-none-eabi-gcc", *f"-mcpu={chip} -mthumb -Os -c all.c".split(), *STRICT]
-    assert subprocess.run(command, cwd=tmp_path).returncode == 0
 
 
 def test_scaling_categories_gaps_and_hostile_names_go_along(tmp_path):

@@ -6,18 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from skerry.cli.flags import Json, NetworkPath, TaskName
+from skerry.cli.flags import Json, NetworkPath, TaskName, TaskSettings
 from skerry.cli.output import print_json, reserve_stdout
 from skerry.wording import capitalised
-from skerry_common.errors import UserError
 
 if TYPE_CHECKING:
     from skerry_common.network.network import Network
-
-TaskSettings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="A task setting, such as task.sheet=2."),
-]
 
 
 def predict(
@@ -72,10 +66,6 @@ def _load(path: str) -> "Network":
 
 
 def _task_settings(texts: list[str] | None) -> dict[str, Any]:
-    from skerry.configuring import assignments, merged
+    from skerry.configuring import assignments, task_settings
 
-    tree = merged(assignments(texts or []))
-    task = tree.pop("task", {})
-    if tree or not isinstance(task, dict):
-        raise UserError("Only a task's settings apply here. Name one, as in --set task.sheet=2.")
-    return task
+    return task_settings(assignments(texts or []))

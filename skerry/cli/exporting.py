@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from skerry.cli.flags import NetworkPath
-from skerry.wording import size
+from skerry.cli.flags import NetworkPath, TaskSettings
 
 
 def export(
@@ -21,13 +20,42 @@ def export(
         typer.Option(metavar="N", min=0, help="Take the run's best network of at most this size."),
     ] = None,
     prefix: Annotated[str, typer.Option(metavar="NAME", help="Begins each name in C.")] = "skerry",
+    integer: Annotated[
+        bool, typer.Option("--integer", help="Write C without floats, and measure it.")
+    ] = False,
+    bits: Annotated[
+        int | None,
+        typer.Option(metavar="8|16", help="Of each weight. Default: the fewest that will do."),
+    ] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(
+            "--task", metavar="TASK", help="What to measure on, or none. Default: the run's own."
+        ),
+    ] = None,
+    settings: TaskSettings = None,
 ) -> None:
     """Write a network in a form that runs without skerry."""
+    from skerry.configuring import assignments
     from skerry.exporting import formats
     from skerry.exporting.columns import columns_of
 
-    net = formats.export(network, out, format=format, max_links=max_links, prefix=prefix)
-    names = columns_of(net.interface).described()
+    net = formats.export(
+        *(network, out),
+        format=format,
+        max_links=max_links,
+        prefix=prefix,
+        integer=integer,
+        bits=bits,
+        task=task,
+        set=assignments(settings or []),
+    )
+    columns = columns_of(net.interface)
+    names = columns.described()
+    if integer:
+        from skerry.exporting.integer.header import scales_of
+
+        scales = scales_of(net, columns)
+        names = [f"{name} {each}".rstrip() for name, each in zip(names, scales, strict=True)]
     listed = ", ".join(names[:12]) + ", ..." * (len(names) > 12)
-    print(f"Wrote {out}: {size(net.neurons, net.links)}.", file=sys.stderr)
     print(f"It takes {len(names)} inputs, in this order: {listed}", file=sys.stderr)

@@ -79,3 +79,9 @@ def _parameter(name: str, kind: Any, placeholder: str, help_text: str) -> inspec
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )
+
+
+TaskSettings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A task setting, such as task.sheet=2."),
+]

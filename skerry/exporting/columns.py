@@ -41,9 +41,9 @@ class Columns(NamedTuple):
             for name, kind, known in zip(self.names, self.kinds, self.categories, strict=True)
         ]
 
-    def raw(self, row: Doubles) -> Doubles:
-        """What `net.step` takes for the same row."""
-        cells, reading = row[self.column_of], np.array(self.reading)
+    def raw(self, rows: Doubles) -> Doubles:
+        """What `net.step` takes for the same row, or for each of several."""
+        cells, reading = rows[..., self.column_of], np.array(self.reading)
         tested = np.where(reading == IS_MISSING, np.isnan(cells), cells == reading)
         return np.where(reading == VALUE, cells, tested)
 
@@ -74,6 +74,21 @@ def columns_of(interface: Interface) -> Columns:
     )
 
 
+def made_up_rows(
+    interface: Interface, count: int, rng: np.random.Generator, spread: float = 1.0
+) -> Doubles:
+    """With any category, and with numbers that the network scales to within ±`spread`."""
+    columns = columns_of(interface)
+    rows = np.zeros((count, len(columns.names)))
+    for each, column in zip(interface.inputs, columns.column_of, strict=True):
+        if each.kind == "category":
+            rows[:, column] = rng.integers(len(columns.categories[column]), size=count)
+        elif each.kind != "missing":
+            rows[:, column] = each.center + rng.uniform(-spread, spread, count) / (each.scale or 1)
+    return rows
+
+
+@np.errstate(over="ignore")
 def split_centers(interface: Interface, columns: Columns) -> tuple[Doubles, Doubles]:
     """Each input's, less its column's offset, as the sum of two floats: one is too coarse."""
     offsets = np.where(

@@ -1,14 +1,20 @@
 """`skerry.export`: choose the network and the format, and write the file."""
 
+import logging
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from os.path import realpath
 from pathlib import Path
+from typing import Any
 
-from skerry.configuring import suggest
-from skerry.exporting.c import to_c
+from skerry.configuring import suggest, task_settings
+from skerry.exporting.c import footprint_of, to_c
+from skerry.exporting.c_source import check_prefix
 from skerry.exporting.dot import to_dot
 from skerry.exporting.python import to_python
+from skerry.wording import size
 from skerry_common.errors import UserError
 from skerry_common.folders import write_whole
 from skerry_common.network.drawing import network_svg
@@ -17,6 +23,7 @@ from skerry_common.network.network import Network
 from skerry_server.store.reader import RunFolder
 from skerry_server.store.schema import BEST, DATABASE
 
+log = logging.getLogger("skerry")
 _SUFFIXES = {
     "onnx": [".onnx"],
     "c": [".h", ".c"],
@@ -36,25 +43,58 @@ def export(
     format: str | None = None,
     max_links: int | None = None,
     prefix: str = "skerry",
+    integer: bool = False,
+    bits: int | None = None,
+    task: object = None,
+    set: Mapping[str, Any] | None = None,
 ) -> Network:
     """Write a network as onnx, c, python, json, dot or svg, and return the network written.
 
     The format follows from the file's name unless given. From a run folder, `max_links` picks the
     best network of at most that size. `prefix` begins every name in the C.
+
+    With `integer`, the C has no floats, and the network returned computes as it does. Its ranges
+    and its score come from `task`, or else from the run's own. `bits` fixes the weights' width.
     """
     path, source = Path(out), None if isinstance(network, Network) else Path(network)
     format = _format_for(path, format)
     chosen = network if isinstance(network, Network) else Network(*read_network(Path(network)))
     if max_links is not None and chosen.links > max_links:
         chosen = _smaller(source, chosen, max_links)
-    content = _render(chosen, format, prefix)
-    try:
+    if integer and format != "c":
+        raise UserError("--integer writes only C. Give --out a name that ends in .h.")
+    if not integer and (bits or set or task is not None):
+        raise UserError("--bits, --task and --set are for an integer export. Add --integer.")
+    check_prefix(prefix)
+    with _writing(path):
         _check_replaceable(path, source)
+    content: str | bytes
+    if integer:
+        from skerry.exporting.integer.choosing import choose
+        from skerry.exporting.integer.header import to_integer_c
+
+        folder = source if source is None or source.is_dir() else source.parent
+        chosen, remarks = choose(chosen, folder, task, task_settings(set or {}), bits)
+        content, footprint = to_integer_c(chosen, prefix, remarks)
+        remarks.append(f"It needs {footprint}.")
+    else:
+        content = _render(chosen, format, prefix)
+        remarks = [f"In C with floats it needs {footprint_of(chosen)}."]
+    with _writing(path):
         data = content.encode(errors="replace") if isinstance(content, str) else content
         write_whole(Path(realpath(path)), data)  # A link, such as /dev/stdout, stays a link.
+    log.info("Wrote %s: %s.", out, size(chosen.neurons, chosen.links))
+    for remark in remarks:
+        log.info("%s", remark)
+    return chosen
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
-    return chosen
 
 
 def _check_replaceable(path: Path, source: Path | None) -> None:

@@ -18,10 +18,8 @@ def stripped(genome: Genomes) -> Genomes:
     places = np.arange(len(neurons))
     is_input, is_output = places < genome.inputs, places >= len(neurons) - genome.outputs
     lit_at_rest = _LIT_AT_REST[neurons["function"]]
-    lit = _reached(
-        is_input | lit_at_rest | (neurons["bias"] != 0), links["source"], links["target"]
-    )
-    heard = _reached(is_output, links["target"], links["source"])
+    lit = reached(is_input | lit_at_rest | (neurons["bias"] != 0), links["source"], links["target"])
+    heard = reached(is_output, links["target"], links["source"])
     links = links[lit[links["source"]] & heard[links["target"]]]
     kept = is_input | is_output | (lit & heard)
     return keeping(genome, kept, links)
@@ -36,14 +34,14 @@ def keeping(genome: Genomes, kept: Flags, links: Records) -> Genomes:
     return smaller._replace(ancestry=genome.ancestry.copy())
 
 
-def _reached(start: Flags, tails: Indices, heads: Indices) -> Flags:
+def reached(start: Flags, tails: Indices, heads: Indices) -> Flags:
     by_tail = heads[np.argsort(tails, kind="stable")].tolist()
     first = offsets(np.bincount(tails, minlength=len(start))).tolist()
     waiting = np.flatnonzero(start).tolist()
-    reached = set(waiting)
-    while waiting and len(reached) < len(start):
+    found = set(waiting)
+    while waiting and len(found) < len(start):
         tail = waiting.pop()
-        fresh = set(by_tail[first[tail] : first[tail + 1]]) - reached
-        reached |= fresh
+        fresh = set(by_tail[first[tail] : first[tail + 1]]) - found
+        found |= fresh
         waiting += fresh
-    return np.bincount(list(reached), minlength=len(start)) > 0
+    return np.bincount(list(found), minlength=len(start)) > 0

@@ -1,0 +1,1 @@
+"""The export for chips without floating point: quantising a network, and measuring the result."""
