@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test fuzz chips bench
+.PHONY: run test test-firefox fuzz chips bench
 
 run: .venv/installed
 	$(BIN)/skerry run tracker
@@ -12,6 +12,11 @@ test: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2
+
+# Later releases of Playwright send Firefox ESR a command that it does not know.
+test-firefox: .venv/installed-test
+	test -d .venv/firefox || $(BIN)/pip install --quiet --target .venv/firefox playwright==1.62.0
+	TEST_BROWSER=firefox PYTHONPATH=.venv/firefox $(BIN)/pytest -q tests/test_browser.py tests/test_live_page.py
 
 fuzz: .venv/installed-test
 	FUZZ_SCALE=$${FUZZ_SCALE:-50} $(BIN)/pytest -q -n 2 tests/test_fuzz.py

@@ -30,11 +30,11 @@ def poll(errors: io.StringIO, updates: list[int], ended: threading.Event) -> Non
     while not ended.wait(1):
         if found := re.search(r"http://([^/]+)(\S+)", errors.getvalue()):
             with closing(HTTPConnection(found[1])) as page, suppress(OSError, HTTPException):
-                page.request("GET", f"{found[2]}content.json", headers={"If-None-Match": stamp})
-                answer = page.getresponse()
-                if answer.status == 200:
-                    stamp = answer.headers["ETag"]
-                    updates.append(len(answer.read()))
+                page.request("GET", f"{found[2]}content.json?{stamp}")
+                answer = page.getresponse().read()
+                if (found := re.search(rb'"stamp":"(.*?)"', answer)) and found[1].decode() != stamp:
+                    stamp = found[1].decode()
+                    updates.append(len(answer))
 
 
 def run(task: str, options: dict, watched: bool) -> tuple[float, float, int]:

@@ -10,6 +10,13 @@ ENDINGS = {
     "stopped": "Stopped",
     "interrupted": "Interrupted and saved",
 }
+# Tracker's outputs, by their names in a network file.
+ANT_ACTIONS = {
+    "move": "move forward",
+    "left": "turn left",
+    "right": "turn right",
+    "no-op": "do nothing",
+}
 
 
 def number(value: float) -> str:

@@ -1,102 +1,63 @@
-"""The report and the live page in headless Chromium."""
+"""The report in a real browser."""
 
 import csv
-import os
-import re
+import shlex
 import shutil
-import signal
-import threading
-from contextlib import closing
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
-from clusters import Commands, eventually, result_of
-from playwright.sync_api import expect, sync_playwright
+from numba.extending import overload
+from pages import cut_off_on_a_phone, points, rows, shown, too_faint, total
+from playwright.sync_api import expect
 
 import skerry
-from skerry.report.live import Dashboard
+from skerry.cli.main import app
+from skerry.report.page import write_report
+from skerry_common.kernels.compiling import cached
+from skerry_server.store.reader import RunFolder
 
-FLAGS = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 ALWAYS = {"history", "network", "front", "ancestry", "workers", "settings"}
 BRIEFLY = {"seed": 1, "generations": 3, "workers": 0}
 HOSTILE = ["</script><i>", "<img src=x>", '"a" &lt; */', "=1\n<b>b</b>", "%{x}$x$<br>"]
-expect.set_options(timeout=90_000)
+BIRDS = [f"Chinstrap penguin (Pygoscelis antarctica), {age}" for age in ("adult", "chick", "egg")]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH.")
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path, args=FLAGS)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page, which must then log no error and ask for nothing beyond its own address."""
-    faults = []
-    with browser.new_page(viewport={"width": 1280, "height": 800}) as page:
-        page.set_default_timeout(90_000)
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error.stack))
-
-        def go(url):
-            own = url, "data:", "blob:"
-            page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
-            page.goto(url)
-            return page
-
-        yield go
-    assert not faults
-
-
-@pytest.fixture
-def commands(tmp_path):
-    with closing(Commands(tmp_path)) as commands:
-        yield commands
-
-
-def shown(page):
-    return set(page.locator("section:visible").evaluate_all("all => all.map(one => one.id)"))
-
-
-def total(page, name):
-    return page.locator("#totals div", has_text=name).locator("dd")
-
-
-def points(page, section, key):
-    return page.locator(f"#{section} .plot").first.evaluate(f"node => node.data.at(-1).{key}")
-
-
-def fits_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 740})
-    return eventually(lambda: page.evaluate("document.documentElement.scrollWidth <= 360"), 60)
-
-
-def write_table(path, header, rows):
+def write_table(path, header, table):
     with path.open("w", newline="") as file:
-        csv.writer(file).writerows([header, *rows])
+        csv.writer(file).writerows([header, *table])
     return path
 
 
-def address_in(process):
-    return eventually(lambda: re.search(r"http://\S+(?=\n)", process.log.read_text()))[0]
-
-
-def test_the_ants_report_replays_its_trail_and_draws_any_network_of_the_front(visit, tmp_path):
+@pytest.fixture(scope="module")
+def ant(tmp_path_factory):
     options = {"algorithm": "gnarl", "generations": 40, "islands": 2}
-    result = skerry.evolve("tracker", out=tmp_path, **BRIEFLY | options)
-    page = visit(result.report.as_uri())
+    folder = tmp_path_factory.mktemp("an ant's run")
+    options["set"] = {"island.1.population": 30}
+    return skerry.evolve("tracker", out=folder, **BRIEFLY | options)
 
-    assert shown(page) == ALWAYS | {"trail", "behaviour"}
-    expect(page.locator("#trail output")).to_contain_text(f"{result.score:g} of 89 eaten")
-    expect(page.locator("#history .legendtext")).to_have_text(["island 0", "island 1"])
+
+@pytest.fixture(scope="module")
+def birds(tmp_path_factory):
+    folder, noise = tmp_path_factory.mktemp("birds"), np.random.default_rng(0).normal(size=(300, 2))
+    names = [f"THE LENGTH IN MILLIMETRES OF THE {part}" for part in ("BILL", "FLIPPER")]
+    table = [[*(noise[k] + k % 3), BIRDS[k % 3]] for k in range(300)]
+    data = write_table(folder / "birds.csv", [*names, "kind"], table)
+    options = {"algorithm": "gannag", "population": 8, "generations": 5, "max_links": 120}
+    return skerry.evolve(str(data), target="kind", out=folder / "run", **BRIEFLY | options)
+
+
+@pytest.fixture(params=["ant", "birds"])
+def result(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_the_ants_report_replays_its_trail(visit, ant):
+    page = visit(ant.report.as_uri())
+
+    assert shown(page) == ALWAYS | {"trail", "behaviour", "islands"}
+    expect(page.locator("#trail output")).to_contain_text(f"{ant.score:g} of 89 eaten")
     expect(page.locator("#behaviour figcaption p")).to_contain_text(["food ahead", "no food"])
     expect(page.locator("#behaviour h3").last).to_have_text("On an empty grid")
     expect(page.locator("#settings pre")).to_contain_text("skerry run tracker --seed 1 --gen")
@@ -104,21 +65,131 @@ def test_the_ants_report_replays_its_trail_and_draws_any_network_of_the_front(vi
     expect(page.locator("#trail output")).to_have_text("0 of 89 eaten, step 0")
     page.get_by_role("button", name="Replay").click()
     expect(page.locator("#trail output")).not_to_contain_text("step 0")
+    assert too_faint(page) == []
 
-    links = page.locator("#network path[data-ends]")
-    expect(links).to_have_count(result.links)
+
+def test_the_ants_outputs_are_named_as_actions(visit, ant):
+    actions = ["move forward", "turn left", "turn right", "do nothing"]
+    page = visit(ant.report.as_uri())
+
+    assert page.locator("#network [data-neuron] text").all_text_contents()[2:] == actions
+    axes = page.locator("#behaviour .annotation-text").all_text_contents()
+    assert axes and {name.removesuffix(" →") for name in axes} <= {*actions}
     page.locator("#network [data-neuron]").last.locator("circle").hover(force=True)
-    expect(page.locator("#network .note")).to_contain_text("no-op: tanh, bias")
-    page.locator("#front .point").first.click(force=True)
-    expect(links).to_have_count(points(page, "front", "x[0]"))
-    assert points(page, "front", "x[0]") < result.links
-    assert fits_a_phone(page)
+    expect(page.locator("#network .neuron")).to_contain_text("do nothing: tanh, bias")
+    network = skerry.load(ant.folder)
+    for step, sight in enumerate(ant.exhibit["inputs_seen"][:12], 1):
+        page.locator("#trail input").fill(str(step))
+        assert (
+            page.locator("#trail output")
+            .text_content()
+            .endswith(actions[network.step(sight).argmax()])
+        )
+
+
+def test_islands_have_a_table(visit, ant):
+    page = visit(ant.report.as_uri())
+
+    expect(page.locator("#history .legendtext")).to_have_text(["island 0", "island 1"])
+    last = {row.island: row for row in ant.history}
+    assert [(row["search"], row["score"], row["links"]) for row in rows(page, "islands")] == [
+        (search, f"{last[k].champion:g}", str(last[k].links))
+        for k, search in enumerate(["gnarl", "gnarl, population 30"])
+    ]
+
+
+def test_each_point_of_the_front_gives_a_command_for_the_network_drawn(
+    visit, result, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    page, sizes = visit(result.report.as_uri()), []
+
+    for point in page.locator("#front .point").all():
+        point.scroll_into_view_if_needed()
+        sizes.append(size := points(page, "front", "x", 0)[len(sizes)])
+        while page.locator("#network path[data-ends]").count() != size:
+            point.click(force=True)  # Plotly takes quick clicks for a double one.
+        _, *words = shlex.split(page.locator("#network pre").text_content())
+        app([*words, "--format", "json"], standalone_mode=False)
+        drawn = page.locator("#network path[data-ends]").evaluate_all(
+            "all => all.map(link => `${link.dataset.ends} ${link.textContent}`)"
+        )
+        assert sorted(drawn) == sorted(
+            f"{source} {target} weight {weight:.4g}, delay {delay}, age {age}"
+            for source, target, weight, delay, age in skerry.load("net.h").genome.links.tolist()
+        )
+
+    assert len(sizes) > 1 and skerry.load("net.h").digest == result.digest
+
+
+def test_scores_say_which_rows_they_are_on_and_why_the_line_gets_worse(visit, birds):
+    page = visit(birds.report.as_uri())
+
+    expect(total(page, "Test accuracy")).to_have_text(f"{birds.score:.5g}")
+    for section in "history", "front":
+        expect(page.locator(f"#{section} .ytitle")).to_have_text("validation accuracy")
+    expect(page.locator("#network option").last).to_contain_text("Validation accuracy")
+    assert "validation accuracy" in rows(page, "learners")[0]
+    assert np.diff([row.champion for row in birds.history]).min() < 0
+    expect(page.locator("#history .note")).to_contain_text("chosen by their loss")
+
+
+def test_long_names_that_begin_alike_can_be_told_apart(visit, birds):
+    page = visit(birds.report.as_uri())
+
+    expect(page.locator("#targets li")).to_have_text(BIRDS)
+    for ticks in "xtick", "ytick":
+        numbers = [text[-1] for text in page.locator(f"#targets .{ticks}").all_text_contents()]
+        assert sorted(numbers) == ["1", "2", "3"]
+    labels = "all => all.map(one => [...one.querySelectorAll('text')].map(t => t.textContent))"
+    drawn = [*filter(None, map("".join, page.locator("[data-neuron]").evaluate_all(labels)))]
+    assert all(map(str.endswith, drawn, ["BILL", "FLIPPER", "adult", "chick", "egg"])) and drawn
+
+
+def test_all_can_be_read_in_dark_mode_and_on_a_phone(visit, result):
+    page = visit(result.report.as_uri(), dark=True)
+
+    backgrounds = page.locator("section:visible, .plot:visible .main-svg:first-child").evaluate_all(
+        "all => all.map(one => Number(getComputedStyle(one).backgroundColor.match(/\\d+/)))"
+    )
+    assert max(backgrounds) < 64
+    assert too_faint(page) == cut_off_on_a_phone(page) == []
+
+
+def test_the_keyboard_alone_reaches_points_neurons_and_commands(visit, birds):
+    page = visit(birds.report.as_uri())
+
+    def press(stop, *keys):
+        """Tab on to there first."""
+        for _ in range(30):
+            page.keyboard.press("Tab")
+            if page.locator(f"{stop}:focus-visible").count():
+                return [*map(page.keyboard.press, keys)]
+        return pytest.fail(f"Tab does not reach {stop}.")
+
+    press("#history button:nth-child(3)", "Enter")
+    expect(page.locator("#history .xtitle")).to_have_text("generations")
+    press("#history .plot", "ArrowRight")
+    expect(page.locator("#history .hovertext")).to_contain_text(f"{birds.history[0].links} links")
+    press("#targets .plot", "ArrowRight", "ArrowDown")
+    expect(page.locator("#targets .hovertext")).to_contain_text(f"{BIRDS[1]} taken for {BIRDS[0]}")
+    press("#network .drawing", "ArrowRight", "ArrowRight")
+    expect(page.locator("#network .neuron")).to_contain_text("OF THE FLIPPER: input")
+    press("#network .command button", "Enter")
+    assert page.evaluate("String(getSelection())").startswith("skerry export")
+    press("#front .plot", "ArrowRight")
+    smallest = RunFolder(birds.folder).front()[0].links
+    expect(page.locator("#network pre")).to_contain_text(f"--max-links {smallest} ")
+    press("#learners .rows", "ArrowDown")
+    expect(page.locator("#learners tbody tr").nth(1)).to_have_attribute("aria-current", "true")
+    press("#settings summary", "Enter")
+    expect(page.locator("#settings .pairs")).to_be_visible()
 
 
 def test_hostile_names_stay_text_beside_a_confusion_matrix_and_the_learners(visit, tmp_path):
     noise = np.random.default_rng(0).normal(0, 0.3, (200, 4))
-    rows = [[*(noise[k] + k % 5), HOSTILE[k % 5]] for k in range(200)]
-    data = write_table(tmp_path / "<i>'&.csv", HOSTILE, rows)
+    table = [[*(noise[k] + k % 5), HOSTILE[k % 5]] for k in range(200)]
+    data = write_table(tmp_path / "<i>'&.csv", HOSTILE, table)
     options = {"target": HOSTILE[4], "algorithm": "gannag", "population": 8, **BRIEFLY}
     result = skerry.evolve(str(data), out=tmp_path / "<i>", **options)
     page = visit(result.report.as_uri())
@@ -134,12 +205,12 @@ def test_hostile_names_stay_text_beside_a_confusion_matrix_and_the_learners(visi
     assert f"from {counted} rows" in page.locator("#remarks").text_content()
     page.locator("#learners tbody tr").last.click()
     assert page.locator("#learners .plot").last.locator(".point").count() > 0
-    assert fits_a_phone(page)
+    assert cut_off_on_a_phone(page) == []
 
 
 def test_the_residuals_of_a_regression_give_its_score(visit, tmp_path):
-    rows = [(a, b, a * b) for a, b in np.random.default_rng(0).normal(size=(300, 2))]
-    data = write_table(tmp_path / "product.csv", ["a", "b", "c"], rows)
+    table = [(a, b, a * b) for a, b in np.random.default_rng(0).normal(size=(300, 2))]
+    data = write_table(tmp_path / "product.csv", ["a", "b", "c"], table)
     result = skerry.evolve(str(data), target="c", out=tmp_path / "run", **BRIEFLY)
     page = visit(result.report.as_uri())
 
@@ -162,18 +233,49 @@ def test_a_forecast_is_drawn_over_its_series(visit, tmp_path):
     assert page.locator("img").count() == 0
 
 
-def test_a_functions_report_says_why_trials_failed(visit, tmp_path):
+def test_a_noisy_functions_report_says_why_trials_failed_and_its_line_got_worse(visit, tmp_path):
     @skerry.task(inputs=1, outputs=1, minimize=True)
-    def choosy(net):
+    def choosy(net, rng):
         if (output := net.step([1])[0]) < 0:
             raise ValueError("<b>below</b> zero")
-        return output
+        return output + rng.normal()
 
-    result = skerry.evolve(choosy, out=tmp_path, **BRIEFLY)
+    result = skerry.evolve(choosy, out=tmp_path, **BRIEFLY | {"generations": 30})
     page = visit(result.report.as_uri())
 
-    expect(page.locator("#workers .note")).to_have_text(f"{result.failures} trials failed.")
-    expect(page.locator("#workers li")).to_contain_text(["<b>below</b> zero"])
+    expect(page.locator("#history .note")).to_contain_text("partly luck")
+    reason = page.locator("#failures summary")
+    expect(reason).to_have_text(f"{result.failures} × ValueError: <b>below</b> zero")
+    reason.click()
+    expect(page.locator("#failures pre")).to_contain_text("in choosy")
+    assert rows(page, "workers")[0]["failures"] != "0"
+    assert cut_off_on_a_phone(page) == []
+
+
+def test_a_workers_speed_leaves_out_compiling(visit, tmp_path, monkeypatch):
+    def slow_to_compile():
+        pass
+
+    overload(slow_to_compile)(lambda: time.sleep(1.5) or (lambda: 0))
+    kernel = cached(lambda: slow_to_compile(), stamp=str(tmp_path))
+    monkeypatch.setattr(kernel._cache, "save_overload", lambda *_: None)
+
+    def compile_in_the_run(row):
+        return row.generation == 2 and kernel() and False
+
+    @skerry.task(inputs=1, outputs=1)
+    def steady(net):
+        time.sleep(0.002)
+        return net.step([1])[0]
+
+    options = BRIEFLY | {"evaluations": 100, "generations": None, "callback": compile_in_the_run}
+    began = time.perf_counter()
+    result = skerry.evolve(steady, out=tmp_path, **options)
+    rest = time.perf_counter() - began - 1.5
+    page = visit(result.report.as_uri())
+
+    assert kernel.signatures
+    assert result.evaluations / float(rows(page, "workers")[0]["per second"]) < 1.1 * rest
 
 
 @pytest.mark.parametrize("task", ["gym:CartPole-v1", "tomita:1"])
@@ -182,58 +284,15 @@ def test_other_kinds_of_task_have_a_report(visit, tmp_path, task):
     page = visit(result.report.as_uri())
 
     assert shown(page) >= ALWAYS - {"front", "ancestry"}
+    plotted = "training accuracy" if task == "tomita:1" else result.unit
+    expect(page.locator("#history .ytitle")).to_have_text(plotted)
     expect(total(page, "Evaluations")).to_have_text(f"{result.evaluations:,}")
 
 
-def test_the_dashboard_follows_a_run_to_its_end(visit, commands, tmp_path):
-    (tmp_path / "waiting.py").write_text(
-        "import os, time, skerry\n"
-        "@skerry.task(inputs=1, outputs=1)\n"
-        "def waiting(net):\n"
-        "    time.sleep(0.01)\n"
-        "    return float(os.path.exists('done'))\n"
-    )
-    limits = "--target-score", 1, "--time", 200
-    run = commands.start("run", "waiting.py:waiting", *limits, "--dashboard", "--json")
-    page = visit(address_in(run))
+def test_a_run_of_format_1_has_a_report(visit, tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "stored/version-1/series", tmp_path / "run")
+    page = visit(write_report(folder, analyse=False).as_uri())
 
-    expect(page.locator("#status")).to_have_text("Running")
-    expect(page.locator("#history")).to_be_visible()
-    before = len(points(page, "history", "x"))
-    eventually(lambda: len(points(page, "history", "x")) > before)
-    (tmp_path / "done").touch()
-    expect(page.locator("#status")).to_have_text("Solved")
-    expect(total(page, "Evaluations")).to_have_text(f"{result_of(run)['evaluations']:,}")
-
-
-def test_a_killed_run_can_be_reported_and_watched_as_it_resumes(visit, commands, tmp_path):
-    run = commands.start("run", "tracker", "--set", "task.steps=50", "--workers", 0, "--out", "ant")
-    eventually((tmp_path / "ant" / "best.json").exists)
-    run.kill()
-    run.wait()
-    assert commands.start("report", "ant").stdout.read() == "ant/report.html\n"
-    watch = commands.start("watch", "ant")
-    page = visit(address_in(watch))
-
-    expect(page.locator("#status")).to_have_text("Unfinished")
-    result = skerry.resume(tmp_path / "ant", generations=1, workers=0)
-    expect(page.locator("#trail output")).to_contain_text(f"{result.score:g} of 89 eaten")
-    watch.send_signal(signal.SIGINT)
-    assert watch.wait() == 0
-
-
-def test_another_page_cannot_read_the_dashboard_even_with_its_address(browser, tmp_path):
-    result = skerry.evolve("tracker", out=tmp_path / "ant", population=20, **BRIEFLY)
-    other = ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    )
-    attempt = "([url, mode]) => fetch(url, { mode }).then(() => 'loaded', () => 'refused')"
-    with other, closing(Dashboard(result.folder)) as dashboard, browser.new_page() as page:
-        threading.Thread(target=other.serve_forever, args=[0.05], daemon=True).start()
-        dashboard.start()
-        page.goto(f"http://127.0.0.1:{other.server_port}/")
-
-        assert page.evaluate(attempt, [page.url, "cors"]) == "loaded"
-        for mode in "cors", "no-cors":
-            assert page.evaluate(attempt, [f"{dashboard.url}content.json", mode]) == "refused"
-        other.shutdown()
+    assert shown(page) >= ALWAYS | {"forecasts"}
+    expect(page.locator("#totals dt").first).to_have_text("Test RMSE")
+    expect(page.locator("#history .ytitle")).to_have_text("validation RMSE")

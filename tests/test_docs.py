@@ -34,7 +34,7 @@ SECONDS = 0.2
 NOT_RUN = {
     r"^make |^pip |\bactivate$|\bpytest ": "It installs, or runs these tests.",
     r"^skerry (server|worker|status) ": "It needs other hosts; see test_cluster.py.",
-    r"^skerry watch ": "It serves until Ctrl-C; see test_browser.py.",
+    r"^skerry watch ": "It serves until Ctrl-C; see test_live_page.py.",
     r"--dask |executor=": "It needs a cluster; see test_executors.py.",
     r"\bdocker compose |^sbatch |^ssh ": "It needs Docker, Slurm or another machine.",
 }

@@ -7,7 +7,12 @@ from contextlib import closing
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
+import numpy as np
+import polars as pl
 import pytest
+from clusters import finished
+from hypothesis import given
+from hypothesis import strategies as st
 from support import network_of, random_genome
 
 import skerry
@@ -16,6 +21,7 @@ from skerry.report.live import Dashboard
 from skerry.report.page import write_report
 from skerry_common.interface import Input, Interface, Output
 from skerry_common.network.drawing import network_svg
+from skerry_common.network.labels import shortened
 from skerry_common.wire.addresses import Address
 from skerry_server.store.reader import RunFolder
 
@@ -78,6 +84,41 @@ def test_names_stay_text_in_the_drawing():
     assert {"</text>&\"'", "{0}  ]]>"} <= set(texts)
 
 
+@given(st.lists(st.text("ab =", max_size=60), min_size=1, max_size=30), st.integers(7, 40))
+def test_unlike_names_stay_unlike_when_they_are_shortened(names, most):
+    short = shortened(names, most)
+
+    assert len({*short}) == len({*names}) and max(map(len, short)) <= most
+
+
+def test_no_point_is_offered_that_export_would_not_give(tmp_path):
+    # Curved, and noisy enough that the validation rows cannot tell large networks apart.
+    rng = np.random.default_rng(0)
+    table = {name: rng.normal(size=200) for name in "abcdef"}
+    table["y"] = table["a"] * table["b"] + rng.normal(size=200)
+    options = {"algorithm": "gannag", "population": 12, "generations": 6, "workers": 0}
+    runs = (
+        skerry.evolve(pl.DataFrame(table), target="y", out=tmp_path / str(k), seed=k, **options)
+        for k in range(6, 60)
+    )
+    result = next(run for run in runs if RunFolder(run.folder).front()[-1].links > 2 * run.links)
+
+    shown = content(RunFolder(result.folder))
+
+    assert max(point["links"] for point in shown["front"] if "id" in point) == result.links
+    for each in shown["networks"]:
+        network = skerry.export(result.folder, tmp_path / "net.json", max_links=each["links"])
+        assert network_svg(network.genome, network.interface) == each["wide"]
+
+
+def test_a_killed_run_has_a_report_that_says_so(result):
+    with closing(sqlite3.connect(result.folder / "run.sqlite")) as database, database:
+        database.execute("DELETE FROM facts WHERE name IN ('result', 'remarks', 'exhibit')")
+
+    assert finished("report", result.folder).stdout == f"{result.report}\n"
+    assert '"status":"Killed"' in result.report.read_text()
+
+
 def test_a_result_shows_its_score_and_its_network_in_a_notebook(result):
     shown = result._repr_html_()
 
@@ -109,12 +150,14 @@ def test_a_long_history_is_thinned_and_keeps_its_ends(result):
 def test_the_live_page_is_on_loopback_and_needs_its_secret(dashboard, result):
     secret = urlsplit(dashboard.url).path
 
-    status, headers, body = ask(dashboard, f"{secret}content.json")
+    status, _, body = ask(dashboard, f"{secret}content.json")
 
     assert dashboard.server_address[0] == "127.0.0.1"
     assert status == 200 and json.loads(body)["totals"]["digest"] == result.digest
-    assert ask(dashboard, f"{secret}content.json", **{"If-None-Match": headers["ETag"]})[0] == 304
-    for path in "/", "/content.json", f"{secret[:-2]}/", "/%ff/":
+    again = ask(dashboard, f"{secret}content.json?{json.loads(body)['stamp']}")[2]
+    assert b"<svg" in body and b"<svg" not in again
+    assert ask(dashboard, secret[:-1])[1]["Location"] == secret
+    for path in "/", "/content.json", f"{secret[:-2]}/", secret[:-2], "/%ff/":
         assert ask(dashboard, path)[0] == 403
     for name in "run.sqlite", "../best.json":
         assert ask(dashboard, secret + name)[0] == 404

@@ -1,86 +1,100 @@
 """All that the page shows of a run, as plain JSON values. Its size is bounded."""
 
-from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
 from skerry.configuring import flattened
+from skerry.report.actions import chooses_action, with_actions_named
+from skerry.report.activity import activity
+from skerry.report.choices import Choices, choices
 from skerry.report.dynamics import dynamics
-from skerry.wording import ENDINGS
-from skerry_common.genome.checking import MalformedError
-from skerry_common.network.drawing import network_svg
-from skerry_common.network.file import from_json, read_network
+from skerry_common.network.file import read_network
 from skerry_common.network.network import Network
-from skerry_server.evolution.archive import SIZES
-from skerry_server.store.reader import ArchiveMember, RunFolder
-from skerry_server.store.schema import BEST, Generation, damaged
+from skerry_server.store.reader import RunFolder
+from skerry_server.store.schema import BEST, Generation
 
 _POINTS, _POINTS_PER_ISLAND = 10_000, 500
-_CHAMPION_LINKS, _FRONT_LINKS = 5000, 32_000
 _PATH_STEPS, _MOST_LEARNERS = 20_000, 400
 
 
 def content(run: RunFolder, analyse: bool = True) -> dict[str, Any]:
-    """Without `analyse` no network is run, so nothing has to be compiled."""
-    running, facts = run.running, run.facts()  # In this order, an ending is never taken for a kill.
+    """Of a report. Without `analyse` no network is run, so nothing has to be compiled."""
+    now = activity(run, "report")
+    return details(run, analyse and not now["running"]) | now
+
+
+def details(run: RunFolder, analyse: bool) -> dict[str, Any]:
+    """All but the run's activity."""
+    facts = run.facts()
     spec, exhibit = facts["brief"], facts.get("exhibit", {})
-    totals = facts["progress"] | facts.get("halt", {}) | facts.get("result", {})
-    running = running and "ending" not in totals
-    best = Network(*read_network(run.path)) if (run.path / BEST).exists() else None
     seen = exhibit.pop("inputs_seen", None)
     if "trail" in exhibit and "path" in exhibit:
         exhibit["path"] = exhibit["path"][: _PATH_STEPS + 1]
+    best = _champion(run)
+    offered = choices(run, best, _score_in_search(facts)) if best else Choices([], [])
     asked = facts["settings"] | facts["limits"] | {"task": facts["recipe"]["settings"]}
-    return {
+    task = {name: spec[name] for name in ("name", "kind", "minimize", "best", "examined")}
+    task |= {"trains": bool(spec["training"]), "acts": best and chooses_action(best.interface)}
+    return offered._asdict() | {
         "version": facts["version"],
-        "task": {name: spec[name] for name in ("name", "kind", "unit", "minimize", "best")},
+        "task": task | _units(facts),
         "folder": run.path.resolve().name,
-        "running": running,
-        "status": ENDINGS.get(totals.get("ending", ""), "Unfinished").rstrip(","),
-        "totals": {name: value for name, value in totals.items() if name != "run"},
         "remarks": facts.get("remarks", []),
-        "islands": _islands(run, facts["settings"]["islands"] or 1),
-        "champion": best and _shown(best, _CHAMPION_LINKS),
-        "front": _front(run),
+        "islands": _islands(run, facts["settings"]),
         "ancestry": facts.get("ancestry", {}),
         "learners": _learners(run),
         "exhibit": exhibit,
-        "behaviour": dynamics(best, seen) if best and analyse and not running else None,
-        "workers": facts["workers"],
-        "reasons": facts.get("reasons", []),
+        "behaviour": dynamics(best, seen) if best and analyse else None,
+        "failures": {"total": _totals(facts)["failures"], "reasons": facts["reasons"]},
         "settings": dict(flattened(asked)),
         "command": facts["command"],
     }
 
 
-def _islands(run: RunFolder, count: int) -> list[dict[str, Any]]:
-    """For each island, its history by column."""
-    rows = run.history(points=max(min(_POINTS // count, _POINTS_PER_ISLAND), 10))
+def _champion(run: RunFolder) -> Network | None:
+    if not (run.path / BEST).exists():
+        return None
+    genome, interface = read_network(run.path)
+    return Network(genome, with_actions_named(interface))
+
+
+def _totals(facts: dict[str, Any]) -> Any:
+    return facts.get("result", facts["progress"])
+
+
+def _score_in_search(facts: dict[str, Any]) -> Any:
+    """The champion's, unless its final score is on other rows than the search's."""
+    if "result" in facts and facts["brief"]["training"]:
+        return None
+    return _totals(facts)["score"]
+
+
+def _units(facts: dict[str, Any]) -> dict[str, str]:
+    """What to call the search's scores and the one at the top, with the rows that they are on."""
+    spec, unit = facts["brief"], facts["brief"]["unit"]
+    if not (training := spec["training"]):
+        return {"unit": unit, "final_unit": unit}
+    searched = "validation" if training["luck"] and not spec["seen"] else "training"
+    final = facts.get("exhibit", {}).get("rows", searched)
+    return {"unit": f"{searched} {unit}", "final_unit": f"{final} {unit}"}
+
+
+def _islands(run: RunFolder, settings: dict[str, Any]) -> list[dict[str, Any]]:
+    """For each island that has begun, its history by column, and how it searches."""
+    each = _POINTS // (settings["islands"] or 1)
+    rows = run.history(points=max(min(each, _POINTS_PER_ISLAND), 10))
     rows.sort(key=lambda row: row.island)
     return [
-        dict(zip(Generation._fields, zip(*own, strict=True), strict=True)) | {"island": island}
+        dict(zip(Generation._fields, zip(*own, strict=True), strict=True))
+        | {"island": island, "search": _search(settings, island)}
         for island, own in groupby(rows, lambda row: row.island)
     ]
 
 
-def _front(run: RunFolder) -> list[dict[str, Any]]:
-    members = run.front()
-    share = min(_FRONT_LINKS >> len(members).bit_length(), _CHAMPION_LINKS)
-    try:
-        return [_member(member, share) for member in members]
-    except MalformedError as error:
-        raise damaged(run.path, error) from None
-
-
-@lru_cache(len(SIZES))  # Few members change between two looks at a live run.
-def _member(member: ArchiveMember, most_links: int) -> dict[str, Any]:
-    shown = _shown(Network(*from_json(member.network)), most_links)
-    return shown | {"score": member.score}
-
-
-def _shown(network: Network, most_links: int) -> dict[str, Any]:
-    svg = network_svg(network.genome, network.interface, most_links)
-    return {"svg": svg, "links": network.links, "neurons": network.neurons}
+def _search(settings: dict[str, Any], island: int) -> str:
+    own = dict(flattened(settings["island"].get(str(island), {})))
+    algorithm = own.pop("algorithm", settings["algorithm"])
+    return ", ".join([algorithm, *(f"{name} {value}" for name, value in own.items())])
 
 
 def _learners(run: RunFolder) -> list[dict[str, Any]]:

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from skerry.behaviour import attractor, visited
+from skerry.report.actions import chooses_action
 from skerry_common.arrays import Doubles
 from skerry_common.genome.checking import has_memory
 from skerry_common.network.drawing import end_names
 from skerry_common.network.network import Network
 
-_MOST_HELD, _MOST_POINTS, _APPROACH = 3, 1000, 40
+_MOST_HELD, _MOST_POINTS, _APPROACH, _MOST_ACTIONS = 3, 1000, 40, 12
 _MOST_LINKS, _MOST_NEURONS = 20_000, 2000  # Beyond these it would hold up the end of a run.
 
 
@@ -31,6 +32,10 @@ def dynamics(network: Network, inputs_seen: list[list[float]] | None) -> dict[st
     def plotted(outputs: Doubles) -> Any:
         return outputs[:_MOST_POINTS, shown].tolist()
 
+    def actions(points: Doubles) -> list[str]:
+        return [names[k] for k in points[:_MOST_ACTIONS].argmax(axis=1)]
+
+    acts = chooses_action(network.interface)
     return {
         "outputs": [names[place] for place in shown],
         "attractors": [
@@ -39,6 +44,7 @@ def dynamics(network: Network, inputs_seen: list[list[float]] | None) -> dict[st
                 "verdict": str(one),
                 "period": one.period,
                 "lyapunov": one.lyapunov,
+                "actions": actions(one.points) if acts and one.period else [],
                 "points": plotted(one.points),
                 "approach": plotted(one.outputs[:_APPROACH]),
             }

@@ -20,17 +20,18 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from skerry.report.content import content
+from skerry.report.activity import activity
+from skerry.report.content import details
 from skerry.report.page import page
 from skerry_common.errors import RunError, UserError
 from skerry_common.wire.addresses import Address
 from skerry_server.store.reader import RunFolder
-from skerry_server.store.schema import BEST, DATABASE
+from skerry_server.store.schema import BEST, DATABASE, SPARE
 
 LOOPBACK = Address("127.0.0.1", 0)
-_CPU_SHARE = 0.005  # The most of one core that looking at a run may take.
+_CPU_SHARE = 0.005  # The most of one core that renewing the plots and drawings may take.
 _LONGEST_PAUSE = 60.0
-_POLL_SECONDS = 1.0  # As in main.js.
+_POLL_SECONDS = 1.0  # As in live.js.
 _MOST_CONNECTIONS = 32
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -44,7 +45,7 @@ _HEADERS = {
 
 class _Look(NamedTuple):
     stamp: str
-    shown: dict[str, Any]
+    details: dict[str, Any]
     good_until: float
 
 
@@ -53,7 +54,9 @@ class Dashboard(ThreadingTCPServer):
 
     allow_reuse_address = daemon_threads = True
 
-    def __init__(self, folder: Path, address: Address = LOOPBACK) -> None:
+    def __init__(self, folder: Path, address: Address = LOOPBACK, with_run: bool = False) -> None:
+        """`with_run` says that it is in the run's own process, and closes when the run ends."""
+        self._with_run = with_run
         self._run, self._looking = RunFolder(folder), threading.Lock()
         self._look: _Look | None = None
         self._slots = threading.Semaphore(_MOST_CONNECTIONS)
@@ -69,30 +72,34 @@ class Dashboard(ThreadingTCPServer):
         self.names, self.secret = {"localhost", public.host.lower()}, secrets.token_urlsafe(16)
         self.url = f"http://{public}/{self.secret}/"
 
-    def look(self) -> _Look:
-        with self._looking:
-            files = [self._run.path / name for name in (DATABASE, BEST)]
-            running, last = self._run.running, self._look
-            stamp = "-".join(str(file.exists() and file.stat().st_mtime_ns) for file in files)
-            stamp = f'"{stamp}-{running}"'
-            if last is None or (
-                last.stamp != stamp and not (running and monotonic() < last.good_until)
-            ):
-                began = thread_time()
-                shown = content(self._run)
-                pause = min((thread_time() - began) / _CPU_SHARE, _LONGEST_PAUSE)
-                last = self._look = _Look(stamp, shown, monotonic() + pause * shown["running"])
-            return last
+    def look(self, known: str) -> dict[str, Any]:
+        """What the run is doing now, with its details unless the page has those of this stamp."""
+        now = activity(self._run, "dashboard" if self._with_run else "watch")
+        # A run that is cut short must not wait for the analysis to compile.
+        analyse = not (self._with_run and now["state"] in ("interrupted", "error"))
+        last = self._details(now["running"], analyse)
+        shown = now | {"stamp": last.stamp, "last": self._with_run and not now["running"]}
+        return shown if known == last.stamp else last.details | shown
 
-    def answered(self, look: _Look) -> None:
+    def _details(self, running: bool, analyse: bool) -> _Look:
+        with self._looking:
+            changes = [_changed(self._run.path / name) for name in (DATABASE, SPARE, BEST)]
+            stamp, last = f"{'-'.join(changes)}-{running}", self._look
+            if last and (last.stamp == stamp or (running and monotonic() < last.good_until)):
+                return last
+            began = thread_time()
+            shown = details(self._run, analyse and not running)
+            pause = min((thread_time() - began) / _CPU_SHARE, _LONGEST_PAUSE)
+            self._look = _Look(stamp, shown, monotonic() + pause * running)
+            return self._look
+
+    def answered(self, shown: dict[str, Any]) -> None:
         self._asked = monotonic()
-        if not look.shown["running"]:
+        if shown["last"]:
             self._ending_seen.set()
 
     def show_ending(self) -> None:
         """Give a page that is open the time to fetch the result."""
-        with self._looking:
-            self._look = None
         if monotonic() - self._asked < 3 * _POLL_SECONDS:
             self._ending_seen.wait(3 * _POLL_SECONDS)
 
@@ -115,30 +122,38 @@ class Dashboard(ThreadingTCPServer):
             self._slots.release()
 
 
+def _changed(file: Path) -> str:
+    try:
+        return str(file.stat().st_mtime_ns)
+    except OSError:
+        return ""
+
+
 class _Handler(BaseHTTPRequestHandler):
     server: Dashboard
     timeout = 10
 
     def do_GET(self) -> None:
-        secret, _, name = self.path.partition("?")[0].removeprefix("/").partition("/")
+        path, _, query = self.path.partition("?")
+        secret, slash, name = path.removeprefix("/").partition("/")
         if not self._is_ours() or not secrets.compare_digest(
             secret.encode(), self.server.secret.encode()
         ):
             return self._send(HTTPStatus.FORBIDDEN, b"Open the whole address that skerry printed.")
+        if not slash:  # The page finds its content by a relative address.
+            return self._send(HTTPStatus.FOUND, b"", Location=f"/{self.server.secret}/")
         if name not in ("", "content.json"):
             return self._send(HTTPStatus.NOT_FOUND, b"There is only the one page.")
         try:
-            look = self.server.look()
+            shown = self.server.look(query if name else "")
         except (UserError, RunError) as error:
-            return self._send(HTTPStatus.SERVICE_UNAVAILABLE, str(error).encode(errors="replace"))
-        if not name:
-            self._send(HTTPStatus.OK, page(look.shown, live=True), "text/html")
-        elif self.headers["If-None-Match"] == look.stamp:
-            self._send(HTTPStatus.NOT_MODIFIED, b"")
+            reason = str(error).encode(errors="replace")
+            return self._send(HTTPStatus.SERVICE_UNAVAILABLE, reason, Refresh="2")
+        if name:
+            self._send(HTTPStatus.OK, msgspec.json.encode(shown), "application/json")
         else:
-            body = msgspec.json.encode(look.shown)
-            self._send(HTTPStatus.OK, body, "application/json", ETag=look.stamp)
-        return self.server.answered(look)
+            self._send(HTTPStatus.OK, page(shown, live=True), "text/html")
+        return self.server.answered(shown)
 
     def _is_ours(self) -> bool:
         """Whether the request names this server, and comes from no other page."""

@@ -20,7 +20,10 @@ from skerry_server.store.schema import REPORT
 
 log = logging.getLogger("skerry")
 _WEB = Path(__file__).with_name("web")
-_SCRIPTS = "common", "search", "networks", "exhibits", "behaviour", "main"
+_SCRIPTS = (
+    *("common", "plotting", "header", "history", "networks", "search", "workers"),
+    *("trail", "exhibits", "behaviour", "main", "live"),
+)
 
 
 def page(shown: dict[str, Any], live: bool = False) -> bytes:

@@ -114,7 +114,7 @@ def _see_through(
         if options.placement.dashboard and store.folder:
             from skerry.report.live import Dashboard
 
-            dashboard = stack.enter_context(closing(Dashboard(store.folder)))
+            dashboard = stack.enter_context(closing(Dashboard(store.folder, with_run=True)))
             dashboard.start()
             stack.callback(dashboard.show_ending)
         advice = IdleAdvice(remote=bool(exchange or options.executor or options.placement.dask))

@@ -1,6 +1,7 @@
 """A network as SVG, for the report, notebooks and `skerry export`.
 
-It needs no style sheet. The report's script finds its way by the classes and `data-` attributes.
+It needs no style sheet. The report's script finds its way by the classes and `data-` attributes,
+and its dark style by the colours.
 """
 
 import math
@@ -8,6 +9,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from html import escape
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +18,10 @@ from skerry_common.arrays import Records
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import Genomes
 from skerry_common.interface import Interface
+from skerry_common.network.labels import in_lines, letter_width, shortened
 
 MOST_LINKS = 20_000
-_WIDTH, _LEVELS, _FEW_LINKS, _LONGEST_NAME = 720, 8, 150, 22
+_LEVELS, _FEW_LINKS = 8, 150
 _INK_BUDGET = 0.6  # The sum of width times opacity over the links, for each unit of height.
 _INK, _GREY = "#1c2733", "#66727f"
 # By (negative, aged).
@@ -28,16 +31,29 @@ _LOOP = "M3-3A4.2 4.2 0 1 0 4 1M3.5-6V-2.5H0"
 Point = tuple[float, float]
 
 
-def network_svg(genome: Genomes, interface: Interface, most_links: int = MOST_LINKS) -> str:
+class Sheet(NamedTuple):
+    """In pixels."""
+
+    width: int
+    names: int  # The most that each side's names may take.
+    border: int  # Beside the names, for the neurons at the ends and the links that bow out.
+
+
+WIDE, NARROW = Sheet(720, 165, 46), Sheet(330, 84, 22)
+
+
+def network_svg(
+    genome: Genomes, interface: Interface, most_links: int = MOST_LINKS, sheet: Sheet = WIDE
+) -> str:
     """Neurons stand at their own positions. Past `most_links`, the weakest links are left out."""
-    drawing = _Drawing(genome, interface, most_links)
+    drawing = _Drawing(genome, interface, most_links, sheet)
     key, height = drawing.key()
     summary = f"A network of {drawing.hidden:,} hidden neurons and {drawing.total:,} links"
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" '
-        f'width="{_WIDTH}" height="{height}" style="max-width:100%;height:auto" role="img" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {sheet.width} {height}" '
+        f'width="{sheet.width}" height="{height}" style="max-width:100%;height:auto" role="img" '
         f'aria-label="{summary}" font-family="system-ui,sans-serif" font-size="12" fill="{_INK}">'
-        f'<rect width="{_WIDTH}" height="{height}" fill="#fff"/>'
+        f'<rect width="{sheet.width}" height="{height}" fill="#fff"/>'
         f'<g class="links" fill="none" stroke-linecap="round">{"".join(drawing.wires())}</g>'
         f'{"".join(drawing.cells())}<g class="key" fill="{_GREY}">{key}</g></svg>'
     )
@@ -52,25 +68,39 @@ def end_names(interface: Interface) -> tuple[list[str], list[str]]:
 
 
 class _Drawing:
-    def __init__(self, genome: Genomes, interface: Interface, most_links: int) -> None:
-        self.neurons, self.total = genome.neurons, len(genome.links)
+    def __init__(
+        self, genome: Genomes, interface: Interface, most_links: int, sheet: Sheet
+    ) -> None:
+        self.neurons, self.total, self.sheet = genome.neurons, len(genome.links), sheet
         self.hidden = int(genome.hidden_counts[0])
         self.links = _strongest(genome.links, most_links)
         self.inputs, self.outputs = end_names(interface)
         rows = max(genome.inputs, genome.outputs)
         self.height = min(max(400, 20 * rows, min(round(90 * self.hidden**0.5), 600)), 900)
-        left, right = self._margin(self.inputs), self._margin(self.outputs)
-        xs = left + self.neurons["x"] * (_WIDTH - left - right)
+        self.input_labels, left = self._labels(self.inputs, "end")
+        self.output_labels, right = self._labels(self.outputs, "start")
+        xs = left + self.neurons["x"] * (sheet.width - left - right)
         ys = 44 + self.neurons["y"] * (self.height - 60)
         self.places: list[Point] = list(zip(xs.tolist(), ys.tolist(), strict=True))
         self.radius = _radius((xs + 1j * ys)[genome.inputs : -genome.outputs])
 
-    def _has_room_for(self, names: list[str]) -> bool:
-        return (self.height - 60) / len(names) >= 10
+    def _labels(self, names: list[str], anchor: str) -> tuple[list[str], float]:
+        """The text beside each neuron of one side, and the margin that it needs."""
+        spacing = (self.height - 60) / len(names)
+        if spacing < 10:
+            return [""] * len(names), self.sheet.border
+        letter = letter_width(names)
+        length, rows = int(self.sheet.names / letter), min(max(int(spacing / 15), 1), 4)
+        short = shortened(names, rows * length - 3 * (rows - 1))  # Words seldom fill a line.
+        labels = [in_lines(name, length, rows) for name in short]
+        longest = max((len(line) for lines in labels for line in lines), default=0)
+        x = -12 if anchor == "end" else 6 + self._output_radius
+        style = f'x="{x:.0f}" text-anchor="{anchor}" font-size="{min(spacing, 12):.0f}"'
+        return [_label(lines, style) for lines in labels], self.sheet.border + letter * longest
 
-    def _margin(self, names: list[str]) -> float:
-        longest = min(max(map(len, names)), _LONGEST_NAME) if self._has_room_for(names) else 0
-        return 46 + 7.5 * longest
+    @property
+    def _output_radius(self) -> float:
+        return min(13.0, max(0.38 * self.height / len(self.outputs), 1.0))
 
     def wires(self) -> Iterator[str]:
         """Weakest first. The more links there are, the more the weak ones fade."""
@@ -82,6 +112,7 @@ class _Drawing:
         widths = (0.9 if len(sizes) < 80 else 0.5) + shares * min(
             3.0, 32 / math.sqrt(len(sizes) + 1) + 0.5
         )
+        widths *= math.sqrt(self.sheet.width / WIDE.width)
         for fading in np.arange(0.4, 3.3, 0.2):
             opacities = np.maximum(0.9 * shares**fading, 0.04)
             if (widths * opacities)[levels].sum() < _INK_BUDGET * self.height:
@@ -136,27 +167,17 @@ class _Drawing:
             if place < len(self.inputs):
                 name, about = self.inputs[place], "input"
                 radius = min(6.0, max(0.4 * self.height / len(self.inputs), 1.0))
-                mark = f'<circle r="{radius:.1f}"/>' + self._label(name, self.inputs, -radius - 6)
+                mark = f'<circle r="{radius:.1f}"/>' + self.input_labels[place]
             elif place >= first_output:
                 name = self.outputs[place - first_output]
-                radius = min(13.0, max(0.38 * self.height / len(self.outputs), 1.0))
-                mark = _disc(function, radius, neuron["age"] > 0)
-                mark += self._label(name, self.outputs, radius + 6)
+                mark = _disc(function, self._output_radius, neuron["age"] > 0)
+                mark += self.output_labels[place - first_output]
             else:
                 name, mark = f"neuron {place}", _disc(function, self.radius, neuron["age"] > 0)
             yield (
                 f'<g data-neuron="{place}" transform="translate({x:.0f} {y:.0f})">'
                 f"<title>{_text(name)}: {about}</title>{mark}</g>"
             )
-
-    def _label(self, name: str, among: list[str], x: float) -> str:
-        if not self._has_room_for(among):
-            return ""
-        short = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
-        anchor = "end" if x < 0 else "start"
-        spacing = (self.height - 60) / len(among)
-        size = f' font-size="{min(spacing, 12):.0f}"' if spacing < 16 else ""
-        return f'<text x="{x:.0f}" dy=".35em" text-anchor="{anchor}"{size}>{_text(short)}</text>'
 
     def key(self) -> tuple[str, int]:
         """What the marks in this drawing mean, and the height of the whole."""
@@ -176,7 +197,7 @@ class _Drawing:
             entries.append(("", f"{len(self.links):,} of {self.total:,} links shown"))
         parts, x, y = [], 24.0, self.height + 14
         for mark, words in entries:
-            if x + (width := 42 + 7.5 * len(words)) > _WIDTH + 12:
+            if x + (width := 42 + 7.5 * len(words)) > self.sheet.width + 12:
                 x, y = 24, y + 26
             text = f'<text x="15" dy=".35em">{words}</text>'
             parts.append(f'<g transform="translate({x:.0f} {y})">{mark}{text}</g>')
@@ -220,6 +241,14 @@ def _disc(function: Function, radius: float, aged: bool) -> str:
     return (
         f'{disc}<path d="{_graph(function)}" transform="scale({radius / 9.5:.2f})" fill="none" '
         'stroke="#fff" stroke-width="1.4" stroke-linecap="round"/>'
+    )
+
+
+def _label(lines: list[str], style: str) -> str:
+    top = 0.35 - 0.55 * (len(lines) - 1)
+    return "".join(
+        f'<text {style} dy="{top + 1.1 * k:.2f}em">{_text(line)}</text>'
+        for k, line in enumerate(lines)
     )
 
 

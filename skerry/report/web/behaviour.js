@@ -8,16 +8,18 @@ function drawBehaviour(section, { behaviour, emptyGridPath }) {
   const trace = (rows, style) => ({ ...space.place(rows), text: rows.map(hover), hoverinfo: "text", ...style });
   const dots = (rows, color, size, opacity) => trace(rows, { mode: "markers", marker: { color, size, opacity } });
   section.querySelector(".note").textContent =
-    "Where the outputs settle when an input is held constant. Grey is the way there from a clear memory.";
+    "Where the outputs settle when an input is held constant. Each axis is one output's value, " +
+    "and grey is the way there from a clear memory.";
 
-  const figures = attractors.map(({ held, verdict, period, lyapunov, points, approach }) => {
+  const figures = attractors.map(({ held, verdict, period, lyapunov, actions, points, approach }) => {
     const few = period && period <= 24;
     const orbit = few
       ? trace([...points, points[0]], { mode: "lines+markers", line: { color: ORANGE, width: 1.5 }, marker: { size: period > 1 ? 8 : 13 } })
       : dots(points, ORANGE, 3.5, 0.7);
-    const way = trace(approach, { mode: "lines+markers", line: { color: "#c3cbd4", width: 0.7 }, marker: { size: 3.5 } });
+    const way = trace(approach, { mode: "lines+markers", line: { color: shade("faint"), width: 0.7 }, marker: { size: 3.5 } });
     const exponent = lyapunov === null ? "" : `; Lyapunov exponent ${lyapunov.toFixed(3)}`;
-    return [capital(verdict), clipped(held, 80) + exponent, [...space.frame, way, orbit], space.layout()];
+    const taken = actions.length ? `; it then repeats: ${actions.join(", ")}${period > actions.length ? ", …" : ""}` : "";
+    return [capital(verdict), clipped(held, 80) + taken + exponent, [...space.frame, way, orbit], space.layout()];
   });
   const source = replayed ? "on the task" : "as those inputs take turns at random";
   figures.push(["All states visited", source, [...space.frame, dots(visited, BLUE, 5, 0.55)], space.layout()]);
@@ -69,11 +71,11 @@ function cube(names, everything) {
     rest.toSpliced(along, 0, 0), rest.toSpliced(along, 0, 1), null,
   ]));
   const label = (k, x, y, textangle) => ({
-    text: `${plain(clipped(names[k], 14))} →`, x, y, textangle, showarrow: false,
+    text: `${plain(clipped(names[k], 18))} →`, x, y, textangle, showarrow: false,
   });
   const hidden = (range) => ({ visible: false, range, fixedrange: true });
   return {
-    frame: [{ ...project(edges), mode: "lines", line: { color: "#dbe1e8", width: 1 }, hoverinfo: "skip" }],
+    frame: [{ ...project(edges), mode: "lines", line: { color: shade("line"), width: 1 }, hoverinfo: "skip" }],
     place: (rows) => project(rows.map(share)),
     layout: () => ({
       xaxis: hidden([-0.18, 1.58]), yaxis: { ...hidden([-0.18, 1.43]), scaleanchor: "x" },

@@ -1,19 +1,16 @@
-// What all parts of the page share. A user's text only ever becomes a text node, or passes `plain`.
+// Text, numbers and controls, for all parts of the page.
+// A user's text only ever becomes a text node, or passes `plain`.
 
-const INK = "#1c2733", GREY = "#66727f", LINE = "#e9edf2", BLUE = "#2b7de0", ORANGE = "#f0682f";
-const COLOURS = [BLUE, ORANGE, "#0f8f83", "#7a5bd0", "#c98a00", "#cf4d8f", "#4c9a2a", "#8a5a3c"];
+const PHONE = matchMedia("(max-width: 640px)"); // As in style.css.
 
 const byId = (id) => document.getElementById(id);
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+const within = (value, low, high) => Math.max(low, Math.min(value, high));
 const column = (rows, key) => rows.map((row) => row[key]);
 const extent = (values) =>
   values.reduce(([low, high], v) => [Math.min(low, v), Math.max(high, v)], [Infinity, -Infinity]);
-
-// Plotly reads tags and entities in its labels.
-const plain = (text) =>
-  String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
 function number(value, digits = 5) {
   if (value === null || value === undefined) return "–";
@@ -34,60 +31,61 @@ function element(tag, children = [], properties = {}) {
   return node;
 }
 
+// Unchanged text is left alone, so that an update neither clears a selection nor is read out again.
+function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
 function pairs(entries) {
   return entries.map(([name, value]) => element("div", [element("dt", name), element("dd", value)]));
 }
 
+// On a phone each cell stands under its own heading, which it has as `data-heading`.
 function table(headings, rows) {
-  const line = (tag, cells) => element("tr", cells.map((cell) => element(tag, cell)));
-  const body = element("tbody", rows.map((cells) => line("td", cells)));
-  return element("table", [element("thead", line("th", headings)), body]);
+  const cell = (content, k) => {
+    const node = element("td", content);
+    node.dataset.heading = headings[k];
+    return node;
+  };
+  const head = element("thead", element("tr", headings.map((heading) => element("th", heading))));
+  return element("table", [head, element("tbody", rows.map((cells) => element("tr", cells.map(cell))))]);
 }
 
-// Buttons that call `draw` with the place of the chosen name. The choice outlasts an update.
+// Buttons that call `draw` with the place of the chosen name. The choice and the focus outlast an update.
 function tabs(section, names, draw) {
-  const bar = section.querySelector(".tabs");
+  const bar = section.querySelector(".tabs"), shown = names.length > 1 ? names : [];
+  if (bar.textContent !== shown.join("")) bar.replaceChildren(...shown.map((name) => element("button", name)));
   const choose = (chosen) => {
     bar.dataset.chosen = chosen;
     [...bar.children].forEach((tab, k) => tab.setAttribute("aria-pressed", k === chosen));
     draw(chosen);
   };
-  const buttons = names.map((name, k) => element("button", name, { onclick: () => choose(k) }));
-  bar.replaceChildren(...(names.length > 1 ? buttons : []));
-  choose(Number(bar.dataset.chosen ?? 0));
+  [...bar.children].forEach((tab, k) => (tab.onclick = () => choose(k)));
+  choose(Math.min(Number(bar.dataset.chosen ?? 0), names.length - 1));
 }
 
-const resizing = new ResizeObserver((entries) => {
-  for (const { target, contentRect: box } of entries) {
-    const { width, height } = target.layout;
-    if (box.width && Math.abs(box.width - width) + Math.abs(box.height - height) > 2) {
-      Plotly.relayout(target, { width: box.width, height: box.height });
-    }
-  }
-});
-
-function axis(title, more = {}) {
-  return {
-    title: { text: plain(clipped(title, 40)), standoff: 8 },
-    gridcolor: LINE, zeroline: false, automargin: true, ticklabelstandoff: 4, ...more,
+// Makes the node one stop for Tab, where each arrow key calls `move` with its steps across and down.
+function onArrows(node, move) {
+  const steps = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+  node.tabIndex = 0;
+  node.onkeydown = (event) => {
+    if (!steps[event.key] || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    move(...steps[event.key]);
   };
 }
 
-function plot(node, traces, layout) {
-  const base = {
-    width: node.clientWidth, height: node.clientHeight,
-    margin: { l: 8, r: 8, t: 8, b: 8 },
-    font: { family: getComputedStyle(node).fontFamily, size: 12, color: GREY },
-    colorway: COLOURS, showlegend: false, hovermode: "closest", uirevision: "kept",
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
-    hoverlabel: { bgcolor: INK, bordercolor: INK, font: { color: "#fff" } },
-    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // A finger scrolls the page.
+// Fills the `.command` in `parent`, or hides it if there is none. Lines break between options.
+function showCommand(parent, command) {
+  const holder = parent.querySelector(".command");
+  holder.hidden = !command;
+  if (holder.firstChild?.textContent === command) return;
+  const text = element("pre", command.split(/(?<= )(?=--)/).map((part) => element("span", part)));
+  const button = element("button", "Copy");
+  button.onclick = async () => {
+    getSelection().selectAllChildren(text); // For Ctrl-C, where a page may not use the clipboard.
+    const copied = await navigator.clipboard?.writeText(command).then(() => true, () => false);
+    button.textContent = copied ? "Copied" : "Selected";
   };
-  Plotly.react(node, traces, { ...base, ...layout }, { displayModeBar: false, typesetMath: false });
-  resizing.observe(node);
-}
-
-function onPointClick(node, handle) {
-  node.removeAllListeners("plotly_click");
-  node.on("plotly_click", (event) => handle(event.points[0]));
+  holder.replaceChildren(text, button);
 }
