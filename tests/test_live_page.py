@@ -150,6 +150,7 @@ def test_the_dashboard_and_the_report_say_what_cut_the_run_short(
     live = visit(address_in(run))
 
     expect(live.locator("#network")).to_be_visible()
+    live.wait_for_event("response")  # It has loaded, and follows the run.
     run.send_signal(signal.SIGINT) if cause == "Ctrl-C" else (tmp_path / cause).touch()
     run.wait()
     for page in live, visit((tmp_path / "run" / "report.html").as_uri()):

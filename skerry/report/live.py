@@ -31,7 +31,7 @@ from skerry_server.store.schema import BEST, DATABASE, SPARE
 LOOPBACK = Address("127.0.0.1", 0)
 _CPU_SHARE = 0.005  # The most of one core that renewing the plots and drawings may take.
 _LONGEST_PAUSE = 60.0
-_POLL_SECONDS = 1.0  # As in live.js.
+_CLOSED_SECONDS = 10.0  # An open page asks every second, unless its machine is very busy.
 _MOST_CONNECTIONS = 32
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -100,8 +100,7 @@ class Dashboard(ThreadingTCPServer):
 
     def show_ending(self) -> None:
         """Give a page that is open the time to fetch the result."""
-        if monotonic() - self._asked < 3 * _POLL_SECONDS:
-            self._ending_seen.wait(3 * _POLL_SECONDS)
+        self._ending_seen.wait(max(self._asked + _CLOSED_SECONDS - monotonic(), 0))
 
     def start(self) -> None:
         threading.Thread(target=self.serve_forever, args=[0.1], daemon=True).start()
