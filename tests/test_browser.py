@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numba.extending import overload
 from pages import cut_off_on_a_phone, points, rows, shown, too_faint, total
 from playwright.sync_api import expect
 
@@ -253,15 +252,12 @@ def test_a_noisy_functions_report_says_why_trials_failed_and_its_line_got_worse(
 
 
 def test_a_workers_speed_leaves_out_compiling(visit, tmp_path, monkeypatch):
-    def slow_to_compile():
-        pass
+    kernel, compiled = cached(lambda: 0, stamp="never kept"), []
+    monkeypatch.setattr(kernel._cache, "_compile", lambda _: time.sleep(1.5))
 
-    overload(slow_to_compile)(lambda: time.sleep(1.5) or (lambda: 0))
-    kernel = cached(lambda: slow_to_compile(), stamp=str(tmp_path))
-    monkeypatch.setattr(kernel._cache, "save_overload", lambda *_: None)
-
-    def compile_in_the_run(row):
-        return row.generation == 2 and kernel() and False
+    def compile_in_the_run(_):
+        if not compiled:
+            compiled.append(kernel.compile(()))
 
     @skerry.task(inputs=1, outputs=1)
     def steady(net):
@@ -274,7 +270,7 @@ def test_a_workers_speed_leaves_out_compiling(visit, tmp_path, monkeypatch):
     rest = time.perf_counter() - began - 1.5
     page = visit(result.report.as_uri())
 
-    assert kernel.signatures
+    assert compiled
     assert result.evaluations / float(rows(page, "workers")[0]["per second"]) < 1.1 * rest
 
 

@@ -53,7 +53,7 @@ def python(program, **options):
 def test_a_run_is_saved_while_a_reader_holds_a_cursor(tmp_path, endless, ending):
     process, folder = endless(), tmp_path / "run"
     with closing(sqlite3.connect(folder / "run.sqlite", timeout=30)) as reader:
-        cursor = reader.execute("SELECT * FROM history")
+        cursor = reader.execute("SELECT * FROM facts")
         cursor.fetchone()
         before = evaluations(folder)
         eventually(lambda: evaluations(folder) > before)
@@ -69,7 +69,7 @@ def test_a_run_is_saved_while_a_reader_holds_a_cursor(tmp_path, endless, ending)
 def test_other_clients_see_the_run_again_once_the_cursor_is_closed(tmp_path, endless):
     endless()
     with closing(sqlite3.connect(tmp_path / "run" / "run.sqlite", timeout=30)) as reader:
-        cursor = reader.execute("SELECT * FROM history")
+        cursor = reader.execute("SELECT * FROM facts")
         cursor.fetchone()
         eventually((tmp_path / "run" / "run.sqlite.spare").exists)
         cursor.close()
