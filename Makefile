@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-firefox fuzz chips bench
+.PHONY: run test test-firefox fuzz chips bench windows
 
 run: .venv/installed
 	$(BIN)/skerry run tracker
@@ -23,6 +23,13 @@ fuzz: .venv/installed-test
 
 chips: .venv/installed-chips
 	$(BIN)/pytest -q tests/emulated/test_chips.py
+
+windows: .venv/installed-test .wine/python/bcryptprimitives.dll
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
+	$(BIN)/pytest -q tests/emulated/test_windows.py
+
+.wine/python/bcryptprimitives.dll: | .venv/installed-test
+	tests/emulated/wine.sh "$(CURDIR)/.wine/python"
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.whole

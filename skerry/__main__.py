@@ -1,6 +1,8 @@
 """The `skerry` command, and `python -m skerry`."""
 
+import io
 import signal
+import sys
 
 
 def main() -> None:
@@ -12,6 +14,8 @@ def main() -> None:
     from skerry_common.streams import outlast_readers
 
     outlast_readers("stderr")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe may take only a code page.
+        sys.stdout.reconfigure(errors="backslashreplace")
     run_command()
 
 

@@ -1,7 +1,6 @@
 """How a run was asked for: enough to find its task again, and to repeat it."""
 
 import os
-import shlex
 from os import PathLike
 from typing import Any
 
@@ -10,6 +9,7 @@ from msgspec import Struct
 
 from skerry.configuring import flattened
 from skerry.tasks.catalog import BUILT_IN
+from skerry.wording import command_line
 from skerry_server.settings import Limits, Settings
 
 _FLAGS = {"seed", "algorithm", "population", "islands", "parallel", "max_links", "timeout"}
@@ -59,7 +59,7 @@ class Invocation(Struct, frozen=True):
             flag = name.removeprefix("task.").replace("_", "-")
             for one in value if isinstance(value, list | tuple) else [value]:
                 words += [f"--{flag}", str(one)] if name in _FLAGS else ["--set", f"{name}={one}"]
-        return shlex.join(words)
+        return command_line(words)
 
 
 def invocation_of(task: object, settings: dict[str, Any], origin: object = None) -> Invocation:

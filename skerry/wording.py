@@ -1,5 +1,11 @@
 """Figures and endings, as the terminal, the report and notebooks put them."""
 
+import os
+import shlex
+import subprocess
+
+# Words as they are typed in this system's shell.
+command_line = subprocess.list2cmdline if os.name == "nt" else shlex.join
 ENDINGS = {
     "solved": "Solved",
     "target": "Reached the target score",

@@ -2,16 +2,21 @@
 
 import atexit
 import errno
-import fcntl
 import os
 import shutil
+import sys
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 _VARIABLE = "SKERRY_CACHE"
 _NO_LOCKS = errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP
+# Windows replaces no file that is open, as it may be for a moment in a reader or a virus scanner.
+_PAUSES = (0.01, 0.1, 1.0) * (sys.platform == "win32")
 _has_locks: dict[int, bool] = {}  # By device.
 
 
@@ -30,6 +35,10 @@ def has_home() -> bool:
 
 def has_locks(folder: Path) -> bool:
     """Many clusters' file systems have none. A folder that cannot be tried counts as usual."""
+    if sys.platform == "win32":
+        return True
+    import fcntl
+
     try:
         device = folder.stat().st_dev
         if device not in _has_locks:
@@ -45,11 +54,26 @@ def has_locks(folder: Path) -> bool:
         return True
 
 
+@contextmanager
+def locked(file: Path, wait: bool = True) -> Iterator[None]:
+    """One process at a time, where there are locks. If it may not wait, raises TimeoutError."""
+    from filelock import FileLock  # Slow to import, and seldom needed.
+
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(file, timeout=-1 if wait else 0) if has_locks(file.parent) else nullcontext():
+        yield
+
+
 def write_whole(path: Path, content: bytes | memoryview) -> None:
     """Replace a file in one step, so that a kill or a full disk spares the old one."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         draft.write_bytes(content)
+        for pause in _PAUSES:
+            with suppress(PermissionError):
+                draft.replace(path)
+                return
+            time.sleep(pause)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -12,7 +12,7 @@ class _Forgiving(io.FileIO):
         try:
             return super().write(data)
         except OSError as error:
-            if error.errno not in (errno.EPIPE, errno.EIO):
+            if error.errno not in (errno.EPIPE, errno.EIO, errno.EINVAL):  # The last on Windows.
                 raise
             _silence(self.fileno())
             return len(data)
@@ -24,6 +24,8 @@ def outlast_readers(*names: str) -> None:
         descriptor, old = {"stdout": 1, "stderr": 2}[name], getattr(sys, name)
         if old is None:  # It was closed, and the next file to be opened would take its number.
             _silence(descriptor)
+        elif sys.platform == "win32" and old.isatty():
+            continue  # A console takes text, which only Python's own stream can give it.
         raw = io.BufferedWriter(_Forgiving(descriptor, "w", closefd=False))
         encoding = old and old.encoding
         setattr(sys, name, io.TextIOWrapper(raw, encoding, "backslashreplace", line_buffering=True))

@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import ExitStack, closing
-from resource import RUSAGE_SELF, getrusage
 from typing import TYPE_CHECKING, NamedTuple
 
 from skerry.options import Options
@@ -42,12 +41,15 @@ def choose_backends(task: Task, state: RunState, options: Options, stack: ExitSt
     in_epochs = not spec.training and all(island.search.portable for island in state.islands)
     # Only a worker process can crash, or be stopped, without harm.
     apart = timeout != AN_HOUR or spec.code != "own" or bool(spec.training and cores > 1)
+
+    def pool_of(count: int, timeout: float) -> Pool:
+        if not _is_forkable(spec):
+            return Pool(stack.enter_context(closing(pack_task(task))), count, timeout)
+        task.prepare()
+        return Pool(task, count, timeout)
+
     if count := (cores * apart if placement.workers is None else placement.workers):
-        if _is_forkable(spec):
-            task.prepare()
-            pool = Pool(task, count, timeout)
-        else:
-            pool = Pool(stack.enter_context(closing(pack_task(task))), count, timeout)
+        pool = pool_of(count, timeout)
         islands = IslandPool(state, options.limits, count, lambda: pool) if in_epochs else None
         return Backends(DispatchBackend(spec, [pool]), islands)
     count = min(cores, len(state.islands))
@@ -55,7 +57,7 @@ def choose_backends(task: Task, state: RunState, options: Options, stack: ExitSt
         return Backends(InlineBackend(task))
 
     def start() -> Pool:  # Only once a second island is awake.
-        return stack.enter_context(closing(Pool(task, count, AN_HOUR)))
+        return stack.enter_context(closing(pool_of(count, AN_HOUR)))
 
     return Backends(InlineBackend(task), IslandPool(state, options.limits, count, start))
 
@@ -64,8 +66,12 @@ def _is_forkable(spec: TaskSpec) -> bool:
     """Compiled tasks are. But a fork would keep all the memory that reading a large table took."""
     if spec.examined and spec.code != "own":
         return False  # An exam is plain Python, and may need the user's threads and open files.
-    small = bool(spec.training) and getrusage(RUSAGE_SELF).ru_maxrss < _SMALL_KILOBYTES
-    return sys.platform == "linux" and (spec.compiled or small)
+    if sys.platform == "linux":
+        from resource import RUSAGE_SELF, getrusage
+
+        small = getrusage(RUSAGE_SELF).ru_maxrss < _SMALL_KILOBYTES
+        return spec.compiled or (bool(spec.training) and small)
+    return False
 
 
 def _with_others(task: Task, state: RunState, options: Options, stack: ExitStack) -> Backends:

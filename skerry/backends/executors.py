@@ -29,7 +29,7 @@ class ExecutorChannel:
         self._alarm, self._bell = socket.socketpair()
         self._alarm.setblocking(False)
         self._bell.setblocking(False)
-        self.source = self._alarm.fileno()
+        self.sources = [self._alarm.fileno()]
         self._futures: dict[int, Future[Answer | None]] = {}  # By job.
         self._ended: SimpleQueue[Job] = SimpleQueue()
         self._announced, self._count_at = 0, 0.0

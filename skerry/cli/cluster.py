@@ -30,6 +30,7 @@ def worker(
 ) -> None:
     """Score networks for a server, until its run ends."""
     from skerry_common.wire.messages import MAX_PROCESSES
+    from skerry_common.wire.system import heeded_signals
     from skerry_worker.processes.cores import usable_cores
     from skerry_worker.processes.supervisor import Supervisor
     from skerry_worker.tasks.mirrors import remove_unused_mirrors
@@ -38,9 +39,8 @@ def worker(
         raise UserError(f"--processes is {processes}. Give a number from 1 to {MAX_PROCESSES}.")
     if not wait >= 0:
         raise UserError(f"--wait is {wait:g}. Give 0 or more seconds.")
-    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda received, _: sys.exit(128 + received))
+    for number in heeded_signals():
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
         Supervisor(parse_place(address), processes or usable_cores(), wait).run()
     finally:

@@ -1,7 +1,7 @@
 """The closing summary: what came out, where it is, and what to do next."""
 
-import shlex
 import sys
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -9,7 +9,7 @@ import typer
 from skerry.cli.output import print_json
 from skerry.running.result import Result
 from skerry.running.signals import INTERRUPTED
-from skerry.wording import ENDINGS, capitalised, duration, number, size
+from skerry.wording import ENDINGS, capitalised, command_line, duration, number, size
 
 
 def show_result(result: Result, as_json: bool) -> None:
@@ -24,7 +24,7 @@ def _lines(result: Result, drawing: bool) -> list[str]:
     score = number(result.score)
     if result.standard_error is not None:
         score += f" ± {result.standard_error:.2g} (standard error)"
-    folder = str(result.folder)
+    typed = command_line([folder := str(result.folder)])
     lines = _trail(result.exhibit) if drawing and "trail" in result.exhibit else []
     lines += [
         f"{ENDINGS[result.ending]} after {result.evaluations:,} evaluations "
@@ -36,14 +36,14 @@ def _lines(result: Result, drawing: bool) -> list[str]:
     if result.failures:
         lines.append(f"{result.failures:,} trials failed; the reasons are shown above.")
     lines += [
-        f"The network is in {folder}/best.json. Next:",
+        f"The network is in {Path(folder, 'best.json')}. Next:",
         f"  use it from Python    skerry.load({folder!r})",
-        f"  ship it               skerry export {shlex.quote(folder)} --out net.h  (or .onnx, .py)",
+        f"  ship it               skerry export {typed} --out net.h  (or .onnx, .py)",
     ]
     if result.report:
         lines.append(f"  see the report        {result.report}")
     if not result.solved:
-        lines.append(f"  search for longer     skerry resume {shlex.quote(folder)} --time SECONDS")
+        lines.append(f"  search for longer     skerry resume {typed} --time SECONDS")
     return lines
 
 

@@ -34,7 +34,7 @@ def to_python(network: Network) -> str:
         "width": len(plan.next_state) + len(genome.neurons),
         "most": MAX_VALUE,
     }
-    return Template(files(__package__).joinpath("standalone.py.in").read_text()).substitute(
+    return Template(files(__package__).joinpath("standalone.py.in").read_text("utf-8")).substitute(
         {name: ascii(value) for name, value in values.items()},  # As literals, text stays text.
         digest=network.digest,
         activate=numpy_source(),

@@ -1,11 +1,10 @@
 """What a run is doing, or how it ended. It is cheap, so a live page gets it afresh every second."""
 
-import shlex
 from pathlib import Path
 from time import time
 from typing import Any, Literal, NamedTuple
 
-from skerry.wording import ENDINGS
+from skerry.wording import ENDINGS, command_line
 from skerry_server.store.reader import RunFolder
 
 Page = Literal["report", "watch", "dashboard"]
@@ -83,7 +82,7 @@ def _nearest_limit(facts: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def _join_command(facts: dict[str, Any]) -> str:
-    return shlex.join(["skerry", "worker", facts["address"]]) if facts.get("address") else ""
+    return command_line(["skerry", "worker", facts["address"]]) if facts.get("address") else ""
 
 
 def _resume_command(folder: Path, facts: dict[str, Any], page: Page) -> str:
@@ -95,4 +94,4 @@ def _resume_command(folder: Path, facts: dict[str, Any], page: Page) -> str:
         if listen.endswith(":0") and facts.get("address"):  # Workers wait at the port it had.
             listen = listen.removesuffix("0") + facts["address"].rpartition(":")[2]
         words += ["--listen", listen]
-    return shlex.join(words + ["--dashboard"] * with_page)
+    return command_line(words + ["--dashboard"] * with_page)

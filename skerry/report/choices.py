@@ -1,11 +1,11 @@
 """The networks that a page offers, each with its drawings and the command that exports it."""
 
-import shlex
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from skerry.report.actions import with_actions_named
+from skerry.wording import command_line
 from skerry_common.genome.checking import MalformedError
 from skerry_common.genome.stripping import stripped
 from skerry_common.network.drawing import NARROW, network_svg
@@ -54,7 +54,7 @@ def choice(id: str, network: Network, most_links: int, folder: Path, *flags: str
         "neurons": network.neurons,
         "wide": network_svg(genome, interface, most_links),
         "narrow": network_svg(genome, interface, min(most_links, _NARROW_LINKS), NARROW),
-        "command": shlex.join(command),
+        "command": command_line(command),
     }
 
 

@@ -4,14 +4,15 @@ import logging
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from skerry_common.errors import RunError
+from skerry_common.wire.system import STOP_SIGNALS, heeded_signals, interrupt_main_thread
 
 log = logging.getLogger("skerry")
-_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 _GRACE_SECONDS = 0.8
 INTERRUPTED = 130  # The exit status.
 
@@ -19,24 +20,23 @@ _restorers: list[Callable[[], None]] = []  # Of the handlers that runs have repl
 _forking = threading.local()
 
 
-def _hold_signals() -> None:
-    _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS if _restorers else ())
+if sys.platform != "win32":
 
+    def _hold_signals() -> None:
+        _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS if _restorers else ())
 
-def _release_signals() -> None:
-    signal.pthread_sigmask(signal.SIG_SETMASK, _forking.mask)
+    def _release_signals() -> None:
+        signal.pthread_sigmask(signal.SIG_SETMASK, _forking.mask)
 
+    def _leave_the_run() -> None:
+        """A fork's signals are its own: a process pool ends its workers with SIGTERM."""
+        while _restorers:
+            _restorers[-1]()
+        _release_signals()
 
-def _leave_the_run() -> None:
-    """A fork's signals are its own: a process pool ends its workers with SIGTERM."""
-    while _restorers:
-        _restorers[-1]()
-    _release_signals()
-
-
-os.register_at_fork(
-    before=_hold_signals, after_in_parent=_release_signals, after_in_child=_leave_the_run
-)
+    os.register_at_fork(
+        before=_hold_signals, after_in_parent=_release_signals, after_in_child=_leave_the_run
+    )
 
 
 @contextmanager
@@ -62,9 +62,7 @@ def handled_signals(
         yield
         return
     ended, overdue = threading.Event(), threading.Event()
-    numbers = [*_SIGNALS]
-    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # As under nohup.
-        numbers.remove(signal.SIGHUP)
+    numbers = heeded_signals()
 
     def handle(number: int, _: object) -> None:
         received.append(number)
@@ -86,7 +84,7 @@ def handled_signals(
             os._exit(INTERRUPTED)
         if not ended.is_set():
             overdue.set()
-            os.kill(os.getpid(), signal.SIGINT)
+            interrupt_main_thread()
 
     with ExitStack() as stack:
         alarm, bell = map(stack.enter_context, socket.socketpair())

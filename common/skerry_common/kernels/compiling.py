@@ -11,8 +11,8 @@ import os
 import pickle
 import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from time import perf_counter
@@ -25,7 +25,7 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from skerry_common.errors import UserError
-from skerry_common.folders import cache_folder, has_locks
+from skerry_common.folders import cache_folder, locked
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -133,7 +133,7 @@ class _DiskCache:
         if (content := _whole(path)) is None:
             _announce(self._notice)
             with suppress(OSError):  # With nowhere to write, each process compiles for itself.
-                self._held.enter_context(_locked(path))
+                self._held.enter_context(locked(path.with_suffix(".lock")))
             if (content := _whole(path)) is None:
                 return None
         # Numba's own cache also loads all that compiling needs, SciPy too: 0.3 s and 50 MB.
@@ -163,12 +163,3 @@ def _whole(path: Path) -> memoryview | None:
         if hashlib.sha256(entry[32:]).digest() == entry[:32]:
             return entry[32:]
     return None
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    from filelock import FileLock  # Slow to import, and needed only to compile.
-
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")) if has_locks(path.parent) else nullcontext():
-        yield

@@ -1,12 +1,11 @@
 """A task packed into one file, which all the processes of a host map into memory.
 
-The file holds the user's code and data. It has no name, so no other user can open it, and the
-system removes it when the last process that holds it ends, however that happens.
+The file holds the user's code and data. No other user can open it, and the system removes it
+when the last process that holds it ends, however that happens.
 """
 
 import hashlib
 import mmap
-import os
 import pickle
 import struct
 import tempfile
@@ -48,7 +47,8 @@ class TaskBundle:
         self.size += len(data)
 
     def read(self, offset: int, count: int) -> bytes:
-        return os.pread(self.fileno(), count, offset)
+        with mmap.mmap(self.fileno(), 0, access=mmap.ACCESS_READ) as whole:
+            return whole[offset : offset + count]
 
     def close(self) -> None:
         self._file.close()

@@ -76,7 +76,7 @@ def _stored_token(create: bool) -> bytes:
     try:
         if create and not path.exists():
             _create(path)
-        if path.stat().st_mode & 0o077:
+        if path.stat().st_mode & 0o077 and os.name == "posix":  # Windows keeps the folder private.
             raise UserError(f"Other users can read the token in {path}. Run: chmod 600 {path}")
         return path.read_bytes()
     except OSError as error:

@@ -43,8 +43,8 @@ class Channel(Protocol):
     """Numbered workers: a pool of local processes, or the gateway to other hosts."""
 
     @property
-    def source(self) -> Socket | int:
-        """Readable when there may be reports."""
+    def sources(self) -> Sequence[Socket | int]:
+        """One is readable when there may be reports."""
 
     def send(self, order: Order) -> None: ...
 
@@ -73,7 +73,6 @@ class _Lot:
 class DispatchBackend(Backend):
     def __init__(self, spec: TaskSpec, channels: Sequence[Channel]) -> None:
         self._spec, self._channels = spec, channels
-        self._sources = [channel.source for channel in channels]
         # No job of this run has the number of one from an earlier run.
         self._dispatcher: Dispatcher[Worker] = Dispatcher(secrets.randbits(62))
         self._keys = count()
@@ -97,7 +96,8 @@ class DispatchBackend(Backend):
         deadline, self._news = monotonic() + seconds, False
         self._dispatch()
         while not self._news and (left := deadline - monotonic()) > 0:
-            wait_for(self._sources, min(left, _TICK_SECONDS))
+            sources = [source for channel in self._channels for source in channel.sources]
+            wait_for(sources, min(left, _TICK_SECONDS))
             for channel in self._channels:
                 for report in channel.receive():
                     self._hear((channel, report.worker), report)

@@ -61,7 +61,7 @@ class Gateway:
     ) -> None:
         """`status` answers `skerry status`, and `visited` hears what a peer server says."""
         self._status, self._visited = status, visited
-        self.source = listener.socket
+        self.sources = [listener.socket]
         self._listener, self._bundle = listener, bundle
         self._welcome = Welcome(bundle.digest, bundle.size, timeout)
         self._by_peer: dict[bytes, _Host] = {}

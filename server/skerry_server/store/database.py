@@ -4,6 +4,7 @@ A reader with an open cursor bars every write. The run then saves to a spare cop
 own readers prefer, until it can copy that back.
 """
 
+import re
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -117,13 +118,16 @@ class Database:
                 main.executescript("BEGIN EXCLUSIVE; COMMIT")  # Refused sooner than a copy is.
                 self.connection.backup(main, progress=give_up_if_busy)
             self.connection.close()
-            (self._folder / SPARE).unlink()
-            self.connection = _connect(self._folder / DATABASE, _WRITER_SECONDS)
-        self._on_spare = False
+            with suppress(PermissionError):  # Windows removes no file that a reader has open.
+                (self._folder / SPARE).unlink()
+                self._on_spare = False
+            file = self._folder / (SPARE if self._on_spare else DATABASE)
+            self.connection = _connect(file, _READER_SECONDS if self._on_spare else _WRITER_SECONDS)
 
 
 def _connect(file: Path, wait: float, mode: str = "rw") -> sqlite3.Connection:
-    address = f"{file.absolute().as_uri()}?mode={mode}"
+    # SQLite wants the host of a Windows share as a part of the path.
+    address = re.sub("^file://(?!/)", "file:////", file.absolute().as_uri()) + f"?mode={mode}"
     if not has_locks(file.parent):
         address += "&vfs=unix-dotfile"
         if not is_locked(file.parent):

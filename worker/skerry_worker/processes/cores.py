@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
@@ -10,8 +11,9 @@ from pathlib import Path
 
 def usable_cores(root: Path = Path("/")) -> int:
     """The least of the affinity mask and every cgroup quota above this process."""
-    has_affinity = hasattr(os, "sched_getaffinity")
-    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    cores = os.cpu_count() or 1
+    if sys.platform == "linux":
+        cores = len(os.sched_getaffinity(0))
     return max(1, math.floor(min([cores, *_quotas(root)]) + 0.5))
 
 

@@ -8,7 +8,7 @@ import struct
 from skerry_common.wire.messages import MAX_TEXT, Message, pack, unpack
 
 _LENGTH = struct.Struct("<Q")
-_STATUS_BYTES = 16
+BLANK_STATUS = bytes(16)
 
 
 class Pipe:
@@ -18,6 +18,8 @@ class Pipe:
         stream.setblocking(False)
         stream.set_inheritable(False)
         stream.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**21)
+        if stream.family in (socket.AF_INET, socket.AF_INET6):  # As a pair is on Windows.
+            stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self.stream = stream
         self.ended = False
         self.unsent = bytearray()
@@ -68,9 +70,8 @@ class StatusFile:
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
-        os.ftruncate(descriptor, _STATUS_BYTES)
-        os.lseek(descriptor, _STATUS_BYTES, os.SEEK_SET)
-        self._cells = memoryview(mmap.mmap(descriptor, _STATUS_BYTES)).cast("Q")
+        self._cells = memoryview(mmap.mmap(descriptor, len(BLANK_STATUS))).cast("Q")
+        os.lseek(descriptor, len(BLANK_STATUS), os.SEEK_SET)  # Mapping rewinds it on Windows.
 
     @property
     def job(self) -> int | None:
@@ -89,4 +90,5 @@ class StatusFile:
         self._cells[1] = compiling
 
     def last_words(self) -> str:
-        return os.pread(self.descriptor, MAX_TEXT, _STATUS_BYTES).decode(errors="replace")
+        with mmap.mmap(self.descriptor, 0, access=mmap.ACCESS_READ) as whole:
+            return whole[len(BLANK_STATUS) : MAX_TEXT].decode(errors="replace")

@@ -47,7 +47,6 @@ class Pool:
         prepare_for_traffic()
         self._task, self._timeout = task, timeout
         self._selector = selectors.DefaultSelector()
-        self.source: int = self._selector.fileno()
         self._inspected = monotonic()
         self._false_starts = 0.0
         self._children: dict[int, Child] = {}
@@ -62,6 +61,13 @@ class Pool:
         except BaseException:
             self.close()
             raise
+
+    @property
+    def sources(self) -> list[int]:
+        """One descriptor stands for all, except on Windows."""
+        if hasattr(self._selector, "fileno"):
+            return [self._selector.fileno()]
+        return [key.fd for key in self._selector.get_map().values()]
 
     def send(self, order: Order) -> None:
         child = self._children.get(order.worker)

@@ -98,7 +98,7 @@ class _Scorer:
         while True:
             if pool.has_idle():
                 pool.send(Job(0, 0, trials))
-            wait_for([pool.source], TICK_SECONDS)
+            wait_for(pool.sources, TICK_SECONDS)
             for report in pool.receive():
                 match report:
                     case Done():

@@ -5,7 +5,7 @@ import gc
 import multiprocessing
 import os
 import pickle
-import select
+import selectors
 import socket
 import sys
 import traceback
@@ -38,6 +38,7 @@ from skerry_common.wire.messages import (
 )
 from skerry_common.wire.outcomes import sendable
 from skerry_common.wire.system import prepare_for_traffic
+from skerry_worker.processes.launch import inherited
 from skerry_worker.processes.pipe import Pipe, StatusFile
 from skerry_worker.tasks.failures import lacking, one_line
 
@@ -64,6 +65,8 @@ class _CompileWatch(event.Listener):  # type: ignore[misc]
 class _Scorer:
     def __init__(self, number: int, pipe: Pipe, status: StatusFile) -> None:
         self._number, self._pipe, self._status = number, pipe, status
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(pipe.stream, selectors.EVENT_READ)
         self._watch = _CompileWatch(status)
         event.register("numba:compiler_lock", self._watch)
 
@@ -78,7 +81,7 @@ class _Scorer:
         jobs: dict[int, Job | Call] = {}
         while not self._pipe.ended:
             if not jobs:
-                self._wait(select.POLLIN)
+                self._wait(selectors.EVENT_READ)
             for message in self._pipe.receive():
                 if isinstance(message, Job | Call):
                     jobs[message.job] = message
@@ -108,13 +111,12 @@ class _Scorer:
     def _send(self, message: Message) -> None:
         self._pipe.send(message)
         while self._pipe.unsent:
-            self._wait(select.POLLOUT)
+            self._wait(selectors.EVENT_WRITE)
             self._pipe.flush()
 
     def _wait(self, condition: int) -> None:
-        poll = select.poll()
-        poll.register(self._pipe.stream, condition)
-        poll.poll()
+        self._selector.modify(self._pipe.stream, condition)
+        self._selector.select()
 
 
 def _score(task: Task, job: Job) -> bytes:
@@ -147,9 +149,9 @@ def serve(number: int, stream: int, status: int, load: Callable[[], Task]) -> No
 
 
 def main() -> None:
-    number, stream, status, bundle = map(int, sys.argv[1:])
+    number, *shared = map(int, sys.argv[1:])
+    stream, status, bundle = inherited(shared)
     del sys.argv[1:]
-    os.set_inheritable(bundle, False)
     if sys.platform == "linux":  # Any other kind of child could not import a task's functions.
         multiprocessing.set_start_method("fork")
     gc.freeze()  # Collections, and the one at exit above all, need not visit Numba's objects.

@@ -80,7 +80,7 @@ class Supervisor:
         try:
             server.send(Hello(BUILD, as_name(socket.gethostname()), os.getpid()))
             while not server.lost:
-                local = [self._pool.source] if self._pool else []
+                local = self._pool.sources if self._pool else []
                 wait_for([*server.sources, *local], TICK_SECONDS)
                 for message in server.receive():
                     if isinstance(message, Finish):

@@ -3,22 +3,20 @@
 What the task writes among them is kept.
 """
 
-import fcntl
 import hashlib
 import json
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import IO
+from contextlib import ExitStack, suppress
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from skerry_common.folders import cache_folder, has_locks, write_whole
+from skerry_common.folders import cache_folder, has_locks, locked, write_whole
 
 log = logging.getLogger("skerry")
 
-_INDEX = ".copies"  # Each copy's hash. The processes that use them hold a shared lock on it.
-_held: dict[Path, IO[str]] = {}  # Open for good: the system unlocks them however the process ends.
+_INDEX = ".copies"  # Each copy's hash.
+_USER = ".user-"  # Begins the name of a file that a process keeps locked while it uses the copies.
+_held: dict[Path, ExitStack] = {}  # For good: the system unlocks them however the process ends.
 
 
 def mirror_of(files: dict[str, memoryview]) -> tuple[str, Path | None]:
@@ -27,32 +25,42 @@ def mirror_of(files: dict[str, memoryview]) -> tuple[str, Path | None]:
     name = hashlib.sha256(repr(digests).encode()).hexdigest()[:24]
     if all(_holds(Path(path), digest) for path, digest in digests.items()):
         return name, None
-    with _all_mirrors() as folder:
-        mirror = folder / name
+    mirror = cache_folder("tasks") / name
+    with locked(mirror.with_name("lock")):
         mirror.mkdir(mode=0o700, exist_ok=True)
         if not (mirror / _INDEX).exists():
             for path, content in files.items():
                 moved(path, mirror).parent.mkdir(parents=True, exist_ok=True)
                 write_whole(moved(path, mirror), content)
             write_whole(mirror / _INDEX, json.dumps(digests).encode())
-        if mirror not in _held and has_locks(folder):
-            _held[mirror] = (mirror / _INDEX).open("r+")
-            fcntl.flock(_held[mirror], fcntl.LOCK_SH)
+        if mirror not in _held:
+            claim = locked(mirror / f"{_USER}{os.urandom(6).hex()}")
+            _held.setdefault(mirror, ExitStack()).enter_context(claim)
     remove_unused_mirrors()
     return name, mirror
 
 
 def moved(path: str, mirror: Path | None) -> Path:
-    return mirror.joinpath(*Path(path).parts[1:]) if mirror else Path(path)
+    """The path may be that of another kind of system."""
+    if not mirror:
+        return Path(path)
+    if path.startswith("/"):
+        return mirror.joinpath(*PurePosixPath(path).parts[1:])
+    drive, *rest = PureWindowsPath(path).parts
+    return mirror.joinpath("".join(filter(str.isalnum, drive)), *rest)
 
 
 def remove_unused_mirrors() -> None:
-    with suppress(OSError), _all_mirrors() as folder:
-        for index in [*folder.glob(f"*/{_INDEX}")]:
-            with suppress(OSError):  # It is in use, or without locks it may be.
-                with index.open("r+") as claim:
-                    fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    digests = json.load(claim)
+    """Without locks, any of them may be in use."""
+    folder = cache_folder("tasks")
+    with suppress(OSError), locked(folder / "lock"):
+        for index in [*folder.glob(f"*/{_INDEX}")] * has_locks(folder):
+            with suppress(OSError):
+                for claim in [*index.parent.glob(f"{_USER}*")]:
+                    with locked(claim, wait=False):
+                        pass
+                    claim.unlink(missing_ok=True)
+                digests = json.loads(index.read_bytes())
                 index.unlink()
                 _remove_copies(index.parent, digests)
 
@@ -69,17 +77,6 @@ def _remove_copies(mirror: Path, digests: dict[str, str]) -> None:
     if mirror.exists():
         kept = mirror.rename(mirror.with_name(f"written-{os.urandom(6).hex()}"))
         log.info("The files that the task wrote on this machine are in %s.", kept)
-
-
-@contextmanager
-def _all_mirrors() -> Iterator[Path]:
-    """Their folder, in which one process at a time may make or remove them."""
-    folder = cache_folder("tasks")
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("a") as lock:
-        if has_locks(folder):
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        yield folder
 
 
 def _holds(path: Path, digest: str) -> bool:

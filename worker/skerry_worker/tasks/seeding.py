@@ -2,6 +2,7 @@
 
 import os
 import random
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +24,8 @@ def _forget_turn() -> None:
     _turn = threading.RLock()
 
 
-os.register_at_fork(after_in_child=_forget_turn)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_forget_turn)
 
 
 @dataclass
