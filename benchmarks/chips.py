@@ -9,7 +9,6 @@ else its most accurate. It gets a recording as one row, and its input scaling is
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterable
 from contextlib import chdir
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,10 +20,12 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
 import skerry
+from benchmarks.cache import CACHE
 from benchmarks.emulators import run_on
 from skerry.exporting.c_source import listed
 from skerry.exporting.columns import columns_of
 from skerry.exporting.integer.header import scales_of
+from skerry.scoring import score_episodes
 
 Labelled = tuple[Any, Any]  # Rows or recordings, and their classes.
 COUNTED = 5  # Test examples that are run on the chips.
@@ -66,26 +67,38 @@ class Row(NamedTuple):
     ram: int
 
 
+def work_on(kind: str, examples: list[np.ndarray]) -> str:
+    values = listed(np.concatenate([each.ravel() for each in examples]).tolist())
+    steps, width = listed(map(len, examples)), examples[0].shape[1]
+    return WORK.format(kind=kind, values=values, steps=steps, width=width)
+
+
 def counted(
-    source: str, kind: str, examples: list[np.ndarray], answers: Iterable[int], folder: Path
+    source: str, kind: str, examples: list[np.ndarray], answers: list[int], folder: Path
 ) -> list[int]:
     """The last four fields of a `Row`. The chips must give the answers that were scored."""
-    values = np.concatenate([each.ravel() for each in examples])
-    work = WORK.format(
-        kind=kind,
-        values=listed(values.tolist()),
-        steps=listed(map(len, examples)),
-        width=examples[0].shape[1],
-    )
     flags = f"-I{emlearn.includedir}", "-lm", "-lc", "-lnosys", "-lgcc"
-    m0, m4 = (run_on(chip, source + work, folder, *flags) for chip in ("M0", "M4F"))
+    source += work_on(kind, examples)
+    m0, m4 = (run_on(chip, source, folder, *flags) for chip in ("M0", "M4F"))
     assert m0.numbers[1::2] == m4.numbers[1::2] == [*answers]
     idle = run_on("M0", "static void work(void) { start(), report(elapsed()); }", folder)
-    flash = m0.flash - idle.flash - values.size * (2 if kind == "int16_t" else 4)
-    return [*(round(np.mean(ran.numbers[::2])) for ran in (m0, m4)), flash, m0.ram - idle.ram]
+    given = sum(each.size for each in examples) * (2 if kind == "int16_t" else 4)
+    counts = (round(np.mean(ran.numbers[::2])) for ran in (m0, m4))
+    return [*counts, m0.flash - idle.flash - given, m0.ram - idle.ram]
 
 
-def ours(network: skerry.Network, train: Labelled | None, test: Labelled, folder: Path) -> Row:
+class Exported(NamedTuple):
+    setting: str
+    accuracy: float
+    source: str
+    kind: str
+    examples: list[np.ndarray]
+    answers: list[int]
+
+
+def exported(
+    network: skerry.Network, train: Labelled | None, test: Labelled, folder: Path
+) -> Exported:
     """In integers, if there are training examples to take the ranges from."""
     network = skerry.export(network, folder / "net.h", integer=bool(train), task=train)
     columns, guesses = columns_of(network.interface), network.predict(test[0])
@@ -97,9 +110,13 @@ def ours(network: skerry.Network, train: Labelled | None, test: Labelled, folder
         examples = [np.rint(each * 10.0**decimals - offsets).astype(int) for each in examples]
         kind, setting = "int32_t", f"{network.program.bits} bits"
     source = OURS.format(kind=kind, early=0 if train else "outputs")
-    answers = map(network.labels.index, guesses[:COUNTED])
-    costs = counted(source, kind, examples, answers, folder)
-    return Row(setting, np.mean(guesses == test[1]), *costs)
+    answers = [*map(network.labels.index, guesses[:COUNTED])]
+    return Exported(setting, np.mean(guesses == test[1]), source, kind, examples, answers)
+
+
+def ours(network: skerry.Network, train: Labelled | None, test: Labelled, folder: Path) -> Row:
+    setting, accuracy, *program = exported(network, train, test, folder)
+    return Row(setting, accuracy, *counted(*program, folder))
 
 
 def theirs(
@@ -160,9 +177,10 @@ def problem(name: str) -> tuple[Labelled, Labelled]:
     import pandas as pd
 
     from benchmarks.datasets import TABLES
-    from benchmarks.suites.recordings import divided
 
     if name not in TABLES:
+        from benchmarks.suites.recordings import divided
+
         return divided(name)
     frames, target = map(pd.read_csv, TABLES[name].files()), TABLES[name].target
     return tuple(
@@ -170,22 +188,54 @@ def problem(name: str) -> tuple[Labelled, Labelled]:
     )
 
 
-def main() -> None:
-    from benchmarks.cache import CACHE
+def evolved(name: str, task: Any, **options: Any) -> skerry.Network:
+    if not (saved := CACHE / "chips" / f"{name}.json").exists():
+        saved.parent.mkdir(parents=True, exist_ok=True)
+        skerry.evolve(task, seed=1, workers=0, **options).network.save(saved)
+    return skerry.load(saved)
 
-    print("| Problem | Model | Accuracy | M0 | M4F | Flash | RAM |")
-    for name in sys.argv[1:] or ["letter", "cells", "GunPoint", "JapaneseVowels", "BasicMotions"]:
-        (train, test), saved = problem(name), CACHE / "chips" / f"{name}.json"
-        if not saved.exists():
-            saved.parent.mkdir(parents=True, exist_ok=True)
-            skerry.evolve(train, seed=1, workers=0, time=30).network.save(saved)
-        with tempfile.TemporaryDirectory() as folder:
-            for kind, row in compared(skerry.load(saved), train, test, Path(folder)).items():
-                costs = " | ".join(f"{each:,}" for each in row[2:])
-                print(
-                    f"| {name} | {kind}, {row.setting} | {row.accuracy:.4f} | {costs} |", flush=True
-                )
 
+def classifier(name: str, folder: Path) -> None:
+    train, test = problem(name)
+    for kind, row in compared(evolved(name, train, time=60), train, test, folder).items():
+        costs = " | ".join(f"{each:,}" for each in row[2:])
+        print(f"| {name} | {kind}, {row.setting} | {row.accuracy:.4f} | {costs} |", flush=True)
+
+
+def controller(name: str, folder: Path) -> None:
+    """On other episodes than those that the export chose by."""
+    network = evolved(name.replace(":", "-"), name, time=60)
+    integer = skerry.export(network, folder / "net.h", integer=True, task=name)
+    floats, own = (score_episodes(each, name, {}, 1) for each in (network, integer))
+    scores = f"{floats.score:,.1f} ± {floats.standard_error:.1f} | {own.score:,.1f}"
+    print(f"| {name} | {network.links:,} | {integer.program.bits} | {scores} |", flush=True)
+
+
+def uno(_: str, folder: Path) -> None:
+    train, test = problem("letter")
+    network = evolved("letter-small", train, time=30, max_links=560)
+    for ranges_from in None, train:
+        setting, accuracy, source, kind, examples, answers = exported(
+            network, ranges_from, test, folder
+        )
+        ran = run_on("Uno", source + work_on(kind, examples), folder)
+        assert ran.numbers[1::2] == answers
+        ram = ran.ram - 4 * np.size(examples)
+        cycles = np.mean(ran.numbers[::2])
+        print(
+            f"Uno, {setting}: {accuracy:.4f}, {cycles:,.0f} cycles, {ran.flash:,} and {ram} bytes"
+        )
+
+
+PARTS = {
+    **dict.fromkeys(["letter", "cells", "GunPoint", "JapaneseVowels", "BasicMotions"], classifier),
+    **dict.fromkeys(
+        ["tracker", "double-pole", "gym:LunarLander-v3", "gym:Pendulum-v1"], controller
+    ),
+    "uno": uno,
+}
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            PARTS.get(part, controller if ":" in part else classifier)(part, Path(scratch))

@@ -65,8 +65,9 @@ class _CompileWatch(event.Listener):  # type: ignore[misc]
 class _Scorer:
     def __init__(self, number: int, pipe: Pipe, status: StatusFile) -> None:
         self._number, self._pipe, self._status = number, pipe, status
-        self._selector = selectors.DefaultSelector()
-        self._selector.register(pipe.stream, selectors.EVENT_READ)
+        self._readable, self._writable = selectors.DefaultSelector(), selectors.DefaultSelector()
+        self._readable.register(pipe.stream, selectors.EVENT_READ)
+        self._writable.register(pipe.stream, selectors.EVENT_WRITE)
         self._watch = _CompileWatch(status)
         event.register("numba:compiler_lock", self._watch)
 
@@ -81,7 +82,7 @@ class _Scorer:
         jobs: dict[int, Job | Call] = {}
         while not self._pipe.ended:
             if not jobs:
-                self._wait(selectors.EVENT_READ)
+                self._readable.select()
             for message in self._pipe.receive():
                 if isinstance(message, Job | Call):
                     jobs[message.job] = message
@@ -111,12 +112,8 @@ class _Scorer:
     def _send(self, message: Message) -> None:
         self._pipe.send(message)
         while self._pipe.unsent:
-            self._wait(selectors.EVENT_WRITE)
+            self._writable.select()
             self._pipe.flush()
-
-    def _wait(self, condition: int) -> None:
-        self._selector.modify(self._pipe.stream, condition)
-        self._selector.select()
 
 
 def _score(task: Task, job: Job) -> bytes:
