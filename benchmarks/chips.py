@@ -27,6 +27,7 @@ from skerry.exporting.columns import columns_of
 from skerry.exporting.integer.header import scales_of
 from skerry.scoring import score_episodes
 
+np.seterr(all="warn", under="ignore")  # Importing emlearn makes every one raise.
 Labelled = tuple[Any, Any]  # Rows or recordings, and their classes.
 COUNTED = 5  # Test examples that are run on the chips.
 LAYERS = (2,), (4,), (8,), (16,), (32,), (64,), (128,), (64, 64), (128, 128), (256, 256)
@@ -137,7 +138,8 @@ def theirs(
     with chdir(folder):  # It builds a program there.
         converted = emlearn.convert(model, method="inline" if forest else "loadable")
         converted.save(name="peer", file="peer.h")
-        examples, answers = [*later[:COUNTED, :, None]], converted.predict(later[:COUNTED])
+    examples = [*later[:COUNTED, :, None]]
+    answers = model.classes_.searchsorted(model.predict(later[:COUNTED]))
     return Row(
         setting,
         scores[setting],
