@@ -3,7 +3,8 @@
 usage: python -m benchmarks.chips [NAME ...]        (emulators.py names the packages)
 
 A peer is its cheapest setting that comes within half a point of skerry on the test examples, or
-else its most accurate. It gets a recording as one row, and its input scaling is not counted.
+else its most accurate. It gets a recording as one row, and its input scaling is not counted. Where
+skerry is the more accurate and not yet twice as cheap, its own smallest equal is found likewise.
 """
 
 import sys
@@ -31,6 +32,7 @@ np.seterr(all="warn", under="ignore")  # Importing emlearn makes every one raise
 Labelled = tuple[Any, Any]  # Rows or recordings, and their classes.
 COUNTED = 5  # Test examples that are run on the chips.
 LAYERS = (2,), (4,), (8,), (16,), (32,), (64,), (128,), (64, 64), (128, 128), (256, 256)
+LINKS = 30, 60, 120, 250, 500
 TREES = 1, 3, 10, 30, 100
 WORK = """
 static const {kind} given[] = {{{values}}};
@@ -199,7 +201,14 @@ def evolved(name: str, task: Any, **options: Any) -> skerry.Network:
 
 def classifier(name: str, folder: Path) -> None:
     train, test = problem(name)
-    for kind, row in compared(evolved(name, train, time=60), train, test, folder).items():
+    rows = compared(evolved(name, train, time=60), train, test, folder)
+    goal, full = rows["MLP"].accuracy - 0.005, rows["integers"]
+    for links in LINKS if full.accuracy > goal and full.m0 > rows["MLP"].m0 / 2 else ():
+        network = evolved(f"{name}-{links}", train, time=20, max_links=links)
+        if (row := ours(network, train, test, folder)).accuracy >= goal:
+            rows[f"integers, {network.links} links"] = row
+            break
+    for kind, row in rows.items():
         costs = " | ".join(f"{each:,}" for each in row[2:])
         print(f"| {name} | {kind}, {row.setting} | {row.accuracy:.4f} | {costs} |", flush=True)
 

@@ -30,8 +30,17 @@ def _is_homogeneous(function: Function) -> bool:
     return np.allclose(function.of(8 * total, 8 * before), 8 * function.of(total, before), atol=0)
 
 
+def _flat_from(function: Function) -> float:
+    sizes = 2.0 ** np.arange(-4, 31)
+    values = function.of(np.array([sizes, -sizes]))
+    last = np.flatnonzero(abs(values - values[:, -1:]).max(axis=0) > 1 / ONE).max(initial=0)
+    return float(2 * sizes[last]) if sizes[last] < MOST / ONE else math.inf
+
+
 # Such a function, as ReLU is, works at any scale, and so has no limit to its range.
 HOMOGENEOUS = np.array([*map(_is_homogeneous, Function)])
+# Beyond a sum of this size the function has stopped changing, as tanh has.
+FLAT_FROM = np.array([*map(_flat_from, Function)])
 BOUNDS = np.array([abs(f.of(np.append(_PROBES, MAX_VALUE), 1.0)).max() for f in Function])
 
 
@@ -125,6 +134,7 @@ class Table(NamedTuple):
 
     entries: Indices  # A row for positive x, and one for negative x.
     reach: int  # It is flat from this size of x on.
+    ends: list[int]  # What it is there, on either side.
     shift: int  # From an entry, with the bits that interpolation adds, to 16.16.
 
 
@@ -143,4 +153,4 @@ def tabulate(curve: Term, bits: int, reach: float) -> Table:
     end = max(moving // half + 1, 2) * half
     places = math.floor(math.log2((MOST_VALUE + 1) / peak))
     entries = np.rint(y[:, : end + 1] * 2.0**places).clip(-MOST_VALUE, MOST_VALUE)
-    return Table(entries.astype(np.int64), fixed(x[end]), places - bits)
+    return Table(entries.astype(np.int64), fixed(x[end]), [*map(fixed, y[:, -1])], places - bits)

@@ -152,7 +152,7 @@ def _tables(program: Program, columns: Columns, functions: list[int]) -> Tables:
     own = fields(neurons, "bias links first widen narrow slot remembers")
     tables.structs("neurons", own | {"function": bits[neurons["function"]]})
     tables.structs("outputs", fields(program.outputs, "center gain slot"))
-    tables.structs("curves", fields(program.curves, "first length reach shift"))
+    tables.structs("curves", fields(program.curves, "first length reach top bottom shift"))
     for name in "weights", "sources", "entries":
         tables.array(name, getattr(program, name))
     if neurons["remembers"].any():

@@ -24,7 +24,7 @@ INPUT = _record("neuron offset center gain function narrow slot past", ("unit", 
 # sum. So one that pools over thousands of steps loses nothing to rounding.
 NEURON = _record("bias links first widen function remembers keep narrow slot")
 OUTPUT = _record("offset center gain slot", ("unit", "f8"))
-CURVE = _record("first length reach shift")
+CURVE = _record("first length reach top bottom shift")
 
 
 class Program(NamedTuple):
@@ -70,7 +70,9 @@ def _narrowed(x: int, places: int) -> int:
 @routine
 def look_up(program: Program, number: int, x: int) -> int:
     curve, rest = program.curves[number], 16 - program.table_bits
-    size, at = min(abs(x), curve.reach - 1), curve.first + curve.length * (x < 0)
+    if abs(x) >= curve.reach:
+        return int(curve.top if x > 0 else curve.bottom)
+    size, at = abs(x), curve.first + curve.length * (x < 0)
     while size >> 16:
         size, at = size >> 1, at + (1 << program.table_bits >> 1)
     low, high = program.entries[at + (size >> rest)], program.entries[at + (size >> rest) + 1]

@@ -11,6 +11,7 @@ import numpy as np
 from skerry.exporting.integer.functions import (
     BOUNDS,
     CURVES,
+    FLAT_FROM,
     HOMOGENEOUS,
     MOST,
     MOST_VALUE,
@@ -52,7 +53,7 @@ def quantise(genome: Genomes, interface: Interface, peaks: Doubles, how: Precisi
     used = (np.arange(len(neurons)) >= inputs) | np.isin(np.arange(len(neurons)), links["source"])
     slots = offsets((past + 1) * used)
 
-    reach = _reaches(genome, interface, peaks, how.headroom)
+    reach = _reaches(genome, peaks, how.headroom)
     free = HOMOGENEOUS[neurons["function"]]
     scales = 2 ** np.floor(np.log2(np.where(free, MOST_VALUE, _FULL) / reach)).clip(max=30)
     input_table, sizes = np.zeros(inputs, INPUT), np.zeros(SQUASH + 1)
@@ -108,15 +109,28 @@ def quantise(genome: Genomes, interface: Interface, peaks: Doubles, how: Precisi
     )
 
 
-def _reaches(genome: Genomes, interface: Interface, peaks: Doubles, headroom: float) -> Doubles:
+def _reaches(genome: Genomes, peaks: Doubles, headroom: float) -> Doubles:
     """The largest value that each neuron is to hold."""
     links = genome.links
     parts = np.square(links["weight"] * peaks[links["source"]])
     # One that was hardly seen to fire may yet do so, by a share of what its links carry.
     possible = np.sqrt(np.bincount(links["target"], parts, len(peaks))) / 16
     wanted = np.minimum(np.maximum(headroom * peaks, possible), BOUNDS[genome.neurons["function"]])
-    reach: Doubles = np.maximum(wanted, peaks).clip(1e-9)
+    reach: Doubles = np.minimum(np.maximum(wanted, peaks), _useful(genome)).clip(1e-9)
     return reach
+
+
+def _useful(genome: Genomes) -> Doubles:
+    """How large a value can be and still matter. A filter that only thresholds read, for one,
+    need not be told apart beyond the furthest of them."""
+    neurons, links = genome.neurons, genome.links
+    alone = np.bincount(links["target"], minlength=len(neurons)) == 1
+    flat = np.where(alone & ~REMEMBERS[neurons["function"]], FLAT_FROM[neurons["function"]], np.inf)
+    useful = np.where(REMEMBERS[neurons["function"]], np.inf, 0)
+    useful[-genome.outputs :] = np.inf
+    sums = 1.25 * (flat + abs(neurons["bias"]))[links["target"]]  # With room for rounding.
+    np.maximum.at(useful, links["source"], sums / abs(links["weight"]))
+    return useful
 
 
 def _largest_scale(gains: Doubles, bias: float, bits: int) -> float:
@@ -185,6 +199,12 @@ def _curves(sizes: Doubles, bits: int) -> tuple[Records, Indices]:
         readers: Flags = np.array([number in each.curves for each in TRANSLATIONS.values()])
         if reach := sizes[readers].max():
             table = tabulate(curve, bits, reach)
-            curves[number] = len(entries), table.entries.shape[1], table.reach, table.shift
+            curves[number] = (
+                len(entries),
+                table.entries.shape[1],
+                table.reach,
+                *table.ends,
+                table.shift,
+            )
             entries = np.append(entries, table.entries)
     return curves, entries
