@@ -11,12 +11,12 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from benchmarks.training import BATCH, Contender, microseconds_a_step
+from skerry_common.building import layered
 from skerry_common.functions import Function
 from skerry_common.interface import Input, Interface, Output
 from skerry_common.kernels.lanes import lane_array
 from skerry_common.orders import Recipe, Train
 from skerry_common.trials import alike
-from skerry_server.algorithms.reshaping import layered
 from skerry_worker.training.examples import Examples, Head, Split
 from skerry_worker.training.task import TrainedTask
 

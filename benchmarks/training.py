@@ -16,11 +16,11 @@ import torch
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
+from skerry_common.building import layered
 from skerry_common.functions import Function
 from skerry_common.interface import Input, Interface, Output
 from skerry_common.orders import Recipe, Train
 from skerry_common.trials import alike
-from skerry_server.algorithms.reshaping import layered
 from skerry_worker.training.examples import Head, Split, blank_table
 from skerry_worker.training.task import TrainedTask
 

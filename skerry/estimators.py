@@ -22,12 +22,14 @@ from skerry_common.network.network import Network
 try:
     from joblib import effective_n_jobs
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-    from sklearn.utils import check_random_state, check_X_y
+    from sklearn.utils import _safe_indexing, check_random_state, check_X_y
+    from sklearn.utils.class_weight import compute_class_weight
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError("The estimators need scikit-learn: pip install scikit-learn") from error
 
+_FEW_ROWS = 1_000
 _ARRAY_CHECKS = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
 
 
@@ -58,7 +60,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
-    def _evolve(self, rows: Any, targets: Column, kind: TargetKind) -> Self:
+    def _evolve(
+        self, rows: Any, targets: Column, weights: Doubles | None, kind: TargetKind
+    ) -> Self:
+        rows, targets, weights = _in_standard_form(rows, targets, weights)
         if len(targets) < 2:
             raise UserError("Cannot learn from 1 sample. Give more rows.")
         seed = self.random_state
@@ -68,7 +73,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         usual = {"task.kind": kind, "task.test": 0, "task.missing": MISSING}
         settings = merged(usual, self.settings or {})
         self.result_ = evolve(
-            Features(rows, targets),
+            Features(rows, targets, weights),
             seed=seed,
             time=self.time,
             generations=self.generations,
@@ -107,12 +112,47 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     improving. `settings` is `--set`. After `fit`, `network_` is the network and `result_` the run.
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def __init__(
+        self,
+        *,
+        time: float | None = None,
+        generations: int | None = None,
+        evaluations: int | None = None,
+        max_links: int | None = None,
+        algorithm: str = "auto",
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+    ) -> None:
+        super().__init__(
+            time=time,
+            generations=generations,
+            evaluations=evaluations,
+            max_links=max_links,
+            algorithm=algorithm,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            settings=settings,
+        )
+        self.class_weight = class_weight
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         rows, labels = self._labelled_rows(X, y)
         check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
+        weights = _checked(sample_weight, len(labels), "sample_weight")
+        if self.class_weight is not None:
+            classes, codes = np.unique(labels, return_inverse=True)
+            by_class = compute_class_weight(
+                self.class_weight, classes=classes, y=labels, sample_weight=weights
+            )
+            weights = _checked(
+                by_class[codes] * (1 if weights is None else weights), len(codes), "class_weight"
+            )
+        self.classes_ = np.unique(labels if weights is None else labels[weights > 0])
+        codes = self.classes_.searchsorted(labels)
         # The network carries the real labels, so that it can be saved and exported on its own.
-        self._evolve(rows, codes, "classify")
+        self._evolve(rows, codes, weights, "classify")
         self.network_ = _labelled(self.network_, self.classes_.tolist())
         self.result_ = replace(self.result_, network=self.network_)
         return self
@@ -135,14 +175,50 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         rows, targets = self._labelled_rows(X, y, multi_output=True, y_numeric=True)
         self._target_shape = targets.shape[1:]
-        return self._evolve(rows, targets, "regress")
+        weights = _checked(sample_weight, len(targets), "sample_weight")
+        return self._evolve(rows, targets, weights, "regress")
 
     def predict(self, X: Any) -> Doubles:
         rows = self._rows(X)
         return self.network_.predict(rows).reshape(-1, *self._target_shape)
+
+
+def _checked(given: Any, rows: int, name: str) -> Doubles | None:
+    if given is None:
+        return None
+    weights = np.asarray(given, np.float64)
+    weights = weights if weights.ndim else np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise UserError(
+            f"{name} has the shape {weights.shape}. Give one weight for each of {rows} rows."
+        )
+    if (faulty := ~(np.isfinite(weights) & (weights >= 0))).any():
+        raise UserError(
+            f"{name} gives row {faulty.argmax() + 1} the weight {weights[faulty.argmax()]:g}. "
+            "A weight cannot be negative or missing: give each row 0 or more."
+        )
+    if not weights.any():
+        raise UserError(f"{name} makes every weight zero. Give some rows more.")
+    return weights
+
+
+def _in_standard_form(
+    rows: Any, targets: Column, weights: Doubles | None
+) -> tuple[Any, Column, Doubles | None]:
+    """scikit-learn expects a whole weight to act as that many copies of a row, in any order.
+
+    On few rows the split and the batches would show the difference, so they are copied and sorted.
+    """
+    counts = np.ones(len(targets)) if weights is None else weights
+    few = counts.sum() <= _FEW_ROWS and not (counts % 1).any()
+    if not few or (values := np.asarray(rows)).dtype.kind not in "biuf":
+        return rows, targets, weights
+    order = np.lexsort([*targets.reshape(len(rows), -1).T, *values.T])
+    order = order.repeat(counts[order].astype(np.int64))
+    return _safe_indexing(rows, order), targets[order], None
 
 
 def _labelled(network: Network, classes: list[Any]) -> Network:

@@ -56,22 +56,21 @@ def score_on(
 def _score_data(
     network: Network, data: object, settings: dict[str, Any]
 ) -> tuple[dict[str, Any], str]:
-    from skerry.tables.applying import read_for, score_pair, score_table
-    from skerry.tables.reading.options import ReadOptions
+    from skerry.tables.applying import describe_score, read_for, score_pair, score_table
+    from skerry.tables.settings import ScoreOptions
 
-    options = configure(ReadOptions, settings, "task.")
+    options, timeline = configure(ScoreOptions, settings, "task."), network.interface.timeline
     if isinstance(data, tuple) and len(data) == 2:
-        marks = score_pair(network, *data)
-    elif network.interface.timeline:
-        from skerry.series.applying import describe_score, score_series
+        marks = score_pair(network, data[0], data[1], options)
+    elif timeline:
+        from skerry.series.applying import score_forecasts, score_sequences
 
-        result = score_series(network, read_for(network, data, options))
-        return result, describe_score(result)
+        if timeline.forecast:
+            return score_forecasts(network, read_for(network, data, options), options)
+        marks = score_sequences(network, read_for(network, data, options), options)
     else:
-        marks = score_table(network, read_for(network, data, options))
-    guess = "the mean" if marks.unit == "RMSE" else "the commonest class"
-    basis = f"on {marks.rows:,} rows. Always guessing {guess} scores {marks.baseline:.5g}"
-    return asdict(marks), basis
+        marks = score_table(network, read_for(network, data, options), options)
+    return asdict(marks), describe_score(marks, "sequences" if timeline else "rows")
 
 
 def score_episodes(

@@ -7,6 +7,7 @@ from training_support import rings
 
 import skerry
 from skerry_common.arrays import decode, encode
+from skerry_common.building import merged
 from skerry_common.functions import Function
 from skerry_common.genome.checking import check_genomes
 from skerry_common.genome.genomes import Operator
@@ -15,7 +16,7 @@ from skerry_common.trials import alike, failed
 from skerry_server.algorithms.lamarckian.planning import Planner
 from skerry_server.algorithms.lamarckian.plans import Budget, Member
 from skerry_server.algorithms.lamarckian.search import Lamarckian
-from skerry_server.algorithms.reshaping import merged, with_more_links, with_more_neurons
+from skerry_server.algorithms.reshaping import with_more_links, with_more_neurons
 
 TASK = rings()
 ROWS = np.random.default_rng(0).normal(size=(4, 3))
@@ -104,7 +105,7 @@ def test_a_migrant_becomes_a_parent_after_all_else_failed():
     search.adopt(migrant, TASK.evaluate(alike(migrant, 0)))
     heirs = 0
 
-    for seed in range(15):
+    for seed in range(40):
         trials = search.ask(seed)
         search.tell(trials, failed(len(trials), "no"))
         heirs += trials.genomes.ancestry[:, Operator.MIGRATE].sum()

@@ -124,7 +124,7 @@ def test_twins_and_group_mates_stay_on_one_side(seed):
     rng = np.random.default_rng(seed)
     x, group = rng.integers(3000, size=300).astype(float), rng.integers(100, size=300).astype(float)
     target = Target("y", ["a", "b"], rng.integers(2, size=300).astype(float))
-    splits, _ = split_rows(
+    splits, *_ = split_rows(
         [pl.Series(x)], [pl.Series(group)], target, TableSettings(split_seed=seed)
     )
 
@@ -135,7 +135,7 @@ def test_twins_and_group_mates_stay_on_one_side(seed):
 
 def test_each_class_is_split_in_proportion_and_a_lone_row_trains():
     classes = np.repeat([0.0, 1.0, 2.0], [200, 20, 1])
-    splits, _ = split_rows(
+    splits, *_ = split_rows(
         [pl.Series(np.arange(221.0))], [], Target("y", [0, 1, 2], classes), TableSettings()
     )
     counts = [np.bincount(splits[classes == k], minlength=3).tolist() for k in range(3)]

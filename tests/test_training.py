@@ -10,6 +10,7 @@ from hypothesis import given
 from support import FORMULAS, network_of, quick, random_genome, seeds
 from training_support import concluded, rings, sequence_task, table_task
 
+from skerry_common.building import layered
 from skerry_common.functions import Function
 from skerry_common.genome.checking import check_genomes
 from skerry_common.genome.genomes import join
@@ -17,7 +18,6 @@ from skerry_common.kernels.lanes import WIDTH
 from skerry_common.orders import Recipe, Train
 from skerry_common.task import Candidate
 from skerry_common.trials import Trials, alike
-from skerry_server.algorithms.reshaping import layered
 from skerry_worker.training.examples import Head
 
 HEADS = Head("class", (3, 0, 2), ("a", "b", "c")), Head("number", (1,))
@@ -104,7 +104,6 @@ def test_scores_are_those_of_the_saved_network_on_sequences_of_any_length(seed):
     outcome = trained(task, genome, 2, plain=1)
 
     assert outcome.scores[0] == pytest.approx(hits / examples.weights[:, 0].sum())
-    assert outcome.measures.training_loss == pytest.approx(outcome.measures.loss, rel=1e-6)
 
 
 def test_the_plain_rule_uses_each_neurons_rates_and_momentum():

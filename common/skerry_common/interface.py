@@ -93,6 +93,7 @@ class Interface(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
     timeline: Timeline | None = None  # Only where rows are consecutive.
     missing: tuple[str, ...] = ()  # The words for no value, if not the usual ones.
     codes: Codes = ()
+    metric: str = ""  # What chose and scores the network, if `task.metric` said.
 
     @property
     def forecast(self) -> int:

@@ -64,5 +64,39 @@ class FitAutomaton(_Order, frozen=True):
     states: int
 
 
-Order = Score | Exam | Trace | GiveUp | Train | FitAutomaton
+class Layers(Struct, frozen=True, tag=str.lower):
+    """A design: layers that Adam trains from random weights, and prunes. None make it linear."""
+
+    widths: tuple[int, ...]
+    function: int
+    recipe: Recipe
+    steps: int
+    links: int  # The most to keep, as of the input columns.
+    columns: int
+    knots: float = 0.0  # If above 0, each number also passes tanh steps this steep, at quantiles.
+    seed: int = 0
+
+
+class Filters(Struct, frozen=True, tag=str.lower):
+    """A design: the best few of a bank of dilated filters, pooled over time and read out."""
+
+    bank: int  # How many to choose from.
+    links: int
+    columns: int
+    shrinkage: float  # Of the read-out.
+    seed: int = 0
+
+
+Design = Layers | Filters
+
+
+class Fit(_Order, frozen=True):
+    """Replace the genome by the mean of networks of these designs, and cross-validate that."""
+
+    parts: tuple[Design, ...]
+    doubt: float = 0.0  # In standard errors: what to hold against it for being one of many tries.
+    refit: bool = False  # Return one that has learned all rows. Only for a run that has ended.
+
+
+Order = Score | Exam | Trace | GiveUp | Train | FitAutomaton | Fit
 SCORE = Score()

@@ -6,6 +6,7 @@ from skerry_common.genome.ageing import AGEING
 from skerry_common.genome.genomes import Genomes
 
 PRUNED_BY = 0.6
+MOST_KNOTS, KNOTS_A_COLUMN = 600, 5
 
 # A unit of work is one link trained on one frame of 64 rows: about two nanoseconds.
 SLICE_WORK = 1e8
@@ -31,11 +32,16 @@ class Training(Struct, frozen=True):
     ageing: float = AGEING
     symbols: bool = False  # Whether the steps are symbols, so that it takes `FitAutomaton`.
     history: History = History()
+    folds: int = 0  # The trainings in a `Fit`, or 0 if it does not take that order.
+    usual_length: float = 1.0  # Of the training sequences, in steps.
+    longest: int = 1
 
     def step_work(self, genome: Genomes) -> float:
         """The work of one step of training, on a tile of average length."""
-        frame = len(genome.links) + _NEURON_WORK * len(genome.neurons) + _FRAME_WORK
-        return frame * self.frames / self.tiles
+        return self.work_of(len(genome.links), len(genome.neurons))
+
+    def work_of(self, links: float, neurons: float) -> float:
+        return (links + _NEURON_WORK * neurons + _FRAME_WORK) * self.frames / self.tiles
 
     def slice_steps(self, genome: Genomes) -> float:
         """Enough to learn from, unless that takes too long."""

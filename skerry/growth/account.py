@@ -59,7 +59,7 @@ def add_account(final: FinalResult, data: GrowthExamples, scored: Genomes) -> No
 def _parts(data: GrowthExamples, grown: Genomes) -> Iterator[Part]:
     examples, old = data.examples, data.old.targets()
     sample = Sample(examples, examples.tiles(examples.last_split))
-    guesses = sample.mark(data.before).guesses, sample.mark(grown).guesses
+    guesses = sample.guesses(data.before), sample.guesses(grown)
     for k, head in enumerate(examples.heads):
         known, truth = len(old.get(head.name, ())), sample.targets[:, k]
         is_old = truth < known if head.classifies else np.full(truth.shape, bool(known))

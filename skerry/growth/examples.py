@@ -56,7 +56,10 @@ def growth_examples(
     rows: Rows, genome: Genomes, old: Interface, summary: Summary | None, settings: GrowthSettings
 ) -> GrowthExamples:
     columns = rows.inputs | rows.new_inputs
-    splits, division = split_rows([*columns.values()], rows.groups, _main_target(rows), settings)
+    main = _main_target(rows)
+    splits, division, _ = split_rows(
+        [*columns.values()], rows.groups, main, settings, may_fold=False
+    )
     interface = _extended(old, rows, splits == Split.TRAIN)
     notes = [*rows.notes, _news(old, interface), division]
     lacking = _lacking(rows, old, summary)
@@ -208,6 +211,6 @@ def _rehearse(
 def _label_as_before(examples: Examples, before: Genomes, places: list[Indices]) -> None:
     """For each old target, make the old network's answers the truth in some rows."""
     if any(len(some) for some in places):
-        guesses = Sample(examples, examples.tiles(*Split)).mark(before).guesses
+        guesses = Sample(examples, examples.tiles(*Split)).guesses(before)
         for head, some in enumerate(places):
             examples.put_target(some, head, guesses[some // WIDTH, head, some % WIDTH])

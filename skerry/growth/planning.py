@@ -24,6 +24,9 @@ log = logging.getLogger("skerry")
 
 def growth_task(data: object, settings: GrowthSettings) -> GrowthTask:
     summary = None
+    for name in "time", "weight", "metric":
+        if getattr(settings, name) is not None:
+            raise UserError(f"Growth does not take task.{name}. Leave it out, or use skerry run.")
     if isinstance(settings.grow, Network):
         genome, interface = settings.grow.genome, settings.grow.interface
     else:

@@ -31,6 +31,7 @@ class GrowthTask(TrainedTask):
             name, identity, data.interface, data.examples, ageing, settings.size_penalty
         )
         self._data, self.base = data, data.before
+        self.calibrates = False  # That would rescale the old links.
         old_classifies = any(output.label is not None for output in data.old.outputs)
         if data.earned is None and old_classifies == data.examples.classifies:
             # Old targets count in the score, and nothing says how they did on fresh rows.

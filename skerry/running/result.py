@@ -36,6 +36,11 @@ class Result:
         return self.network.digest
 
     @property
+    def basis(self) -> str | None:
+        """For a score from data: whether it is a "test", "validation" or "training" score."""
+        return self.exhibit.get("rows")
+
+    @property
     def neurons(self) -> int:
         return self.network.neurons
 
@@ -69,7 +74,7 @@ class Result:
         """What `--json` prints."""
         names = (
             *("score", "standard_error", "solved", "ending", "evaluations", "generations"),
-            *("seconds", "neurons", "links", "failures", "immigrants", "seed", "digest"),
+            *("seconds", "neurons", "links", "failures", "immigrants", "seed", "digest", "basis"),
         )
         return {name: getattr(self, name) for name in names} | {
             "run": self.folder and str(self.folder)

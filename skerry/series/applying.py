@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from msgspec.structs import asdict
 
 from skerry.series.forecast import in_steps
 from skerry.series.layout import Layout, key_columns, lay_out, with_gaps
 from skerry.series.sequences import last_labels
-from skerry.tables.applying import mention_unknown, predict_rows, score_predictions
+from skerry.tables.applying import TableScore, mention_unknown, predict_rows, score_predictions
 from skerry.tables.categories import to_array
 from skerry.tables.encoding import as_arrays, input_columns, locate_columns
 from skerry.tables.reading.table import Table
+from skerry.tables.settings import ScoreOptions
+from skerry.tables.weights import read_weights, weight_column
 from skerry_common.columns.encoding import raw_inputs, require_values
 from skerry_common.columns.rows import Column
 from skerry_common.errors import UserError
@@ -38,18 +39,23 @@ def predict_series(network: Network, table: Table, probabilities: bool) -> dict[
     return results
 
 
+def score_sequences(network: Network, table: Table, options: ScoreOptions) -> TableScore:
+    interface, weight = network.interface, weight_column(table, options.weight)
+    layout, results = _predictions(network, table, bool(interface.classes()))
+    found = locate_columns(table, interface)
+    named = {name: found[name] for name in interface.targets() if name in found}
+    names = [*dict.fromkeys([*(named or found).values(), *weight])]
+    labels = last_labels(table, names, layout.row, layout.start)
+    last = {name: column[layout.start[1:] - 1] for name, column in results.items()}
+    weights = read_weights(labels, weight)
+    return score_predictions(interface, labels, named, last, options.metric, weights)
+
+
 @np.errstate(over="ignore")
-def score_series(network: Network, table: Table) -> dict[str, Any]:
-    """Of every forecast whose outcome is in the table, or of every sequence."""
-    if not network.interface.forecast:
-        layout, results = _predictions(network, table, False)
-        found = locate_columns(table, network.interface)
-        named = {name: found[name] for name in network.interface.targets() if name in found}
-        labels = last_labels(
-            table, [*named.values()] or [*found.values()], layout.row, layout.start
-        )
-        last = {name: column[layout.start[1:] - 1] for name, column in results.items()}
-        return asdict(score_predictions(network.interface, labels, named, last))
+def score_forecasts(
+    network: Network, table: Table, options: ScoreOptions
+) -> tuple[dict[str, Any], str]:
+    """Of every forecast whose outcome is in the table; and words for what that rests on."""
     read = network.interface.input_columns()
     if lacking := [name for name in network.interface.targets() if read.get(name) != "number"]:
         raise UserError(
@@ -65,21 +71,17 @@ def score_series(network: Network, table: Table) -> dict[str, Any]:
             f"{table.name} ends before any forecast comes true. Add rows, or use skerry predict."
         )
     forecasts = series.in_units(network.predictor.outputs(raw, layout.start))
-    result = {"score": series.rmse(forecasts, rows), "unit": "RMSE", "rows": len(rows)}
+    result: dict[str, Any] = {
+        "score": series.rmse(forecasts, rows),
+        "unit": "RMSE",
+        "rows": len(rows),
+    }
     if len(later := rows[rows - series.first[rows] >= settling_rows(network.genome)]):
         result["settled_score"] = series.rmse(forecasts, later)
-    return result | series.baselines(rows)
-
-
-def describe_score(result: dict[str, Any]) -> str:
-    if "targets" not in result:
-        settled = result.get("settled_score")
-        later = "" if settled is None else f", and {settled:.5g} once the memory has filled"
-        return f"on {result['rows']:,} forecasts{later}. {describe_baselines(result)}"
-    guess = "the mean" if result["unit"] == "RMSE" else "the commonest class"
-    return (
-        f"on {result['rows']:,} sequences. Always guessing {guess} scores {result['baseline']:.5g}"
-    )
+    result |= series.baselines(rows)
+    settled = result.get("settled_score")
+    words = "" if settled is None else f", and {settled:.5g} once the memory has filled"
+    return result, f"on {result['rows']:,} forecasts{words}. {describe_baselines(result)}"
 
 
 def _steps(network: Network, table: Table) -> tuple[Layout, dict[str, pl.Series]]:

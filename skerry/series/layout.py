@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from skerry.series.times import Times, read_times
 from skerry.tables.categories import to_array
 from skerry.tables.labels import as_labels, describe_gaps
 from skerry.tables.reading.table import Table
+from skerry.tables.times import Times, read_times
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.columns.sequences import grouped
 from skerry_common.errors import UserError

@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from skerry.series.settings import SeriesSettings
-from skerry.series.times import find_time
 from skerry.tables.columns import choose_inputs, note_left_out, notes_on_constants
 from skerry.tables.inputs import learn_inputs
 from skerry.tables.labels import as_labels
 from skerry.tables.reading.sources import read_table
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
+from skerry.tables.times import find_time
+from skerry.tables.weights import weight_column
 from skerry_common.arrays import Flags, Indices
 from skerry_common.errors import UserError
 from skerry_common.interface import Input, Timeline
@@ -26,6 +27,7 @@ class Roles:
     targets: list[str]
     inputs: dict[str, pl.Series]  # Apart from the targets.
     groups: list[str]
+    weight: list[str]  # One column, or none.
     timeline: Timeline
     notes: list[str]
 
@@ -43,7 +45,8 @@ def assign_roles(table: Table, settings: SeriesSettings) -> Roles:
     keep = table.find_all(listed(settings.keep), "task.keep")
     groups = table.find_all(listed(settings.group), "task.group")
     ignored = table.find_all(listed(settings.ignore), "--ignore")
-    ignored += [name for name in groups if name not in keep]
+    weight = weight_column(table, settings.weight)
+    ignored += [name for name in (*groups, *weight) if name not in keep]
     # Rows of different groups are never one series.
     ids = table.find_all(listed(settings.sequence), "--sequence") or groups
     if settings.time is None:
@@ -64,6 +67,7 @@ def assign_roles(table: Table, settings: SeriesSettings) -> Roles:
         targets,
         {name: column for name, column in inputs.items() if name not in dates},
         groups,
+        weight,
         Timeline(settings.forecast or 0, ids[0] if ids else None, time, more_ids=tuple(ids[1:])),
         [*table.notes, f"Rows are taken {order}.", *notes],
     )

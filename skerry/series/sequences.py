@@ -18,8 +18,9 @@ from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
 from skerry.tables.splitting import split_rows
 from skerry.tables.targets import Target, learn_target
-from skerry.tables.task import identity_of
-from skerry_common.arrays import Indices
+from skerry.tables.task import identity_of, metric_key
+from skerry.tables.weights import read_weights, relative, weight_column
+from skerry_common.arrays import Doubles, Indices
 from skerry_common.columns.encoding import raw_inputs, scale_column
 from skerry_common.columns.sequences import end_to_end, has_names
 from skerry_common.columns.spelling import distinct_names
@@ -28,7 +29,7 @@ from skerry_common.genome.genomes import offsets
 from skerry_common.interface import Interface, Timeline
 from skerry_common.kernels.lanes import WIDTH, lane_array
 from skerry_worker.series.classifying import SequenceTask
-from skerry_worker.training.examples import Examples, Split
+from skerry_worker.training.examples import Examples, Folds, Split
 
 log = logging.getLogger("skerry")
 MAX_LENGTH = 5_000
@@ -61,7 +62,10 @@ def sequence_task(source: object, settings: SeriesSettings) -> SequenceTask:
     coded = {name: table.frame[name] for name, _ in codes if name in roles.inputs}
     columns = {name: column.gather(row) for name, column in (roles.inputs | coded).items()}
     groups = [group_of_each(table, name, row, start) for name in roles.groups]
-    splits, division = split_rows([_digests(columns, start)], groups, targets[0], settings)
+    symbols = [each.dtype for each in columns.values()] == [TEXT]  # A rule may fit them exactly.
+    splits, division, folds = split_rows(
+        [_digests(columns, start)], groups, targets[0], settings, may_fold=not symbols
+    )
     training = splits == Split.TRAIN
     inputs, constant = input_neurons(columns, np.repeat(training, lengths))
     if not any(each.scale for each in inputs):
@@ -73,6 +77,7 @@ def sequence_task(source: object, settings: SeriesSettings) -> SequenceTask:
         timeline=roles.timeline,
         missing=settings.given_words,
         codes=codes,
+        metric=metric_key(settings.metric, targets),
     )
     size = f"{len(lengths):,} sequences of {lengths.min():,} to {lengths.max():,} steps."
     if (gaps := np.isnan(targets[0].values)).any():
@@ -81,7 +86,8 @@ def sequence_task(source: object, settings: SeriesSettings) -> SequenceTask:
     division = division.replace("rows", "sequences")
     for note in size, *notes, *constant, *map(Target.describe, targets), division:
         log.info("%s", note)
-    examples = encode_sequences(interface, columns, start, targets, splits)
+    weights = read_weights(last_labels(table, roles.weight, row, start), roles.weight)
+    examples = encode_sequences(interface, columns, start, targets, splits, folds, weights)
     name = source_name(source, "sequences")
     return SequenceTask(name, identity_of(examples), interface, examples, settings.size_penalty)
 
@@ -105,6 +111,8 @@ def encode_sequences(
     start: Indices,
     targets: list[Target],
     splits: Indices,
+    folds: Folds | None = None,
+    weights: Doubles | None = None,
 ) -> Examples:
     """Each sequence in a lane, with its targets at its last step."""
     lengths, tiles = np.diff(start), list[Indices]()
@@ -123,8 +131,10 @@ def encode_sequences(
     examples = Examples(heads, *arrays, frames, splits[[tile[0] for tile in tiles]])  # type: ignore[call-arg, arg-type]
     for neuron, raw in enumerate(raw_inputs(interface, as_arrays(columns))):
         examples.put_input(places, neuron, scale_column(interface.inputs[neuron], raw))
-    put_targets(examples, places[start[1:] - 1], interface, targets)
-    return examples
+    put_targets(examples, last := places[start[1:] - 1], interface, targets)
+    if weights is not None:
+        examples.weigh(last, relative(weights))
+    return examples.with_folds(last, folds)
 
 
 def _from_pair(
@@ -149,11 +159,12 @@ def _from_pair(
 
 def _roles_in_pair(steps: Table, settings: SeriesSettings, symbols: bool) -> Roles:
     groups = steps.find_all(listed(settings.group), "task.group")
-    left_out = {*groups} - {*steps.find_all(listed(settings.keep), "task.keep")}
+    weight = weight_column(steps, settings.weight)
+    left_out = {*groups, *weight} - {*steps.find_all(listed(settings.keep), "task.keep")}
     left_out |= {*steps.find_all(listed(settings.ignore), "--ignore")}
     names = [name for name in steps.frame.columns if name not in left_out]
     inputs = {name: steps.typed(name, "category" if symbols else None) for name in names}
-    return Roles(["target"], inputs, groups, Timeline(), [])
+    return Roles(["target"], inputs, groups, weight, Timeline(), [])
 
 
 def _digests(columns: dict[str, pl.Series], start: Indices) -> pl.Series:

@@ -11,7 +11,6 @@ class SeriesSettings(TableSettings, frozen=True, kw_only=True, forbid_unknown_fi
     forecast: Annotated[int, Meta(ge=1, le=100_000)] | None = None
     # The columns that tell series or sequences apart; True says that a pair holds sequences.
     sequence: Names | bool = None
-    time: Names = None  # "none" takes the rows as they come.
     season: Annotated[int, Meta(ge=0, le=10**9)] | None = None  # In rows; 0 for none.
     files: Names = None  # Further series.
 

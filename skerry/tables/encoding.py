@@ -13,7 +13,8 @@ from skerry.tables.reading.options import ReadOptions
 from skerry.tables.reading.sources import read_table
 from skerry.tables.reading.table import Table
 from skerry.tables.targets import Target
-from skerry_common.arrays import Indices
+from skerry.tables.weights import relative
+from skerry_common.arrays import Doubles, Indices
 from skerry_common.columns.encoding import (
     SERIAL_OF_1970,
     SERIALS,
@@ -24,7 +25,7 @@ from skerry_common.columns.encoding import (
 from skerry_common.columns.rows import Column
 from skerry_common.interface import Codes, Interface
 from skerry_common.kernels.lanes import WIDTH
-from skerry_worker.training.examples import Examples, Head, blank_table
+from skerry_worker.training.examples import Examples, Folds, Head, blank_table
 
 
 def as_arrays(columns: Mapping[str, pl.Series]) -> dict[str, Column]:
@@ -92,6 +93,8 @@ def encode_examples(
     inputs: Mapping[str, pl.Series],
     targets: Sequence[Target],
     splits: Indices,
+    folds: Folds | None = None,
+    weights: Doubles | None = None,
 ) -> Examples:
     examples, places = blank_table(splits, len(interface.inputs), heads_of(interface))
     # Gathering rows and writing whole lanes is several times as fast as scattering.
@@ -104,7 +107,9 @@ def encode_examples(
         for each, raw in zip(part.inputs, raw_inputs(part, {name: values}), strict=True):
             next(neurons)[:] = np.append(scale_column(each, raw), np.float32(0)).take(value_at)
     put_targets(examples, places, interface, targets)
-    return examples
+    if weights is not None:
+        examples.weigh(places, relative(weights))
+    return examples.with_folds(places, folds)
 
 
 def put_targets(

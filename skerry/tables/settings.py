@@ -11,11 +11,17 @@ Share = Annotated[float, Meta(ge=0, le=0.45)]
 TargetKind = Literal["classify", "regress"]
 
 
-class TableSettings(ReadOptions, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class ScoreOptions(ReadOptions, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    metric: str | None = None
+    weight: Names = None
+
+
+class TableSettings(ScoreOptions, frozen=True, kw_only=True, forbid_unknown_fields=True):
     target: Names = None
     ignore: Names = None
     keep: Names = None  # Inputs to use although they look like identifiers or free text.
     group: Names = None  # Rows that share a value here stay on one side of the split.
+    time: Names = None  # What orders the rows; "none" takes them as they come.
     kind: TargetKind | None = None
     validation: Share | None = None
     test: Share | None = None
@@ -25,7 +31,7 @@ class TableSettings(ReadOptions, frozen=True, kw_only=True, forbid_unknown_field
 
     def named_columns(self) -> list[str]:
         """They help to find a file's header."""
-        named = self.target, self.ignore, self.group, self.keep
+        named = self.target, self.ignore, self.group, self.keep, self.weight
         return [name for names in named for name in listed(names)]
 
     def label_columns(self) -> list[str]:

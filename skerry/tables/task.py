@@ -11,6 +11,7 @@ import numpy as np
 from skerry.tables.categories import count_categories
 from skerry.tables.codes import find_codes
 from skerry.tables.columns import choose_inputs, notes_on_constants
+from skerry.tables.drift import time_of_rows
 from skerry.tables.encoding import encode_examples
 from skerry.tables.inputs import learn_inputs
 from skerry.tables.labels import as_labels, describe_gaps
@@ -18,13 +19,16 @@ from skerry.tables.reading.sources import read_labelled, read_table, source_name
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import TableSettings, listed
 from skerry.tables.splitting import split_rows
-from skerry.tables.targets import learn_target
+from skerry.tables.targets import Target, learn_target
 from skerry.tables.thinning import rows_that_fit
+from skerry.tables.weights import read_weights, weight_column
+from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
 from skerry_common.genome.ageing import AGEING
 from skerry_common.genome.genomes import MAX_ENDS
 from skerry_common.interface import Interface
 from skerry_worker.training.examples import Examples, Split
+from skerry_worker.training.metrics import metric_named
 from skerry_worker.training.task import TrainedTask
 
 log = logging.getLogger("skerry")
@@ -35,6 +39,7 @@ class Features(NamedTuple):
 
     inputs: object
     targets: object
+    weights: Doubles | None = None
 
 
 @dataclass(frozen=True)
@@ -46,13 +51,13 @@ class Prepared:
 
 def table_task(source: object, settings: TableSettings) -> TrainedTask:
     """`source` is a path, a table in memory, or a pair of inputs and targets."""
-    if isinstance(source, tuple) and len(source) == 2:
+    if isinstance(source, Features) or (isinstance(source, tuple) and len(source) == 2):
         table, targets = read_labelled(source[0], source[1], listed(settings.target), settings)
         settings = msgspec.structs.replace(settings, target=[*targets])
         table = replace(table, all_features=table.all_features or isinstance(source, Features))
     else:
         table = read_table(source, settings.named_columns(), settings, (), settings.label_columns())
-    prepared = prepare(table, settings)
+    prepared = prepare(table, settings, source.weights if isinstance(source, Features) else None)
     for note in prepared.notes:
         log.info("%s", note)
     return TrainedTask(
@@ -65,7 +70,7 @@ def table_task(source: object, settings: TableSettings) -> TrainedTask:
     )
 
 
-def prepare(table: Table, settings: TableSettings) -> Prepared:
+def prepare(table: Table, settings: TableSettings, weights: Doubles | None = None) -> Prepared:
     """Choose the columns, split the rows, and learn an encoding from those that train."""
     names = table.find_all(listed(settings.target), "--target")
     if not names:
@@ -73,7 +78,12 @@ def prepare(table: Table, settings: TableSettings) -> Prepared:
     ignored = table.find_all(listed(settings.ignore), "--ignore")
     groups = table.find_all(listed(settings.group), "task.group")
     keep = table.find_all(listed(settings.keep), "task.keep")
-    notes = list(table.notes)
+    weighing = weight_column(table, settings.weight)
+    notes, ignored = list(table.notes), ignored + [name for name in weighing if name not in keep]
+    weights = read_weights(table, weighing) if weights is None else weights
+    if weights is not None and not weights.all():
+        notes.append(f"Left out rows that have a weight of 0: {np.count_nonzero(weights == 0):,}.")
+        table, weights = table.filter(weights > 0), weights[weights > 0]
     targets = [learn_target(table, name, settings.kind) for name in names]
     skipped = {*ignored, *groups, *(target.name for target in targets if target.labels)}
     if codes := find_codes(table, [n for n in table.frame.columns if n not in skipped], names):
@@ -86,7 +96,7 @@ def prepare(table: Table, settings: TableSettings) -> Prepared:
             f"Left out rows that have no target: {(~labelled).sum():,}, from row {first}."
             + describe_gaps(table, names[0], ~labelled)
         )
-        table = table.filter(labelled)
+        table, weights = table.filter(labelled), None if weights is None else weights[labelled]
         targets = [learn_target(table, name, settings.kind) for name in names]
     columns, left_out = choose_inputs(table, {*names, *ignored, *({*groups} - {*keep})}, keep)
     if not (kept := rows_that_fit(columns, targets[0], settings.split_seed)).all():
@@ -95,8 +105,12 @@ def prepare(table: Table, settings: TableSettings) -> Prepared:
         )
         table, targets = table.filter(kept), [replace(t, values=t.values[kept]) for t in targets]
         columns = {name: column.filter(kept) for name, column in columns.items()}
+        weights = None if weights is None else weights[kept]
     grouping = [as_labels(table, name) for name in groups]
-    splits, division = split_rows([*columns.values()], grouping, targets[0], settings)
+    times, on_time = time_of_rows(table, settings, columns, targets[0], names)
+    splits, division, folds = split_rows(
+        [*columns.values()], grouping, targets[0], settings, times.values if times else None
+    )
     training = splits == Split.TRAIN
     neurons = learn_inputs(columns, training)
     if constant := [name for name in neurons if not neurons[name]]:
@@ -108,6 +122,7 @@ def prepare(table: Table, settings: TableSettings) -> Prepared:
         constant=tuple(name for name in constant if columns[name].dtype.is_numeric()),
         missing=settings.given_words,
         codes=codes,
+        metric=metric_key(settings.metric, targets),
     )
     for name, categories in interface.categories().items():
         column = columns[name]
@@ -125,8 +140,20 @@ def prepare(table: Table, settings: TableSettings) -> Prepared:
     used = len(columns) - len(constant)
     size = f"{table.name}: {len(splits):,} rows, {used:,} input column{'s' * (used > 1)}."
     notes += [r for t in targets if not t.labels for r in table.remarks(table.numbers(t.name))]
-    notes = [size, *notes, *(target.describe() for target in targets), *left_out, division]
-    return Prepared(interface, encode_examples(interface, columns, targets, splits), notes)
+    notes = [
+        size,
+        *notes,
+        *(target.describe() for target in targets),
+        *left_out,
+        *on_time,
+        division,
+    ]
+    examples = encode_examples(interface, columns, targets, splits, folds, weights)
+    return Prepared(interface, examples, notes)
+
+
+def metric_key(name: str | None, targets: list[Target]) -> str:
+    return "" if name is None else metric_named(name, [bool(t.labels) for t in targets]).key
 
 
 def identity_of(examples: Examples) -> str:

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.random import Generator
 
 from skerry_common.arrays import Indices
+from skerry_common.building import credited, rebuilt
 from skerry_common.functions import Function
 from skerry_common.genome.ageing import plasticity
 from skerry_common.genome.genomes import Genomes, Operator, all_links, layer
-from skerry_server.algorithms.reshaping import credited, rebuilt
 
 _HIDDEN_SOURCES = 32  # The hidden neurons that each new one reads, beside all the inputs.
 _SET = 0.01  # A neuron with less plasticity than this takes no new links.

@@ -16,6 +16,11 @@ def upgraded_facts(facts: dict[str, Any]) -> dict[str, Any]:
         spec["seen"] = "seen" in spec.get("facts", {})
         rows, luck = spec.get("identity", "").partition(" ")[0], spec.get("facts", {}).get("luck")
         spec["training"] = None if luck is None else {"rows": rows, "luck": luck}
+        if "result" in facts:
+            facts["result"]["basis"] = facts.get("exhibit", {}).get("rows")
+        settings = facts.get("recipe", {}).get("settings", {})
+        if spec.get("kind") == "table" and "grow" not in settings:
+            settings["time"] = "none"  # Its rows were split by lot, whatever their dates.
     # Those reasons were bare lines, and nothing counted them.
     facts["reasons"] = [
         {"line": each, "example": each, "count": 0} if isinstance(each, str) else each

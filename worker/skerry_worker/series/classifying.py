@@ -6,16 +6,18 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
+from skerry_common.genome.ageing import AGEING
 from skerry_common.genome.genomes import Genomes
 from skerry_common.genome.stripping import stripped
 from skerry_common.interface import Interface
-from skerry_common.orders import FitAutomaton, Order
+from skerry_common.orders import Design, Filters, FitAutomaton, Order
 from skerry_common.task import Candidate, FinalResult
 from skerry_common.trials import Outcome, Scored, Trials
 from skerry_worker.series.automata import Strings, fit_automaton
-from skerry_worker.training.closing import final_result_on
+from skerry_worker.series.filtering import FilterFitter
 from skerry_worker.training.examples import Examples, Split
 from skerry_worker.training.task import TrainedTask
+from skerry_worker.training.validating import Fitter
 
 _MOST_SYMBOLS = 16
 _SYMBOLS_READ = 1_000  # By each automaton that is tried.
@@ -33,12 +35,20 @@ class SequenceTask(TrainedTask):
         examples: Examples,
         size_penalty: float = 1.0,
     ) -> None:
-        super().__init__(
-            name, identity, interface, examples, size_penalty=size_penalty, kind="sequence"
-        )
+        super().__init__(name, identity, interface, examples, AGEING, size_penalty, "sequence")
+        lengths = examples.lengths()[examples.tiles(Split.TRAIN)]
+        usual = float(lengths.sum() / max(np.count_nonzero(lengths), 1)) or 1.0
         symbolic = [*interface.input_columns().values()] == ["category"]
-        if symbolic and len(examples.heads) == 1 and len(interface.inputs) <= _MOST_SYMBOLS:
-            self.spec = replace(self.spec, training=replace(self.spec.examples, symbols=True))
+        symbolic &= len(examples.heads) == 1 and len(interface.inputs) <= _MOST_SYMBOLS
+        training = replace(
+            self.spec.examples, symbols=symbolic, usual_length=usual, longest=int(lengths.max())
+        )
+        self.spec = replace(self.spec, training=training)
+
+    def _fitter(self, design: Design) -> Fitter:
+        if isinstance(design, Filters):
+            return FilterFitter(self.spec, self.examples, design)
+        return super()._fitter(design)
 
     @cached_property
     def _strings(self) -> Strings:
@@ -81,7 +91,7 @@ class LanguageTask(SequenceTask):
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
     ) -> Generator[Trials, Outcome, FinalResult]:
         genome = stripped(champion.genome)
-        final = final_result_on(self.spec, self.examples, genome, self.row_name)
+        final = self._scored(genome, champion.order)
         confusion = np.array(final.exhibit["targets"][0]["confusion"])
         balanced = float((confusion.diagonal() / confusion.sum(axis=1)).mean())
         final.front = front

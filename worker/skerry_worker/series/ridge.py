@@ -6,6 +6,7 @@ from skerry_common.arrays import Doubles, Floats, Indices
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.lanes import WIDTH, fma, lane_sum, load
 from skerry_worker.series.taps import Taps, gather, in_lanes
+from skerry_worker.training.algebra import solve
 
 _PENALTIES = 1e-6, 1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 10.0
 _BLOCK = 16  # Frames whose products are summed in single precision.
@@ -23,24 +24,6 @@ def _add_products(cells: Floats, moments: Doubles) -> None:
                     total = fma(load(cells, frame + i), load(cells, frame + j), total)
                 moments[i, j] += lane_sum(total)
                 moments[j, i] = moments[i, j]
-
-
-@kernel
-def _eliminate(system: Doubles) -> None:
-    """Solve a positive definite system in place; the columns past the square are its sides."""
-    count, width = system.shape
-    for pivot in range(count):
-        if system[pivot, pivot] < 1e-11:  # Only rounding tells it from the taps before: drop it.
-            system[pivot, pivot] = 1e11
-        for row in range(pivot + 1, count):
-            factor = system[pivot, row] / system[pivot, pivot]
-            for k in range(np.uint64(row), np.uint64(width)):
-                system[row, k] -= factor * system[pivot, k]
-    for side in range(count, width):
-        for row in range(count - 1, -1, -1):
-            for k in range(row + 1, count):
-                system[row, side] -= system[row, k] * system[k, side]
-            system[row, side] /= system[row, row]
 
 
 def moments_of(
@@ -83,9 +66,8 @@ def _solve(moments: Doubles, penalty: Doubles, prior: Doubles) -> list[Doubles]:
     spread = moments - means[:, None] * means
     pull = penalty * (spread.diagonal()[:-2].clip(0) + 1e-4)
     sides = spread[:-2, -1], spread[:-2, -1] + pull * prior
-    system = np.ascontiguousarray(np.column_stack([spread[:-2, :-2] + np.diag(pull), *sides]))
-    _eliminate(system)
-    return [np.append(w, means[-1] - (w * means[:-2]).sum()) for w in system[:, -2:].T]
+    solved = solve(spread[:-2, :-2] + np.diag(pull), np.column_stack(sides))
+    return [np.append(w, means[-1] - (w * means[:-2]).sum()) for w in solved.T]
 
 
 def _error(moments: Doubles, weights: Doubles) -> float:

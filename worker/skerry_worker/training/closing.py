@@ -1,5 +1,6 @@
-"""A trained network's closing score, and what the summary and the report show of its guesses."""
+"""A trained network's closing score, and what the summary and the report show of its answers."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,12 +8,14 @@ import numpy as np
 from skerry_common.arrays import Floats
 from skerry_common.genome.genomes import Genomes
 from skerry_common.task import FinalResult, TaskSpec
-from skerry_worker.training.examples import Examples, Split
-from skerry_worker.training.scoring import Sample
+from skerry_worker.training.examples import Head, Split
+from skerry_worker.training.judging import Judge
+from skerry_worker.training.metrics import Answers, Metric, usual_metric
 
 _MOST_CLASSES = 200
 _MOST_POINTS = 500
 _MOST_LINES = 10  # Of the summary, for targets one by one.
+_RARE = 0.25  # A class with at most this share of the commonest one's rows.
 
 
 class Basis(NamedTuple):
@@ -25,6 +28,9 @@ class Basis(NamedTuple):
         return f"The {unit} is a {self.name} score: it comes from {rows} that {self.reason}."
 
 
+CROSS_VALIDATED = Basis("validation", "were held out in turn, and chose the network")
+
+
 def basis_of(spec: TaskSpec, split: Split) -> Basis:
     if split == Split.TRAIN:
         return Basis("training", "the network learned")
@@ -35,54 +41,68 @@ def basis_of(spec: TaskSpec, split: Split) -> Basis:
     return Basis("test", "steered nothing")
 
 
-def final_result_on(
-    spec: TaskSpec, examples: Examples, genome: Genomes, row_name: str
+def final_result(
+    genome: Genomes, judge: Judge, outputs: Floats, basis: Basis, row_name: str
 ) -> FinalResult:
-    """By the test rows, or for want of those by the validation rows, or else the training rows."""
-    split = examples.last_split
-    sample, basis = Sample(examples, examples.tiles(split)), basis_of(spec, split)
-    guesses = sample.mark(genome).guesses
-    usual = np.broadcast_to(_commonplace(examples), guesses.shape)
-    baseline = sample.score(spec.interface, usual)
-    rows = f"{np.count_nonzero(sample.weights.any(axis=1)):,} {row_name}"
-    guess = "the commonest class" if examples.classifies else "the mean"
-    remarks = [f"{basis.sentence(spec.unit, rows)} Always guessing {guess} scores {baseline:.4g}."]
+    """`outputs` are those on the judge's sample."""
+    examples, answers, metric = judge.sample.examples, judge.answers(outputs), judge.metric
+    usual = [each.of_guessing(judge.usual(k)) for k, each in enumerate(answers)]
+    baseline = metric.of(usual)
+    rows = f"{max(len(each.truth) for each in answers):,} {row_name}"
+    remarks = [f"{basis.sentence(metric.unit, rows)} {guessing(metric)} scores {baseline:.4g}."]
     targets = []
-    for k, head in enumerate(examples.heads):
-        score, against = (sample.score(spec.interface, each, k) for each in (guesses, usual))
-        shown = {"name": head.name, "score": score, "baseline": against}
-        targets.append(shown | _exhibit(spec, sample, guesses, k))
-        if len(examples.heads) > 1 and k < _MOST_LINES:
-            unit = "accuracy" if head.classifies else "RMSE"
-            remarks.append(f"  {head.name!r}: {unit} {score:.4g}, against {against:.4g}.")
+    for k, (head, own) in enumerate(zip(examples.heads, answers, strict=True)):
+        way = metric if metric.classes == head.classifies else usual_metric(head.classifies)
+        score, against = way.of([own]), way.of([usual[k]])
+        shown = {"name": head.name, "unit": way.unit, "score": score, "baseline": against}
+        targets.append(shown | _exhibit(head, own))
+        if len(answers) > 1 and k < _MOST_LINES:
+            remarks.append(f"  {head.name!r}: {way.unit} {score:.4g}, against {against:.4g}.")
+    for head, own in zip(examples.heads[:_MOST_LINES], answers, strict=False):
+        remarks += on_rare_classes(own, head.labels, row_name)
     exhibit = {"rows": basis.name, "baseline": baseline, "targets": targets}
-    return FinalResult(
-        genome, sample.score(spec.interface, guesses), remarks=remarks, exhibit=exhibit
+    exhibit["metrics"] = all_metrics(answers)
+    return FinalResult(genome, metric.of(answers), remarks=remarks, exhibit=exhibit)
+
+
+def guessing(metric: Metric) -> str:
+    if metric in (Metric.ACCURACY, Metric.BALANCED_ACCURACY, Metric.F1):
+        return "Always guessing the commonest class"
+    return "Always giving each class its share" if metric.classes else "Always guessing the mean"
+
+
+def all_metrics(answers: Sequence[Answers]) -> dict[str, float]:
+    kinds = {each.shares is not None for each in answers}
+    return {metric.key: metric.of(answers) for metric in Metric if metric.classes in kinds}
+
+
+def on_rare_classes(answers: Answers, labels: Sequence[object], row_name: str) -> Iterator[str]:
+    """Where a class is rare, accuracy says little."""
+    if answers.shares is None or not (counts := answers.counts).any():
+        return
+    rarest = int(np.where(counts > 0, counts, np.inf).argmin())
+    if counts[rarest] > _RARE * counts.max():
+        return
+    rows, name = answers.truth == rarest, repr(str(labels[rarest]))
+    figures = (f"{m.unit} {m.of([answers]):.3g}" for m in Metric if m.classes)
+    yield (
+        f"{name} is rare, so accuracy says little: it finds "
+        f"{np.count_nonzero(answers.guesses[rows] == rarest):,} of its {rows.sum():,} {row_name}. "
+        f"In full: {', '.join(figures)}."
     )
+    if not (answers.guesses == rarest).any():
+        yield (
+            f"The network never predicts {name} there. Rank by its probabilities, or to have it "
+            "name that class, run with --set task.metric=f1 or task.metric=balanced_accuracy."
+        )
 
 
-def _commonplace(examples: Examples) -> Floats:
-    """For each head, the commonest class or the mean of the training rows, as a column."""
-    frames, guesses = examples.frames(examples.tiles(Split.TRAIN)), []
-    for k, head in enumerate(examples.heads):
-        targets, weights = examples.targets[frames, k].ravel(), examples.weights[frames, k].ravel()
-        if head.classifies:
-            guesses.append(float(np.bincount(targets.astype(np.int64), weights).argmax()))
-        else:
-            guesses.append(float((targets * weights).sum(dtype=float) / max(weights.sum(), 1e-9)))
-    return np.array(guesses, np.float32)[:, None]
-
-
-def _exhibit(spec: TaskSpec, sample: Sample, guesses: Floats, k: int) -> dict[str, Any]:
-    """Of one head: a confusion matrix with a row for each true class, or some numbers."""
-    head, labelled = sample.heads[k], sample.weights[:, k] > 0
-    guessed, true = guesses[:, k][labelled], sample.targets[:, k][labelled]
+def _exhibit(head: Head, answers: Answers) -> dict[str, Any]:
+    """A confusion matrix with a row for each true class, or some numbers."""
+    true, guessed = answers.truth, answers.guesses
     if not head.classifies:
-        output, stride = spec.interface.outputs[head.outputs[0]], len(true) // _MOST_POINTS + 1
-        return {
-            name: (output.center + output.scale * values[::stride].astype(float)).tolist()
-            for name, values in (("actual", true), ("predicted", guessed))
-        }
+        stride = len(true) // _MOST_POINTS + 1
+        return {"actual": true[::stride].tolist(), "predicted": guessed[::stride].tolist()}
     if len(head.labels) > _MOST_CLASSES:
         return {}
     confusion = np.zeros((len(head.labels),) * 2, np.int64)

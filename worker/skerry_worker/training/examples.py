@@ -4,13 +4,13 @@ A tile is up to 64 sequences side by side, one in each lane, and has a frame for
 rows of a table are sequences of one step.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skerry_common.arrays import Floats, Indices
+from skerry_common.arrays import Doubles, Flags, Floats, Indices
 from skerry_common.genome.genomes import offsets
 from skerry_common.kernels.lanes import WIDTH, lane_array
 
@@ -32,10 +32,26 @@ class Head:
     name: str
     outputs: tuple[int, ...]  # Places among the output neurons, which need not be adjacent.
     labels: tuple[str, ...] = ()  # A class for each output; none for a number.
+    absolute: bool = False  # Whether a number is trained on its absolute error, and not its square.
 
     @property
     def classifies(self) -> bool:
         return bool(self.labels)
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Parts of the training and validation rows, of which the first `count` are held out in turn.
+
+    Fold 0 is the validation rows, if there are any.
+    """
+
+    of: Indices  # By row, or in `Examples` by tile and lane. It is -1 for test rows.
+    count: int
+    ordered: bool = False  # Whether each is later than the next, and learns only from earlier ones.
+
+    def learned(self, fold: int) -> Flags:
+        return self.of > fold if self.ordered else (self.of != fold) & (self.of >= 0)
 
 
 @dataclass(frozen=True)
@@ -46,6 +62,7 @@ class Examples:
     weights: Floats  # Like the targets: how much each counts, and 0 where there is none.
     start: Indices  # Tile t has frames start[t] to start[t + 1] - 1.
     splits: Indices  # The `Split` of each tile.
+    folds: Folds | None = None  # Only where the validation rows are too few to choose by.
 
     @property
     def classifies(self) -> bool:
@@ -62,8 +79,46 @@ class Examples:
 
     def frames(self, tiles: Indices) -> Indices:
         """Those of some tiles, which must be in rising order."""
-        owner = np.repeat(np.arange(len(self.splits)), np.diff(self.start))
-        return np.flatnonzero(np.isin(owner, tiles))
+        return np.flatnonzero(np.isin(self.owners, tiles))
+
+    @property
+    def owners(self) -> Indices:
+        """The tile of each frame."""
+        return np.repeat(np.arange(len(self.splits)), np.diff(self.start))
+
+    def lengths(self) -> Indices:
+        """By tile and lane: the steps up to the last target, or 0 if there is none."""
+        steps = np.arange(1, len(self.weights) + 1) - self.start[self.owners]
+        return np.maximum.reduceat(self.weights.any(axis=1) * steps[:, None], self.start[:-1])
+
+    def only(self, rows: Flags) -> "Examples":
+        """With targets in only those rows, which are given by tile and lane."""
+        return replace(self, weights=self.weights * rows[self.owners, None])
+
+    def usual(self, head: int) -> Doubles:
+        """In the training rows: the share of each of a head's classes, or its mean."""
+        frames = self.frames(self.tiles(Split.TRAIN))
+        targets, weights = (each[frames, head].ravel() for each in (self.targets, self.weights))
+        total = max(float(weights.sum(dtype=np.float64)), 1e-9)
+        if classes := len(self.heads[head].labels):
+            return np.bincount(targets.astype(np.int64), weights, classes) / total
+        return np.array([(targets * weights).sum(dtype=np.float64) / total])
+
+    def log_shares(self, head: int) -> Floats:
+        """Single precision hides the last bit, where maths libraries differ."""
+        return np.log(self.usual(head) + 1e-3 / len(self.heads[head].labels)).astype(np.float32)
+
+    def weigh(self, places: Indices, weights: Doubles) -> None:
+        """Multiply the weights of all targets at those places."""
+        self.weights[places // WIDTH, :, places % WIDTH] *= weights[:, None].astype(np.float32)
+
+    def with_folds(self, places: Indices, folds: Folds | None) -> "Examples":
+        """`folds` has one for each of `places`."""
+        if folds is None:
+            return self
+        of = np.full((len(self.splits), WIDTH), -1)
+        of[self.owners[places // WIDTH], places % WIDTH] = folds.of
+        return replace(self, folds=replace(folds, of=of))
 
     def put_input(self, places: Indices, neuron: int, values: ArrayLike) -> None:
         """Fill one input for the steps at `places`, each of which is frame * WIDTH + lane."""

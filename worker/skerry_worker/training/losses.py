@@ -11,14 +11,16 @@ from skerry_common.kernels.lanes import (
     WIDTH,
     Lanes,
     fma,
-    if_above,
     if_equal,
     lane,
     load,
     maximum,
     store,
 )
+from skerry_common.network.activation import clip
 from skerry_worker.training.examples import Examples
+
+_SHARPNESS = 50.0  # The absolute error is rounded within the inverse of this.
 
 
 class Data(NamedTuple):
@@ -28,7 +30,8 @@ class Data(NamedTuple):
     targets: Floats
     weights: Floats
     start: Indices
-    classifies: Flags  # By head.
+    classifies: Flags  # By head, as the next is.
+    absolute: Flags
     head_start: Indices
     head_outputs: Indices
 
@@ -41,6 +44,7 @@ def data_of(examples: Examples) -> Data:
         examples.weights.reshape(-1, WIDTH),
         examples.start.view(),
         np.array([head.classifies for head in heads]),
+        np.array([head.absolute for head in heads]),
         offsets(np.array([len(head.outputs) for head in heads])),
         np.array([output for head in heads for output in head.outputs], np.int64),
     )
@@ -50,7 +54,7 @@ def data_of(examples: Examples) -> Data:
 
 
 @inline
-def _exp(x: Lanes) -> Lanes:
+def exp(x: Lanes) -> Lanes:
     """For x up to 0. It levels off at exp(-24), which keeps products clear of denormals."""
     y = maximum(x, -24.0) * (1 / 32)
     y = fma(y, fma(y, fma(y, fma(y, fma(y, 1 / 120, 1 / 24), 1 / 6), 0.5), 1.0), 1.0)
@@ -62,12 +66,12 @@ def _exp(x: Lanes) -> Lanes:
 @inline
 def compare(
     data: Data, frame: int, head: int, tape: Floats, outputs: int, errors: Floats, first: int
-) -> tuple[Lanes, Lanes]:
-    """The weighted loss of one head, and its guess: a number, or the first of the best classes.
+) -> Lanes:
+    """The weighted loss of one head.
 
     The output neurons start at row `outputs` of the tape. The slope by each goes to `errors`,
-    from row `first`: of half the squared error, or of the cross-entropy. The loss of classes is
-    the Brier score, which follows accuracy more closely than cross-entropy does.
+    from row `first`: of half the squared error, the absolute error or the cross-entropy. The loss
+    of classes is the Brier score, which needs no logarithm.
     """
     row = frame * len(data.classifies) + head
     target, weight = load(data.targets, row), load(data.weights, row)
@@ -75,14 +79,14 @@ def compare(
     top = load(tape, outputs + data.head_outputs[low])
     if not data.classifies[head]:
         miss = top - target
-        store(errors, first + data.head_outputs[low], miss * weight)
-        return miss * miss * weight, top
-    guess = total = loss = lane(0.0)
+        slope = clip(miss * _SHARPNESS, 1.0) if data.absolute[head] else miss
+        store(errors, first + data.head_outputs[low], slope * weight)
+        return miss * slope * weight
+    total = loss = lane(0.0)
     for k in range(low + 1, high):
-        value = load(tape, outputs + data.head_outputs[k])
-        guess, top = if_above(value, top, k - low, guess), maximum(value, top)
+        top = maximum(load(tape, outputs + data.head_outputs[k]), top)
     for k in range(low, high):
-        odds = _exp(load(tape, outputs + data.head_outputs[k]) - top)
+        odds = exp(load(tape, outputs + data.head_outputs[k]) - top)
         store(errors, first + data.head_outputs[k], odds)
         total = total + odds
     share = 1.0 / total
@@ -91,4 +95,4 @@ def compare(
         miss = fma(load(errors, at), share, if_equal(target, k - low, -1.0, 0.0))
         store(errors, at, miss * weight)
         loss = fma(miss, miss, loss)
-    return loss * weight, guess
+    return loss * weight

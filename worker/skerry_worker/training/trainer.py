@@ -52,8 +52,7 @@ def _backpropagate(
         now += layout.neurons
         outputs, errors = now - layout.outputs, step * layout.outputs
         for head in range(len(data.classifies)):
-            losses, _ = compare(data, frame, head, tapes.values, outputs, tapes.errors, errors)
-            loss += losses
+            loss += compare(data, frame, head, tapes.values, outputs, tapes.errors, errors)
     for row in range(layout.margin):
         store(tapes.deltas, now + row, 0.0)
     for row in range(min(layout.margin, layout.neurons)):

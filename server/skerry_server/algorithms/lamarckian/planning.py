@@ -5,17 +5,13 @@ import math
 import numpy as np
 from numpy.random import Generator
 
+from skerry_common.building import credited, layered, merged
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import MAX_LINKS, MAX_NEURONS, Genomes, Operator
 from skerry_common.orders import Recipe
+from skerry_common.reading import column_places, columns_read, with_strongest_columns
 from skerry_server.algorithms.lamarckian.plans import Budget, Member, Plan, between, varied
-from skerry_server.algorithms.reshaping import (
-    credited,
-    layered,
-    merged,
-    with_more_links,
-    with_more_neurons,
-)
+from skerry_server.algorithms.reshaping import with_more_links, with_more_neurons
 
 _FUNCTIONS = Function.SWISH, Function.SWISH, Function.RELU, Function.RELU, Function.TANH
 # Depth, width, function and recipe: for tables with little noise, with much, with idle columns.
@@ -29,7 +25,7 @@ OPENINGS = (
     (1, 64, Function.SWISH, Recipe(0.01, 0.35, 0.2, 0, 0.3)),
     (2, 24, Function.TANH, Recipe(0.015, 0.05, 0.15, 1, 0.05)),
 )
-_MOVES = {"restart": 3, "retrain": 1, "prune": 2, "rewire": 1, "grow": 2, "merge": 1}
+_MOVES = {"restart": 3, "retrain": 1, "prune": 2, "rewire": 1, "grow": 2, "merge": 1, "drop": 1}
 
 
 class Planner:
@@ -75,6 +71,10 @@ class Planner:
             genome = self._layers(depth, max(width, 4), function, 3 * keep + 500)
         elif move == "prune":
             keep = int(links * between(rng, 0.35, 0.85))
+        elif move == "drop":
+            places = column_places(self._budget.spec.interface)
+            count = columns_read(genome, places).sum() * between(rng, 0.3, 1)
+            genome = with_strongest_columns(genome, places, max(1, int(count)))
         elif move == "rewire":
             genome = with_more_links(rng, genome, links // 2 + 4, self._budget.spec.memory)
         elif move == "grow":
@@ -84,7 +84,7 @@ class Planner:
         elif move == "merge":
             genome = merged(genome, mate.genome)
             keep = int(links * between(rng, 0.8, 1.6))
-        if len(genome.links) > MAX_LINKS or len(genome.neurons) > MAX_NEURONS:
+        if not 0 < len(genome.links) <= MAX_LINKS or len(genome.neurons) > MAX_NEURONS:
             genome = parent.genome
         genome = credited(genome, Operator.TUNE)
         steps = self._budget.most_steps(genome) * between(rng, 0.2, 1)
@@ -108,5 +108,5 @@ class Planner:
 
 
 def _shares(aged: bool) -> list[float]:
-    odds = [0 if aged and move in ("restart", "merge") else n for move, n in _MOVES.items()]
+    odds = [0 if aged and move in ("restart", "merge", "drop") else n for move, n in _MOVES.items()]
     return [n / sum(odds) for n in odds]

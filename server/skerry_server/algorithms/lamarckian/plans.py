@@ -8,17 +8,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.random import Generator
 
+from skerry_common.building import credited
 from skerry_common.genome.genomes import MAX_LINKS, Genomes, Operator
 from skerry_common.orders import Recipe, Train
 from skerry_common.task import TaskSpec
 from skerry_common.training import SLICE_WORK
-from skerry_server.algorithms.reshaping import credited
 
 _LOWEST, _HIGHEST = Recipe(3e-3, 1e-3, 1e-3, 0, 1e-3), Recipe(0.05, 1, 3, 1, 1)
 _MOST_EPOCHS = 3000
 
 
-class Plan(Struct):
+class Plan(Struct, tag="plan"):
     """It is given in slices, so that no trial takes long. One of no steps is only scored."""
 
     genome: Genomes

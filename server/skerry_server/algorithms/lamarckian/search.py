@@ -7,10 +7,12 @@ from msgspec import field
 from numpy.random import Generator
 
 from skerry_common.genome.genomes import Genomes, join
-from skerry_common.orders import Recipe, Train
+from skerry_common.orders import Fit, Layers, Recipe, Train
+from skerry_common.reading import column_places, columns_read
 from skerry_common.training import SLICE_WORK
 from skerry_common.trials import Outcome, Trials, scored_genomes
 from skerry_server.algorithms.base import Event, Search
+from skerry_server.algorithms.lamarckian.designing import Designs, Tried, opening_designs
 from skerry_server.algorithms.lamarckian.growing import GrowthPlanner
 from skerry_server.algorithms.lamarckian.planning import OPENINGS, Planner
 from skerry_server.algorithms.lamarckian.plans import Budget, Member, Plan
@@ -26,8 +28,9 @@ class Lamarckian(Search):
     # The fittest few, and then the best of each smaller size.
     members: list[Member] = field(default_factory=list)
     waiting: list[Plan] = field(default_factory=list)
-    training: list[Plan] = field(default_factory=list)  # One for each trial that is out.
-    work: float = 0.0
+    training: list[Plan | Fit] = field(default_factory=list)  # One for each trial that is out.
+    designs: Designs = field(default_factory=Designs)
+    clock: float = 0.0  # The work that each plan in flight has had, one after another.
     planned: int = 0
 
     @property
@@ -44,14 +47,12 @@ class Lamarckian(Search):
 
     def ask(self, seed: int) -> Trials:
         rng = np.random.default_rng(seed)
-        plans = [
-            self.waiting.pop(0) if self.waiting else self._plan(rng) for _ in range(self._brood)
-        ]
+        plans = [self._next(rng) for _ in range(self._brood)]
         self.training += plans
         return Trials(
-            join([plan.genome for plan in plans]),
+            join([p.genome if isinstance(p, Plan) else self.spec.bare_genome() for p in plans]),
             rng.integers(2**63, size=len(plans), dtype=np.uint64),
-            [(plan.next_slice(self.spec), 1) for plan in plans],
+            [(p.next_slice(self.spec) if isinstance(p, Plan) else p, 1) for p in plans],
         )
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
@@ -60,7 +61,10 @@ class Lamarckian(Search):
             plan = self.training.pop(0)
             if math.isnan(outcome.fitness[k]) or work is None:
                 continue
-            self.work += float(work[k])
+            self.clock += float(work[k]) / (self._brood * (self.overlap + 1))
+            if isinstance(plan, Fit):
+                self._fitted(plan, genomes.take([k]), float(outcome.fitness[k]))
+                continue
             plan.genome = genomes.take([k])
             if plan.done < plan.order.steps:
                 self.waiting.append(plan)
@@ -80,8 +84,35 @@ class Lamarckian(Search):
 
     def _budget(self) -> Budget:
         """Plans lengthen as the run does, so a run of any length ends with most of them done."""
-        work = max(SLICE_WORK / 2, self.work / (3 * self._brood * (self.overlap + 1)))
+        work = max(SLICE_WORK / 2, self.clock / 3)
         return Budget(self.spec, self.max_links, work)
+
+    def _next(self, rng: Generator) -> Plan | Fit:
+        """Where one validation set is too small, a child's score there would be mostly luck.
+
+        Only a network from outside has children then.
+        """
+        if self.waiting:
+            return self.waiting.pop(0)
+        folds, budget = 0 if self.base else self.spec.examples.folds, self._budget()
+        if (folds > 1 and not self.members) or (
+            folds and self.designs.made < self._designs_due(budget)
+        ):
+            return self.designs.next(rng, budget)
+        return self._plan(rng)
+
+    def _designs_due(self, budget: Budget) -> int:
+        """The openings and their committee take turns with the first plans."""
+        return min(
+            self.planned + self.spec.memory, len(opening_designs(budget)) + 4 + self.planned // 8
+        )
+
+    def _fitted(self, order: Fit, genome: Genomes, fitness: float) -> None:
+        read = columns_read(genome, column_places(self.spec.interface))
+        self.designs.record(Tried(order, fitness, len(genome.links), int(read.sum())))
+        design = order.parts[0]
+        if isinstance(design, Layers) and self.spec.examples.folds == 1:
+            self._admit(Member(genome, fitness, Train(design.steps, design.recipe), -design.seed))
 
     def _plan(self, rng: Generator) -> Plan:
         budget = self._budget()

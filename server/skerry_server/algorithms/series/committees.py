@@ -6,12 +6,11 @@ lucky. The mean of those near the best forecasts better than any that could be p
 
 from numpy.random import Generator
 
+from skerry_common.building import mean_of
 from skerry_common.filters import Bank
-from skerry_common.genome.genomes import Genomes
 from skerry_common.orders import Train
 from skerry_common.task import TaskSpec
 from skerry_server.algorithms.lamarckian.plans import Member, Plan
-from skerry_server.algorithms.reshaping import merged
 
 _MOST_MEMBERS = 12
 _NEAR = 1.5  # In units of the task's luck.
@@ -23,17 +22,9 @@ def committee(rng: Generator, spec: TaskSpec, ranked: list[Member], max_links: i
     near = [each for each in ranked if each.fitness >= ranked[0].fitness - _NEAR * margin]
     price = 8 * rng.random() * margin / max_links
     near.sort(key=lambda each: price * each.links - each.fitness)
-    mean, members = bank.opened(near[0].genome), 1
+    members = [bank.opened(near[0].genome)]
     for each in near[1:]:
-        share = 2 / (members + 1)  # Merging halves both.
-        wider = merged(_scaled(mean, 2 - share), _scaled(bank.opened(each.genome), share))
-        if members < _MOST_MEMBERS and len(bank.closed(wider).links) <= max_links:
-            mean, members = wider, members + 1
-    return Plan(bank.closed(mean), Train(0, near[0].recipe, committee=members))
-
-
-def _scaled(genome: Genomes, factor: float) -> Genomes:
-    neurons, links = genome.neurons.copy(), genome.links.copy()
-    neurons["bias"][-genome.outputs :] *= factor
-    links["weight"][links["target"] >= len(neurons) - genome.outputs] *= factor
-    return genome._replace(neurons=neurons, links=links)
+        wider = [*members, bank.opened(each.genome)]
+        if len(wider) <= _MOST_MEMBERS and len(bank.closed(mean_of(wider)).links) <= max_links:
+            members = wider
+    return Plan(bank.closed(mean_of(members)), Train(0, near[0].recipe, committee=len(members)))

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from numpy.random import Generator
 
 from skerry_common.arrays import LINK, Flags, Records
+from skerry_common.building import layered, rebuilt
 from skerry_common.filters import SPANS, Bank, forecast_inputs
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import MAX_DELAY, Genomes
 from skerry_common.genome.stripping import keeping
 from skerry_common.task import TaskSpec
 from skerry_server.algorithms.lamarckian.plans import between
-from skerry_server.algorithms.reshaping import layered, rebuilt
 
 Tap = tuple[int, int]  # An input or a filter, and a delay.
 _MOST_OTHER_COLUMNS = 24

@@ -6,17 +6,13 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.random import Generator
 
+from skerry_common.building import credited, rebuilt
 from skerry_common.filters import Bank, front_of, repeating
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.orders import Recipe, Train
 from skerry_server.algorithms.lamarckian.plans import Budget, Member, Plan, between, varied
-from skerry_server.algorithms.reshaping import (
-    credited,
-    rebuilt,
-    with_more_links,
-    with_more_neurons,
-)
+from skerry_server.algorithms.reshaping import with_more_links, with_more_neurons
 from skerry_server.algorithms.series.designs import (
     Designer,
     Tap,

@@ -19,6 +19,7 @@ _TIME_NAME = re.compile(
     r"|year|quarter|month|yearmonth|week|day|hour|minute|second|index|idx)(s|ms|sec|utc)?"
 )
 _DATE_NAME = re.compile(r"(?<![A-Za-z])(?i:date|datum)|Date")
+_BIRTH = re.compile(r"(?i)birth|born|(?<![a-z])dob(?![a-z])")  # It does not date its row.
 _PARTS = "year", "month", "day", "hour", "minute"
 _CLOCK = r"^\d{1,2}(:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?|\.\d\d\.\d\d)$"
 _CYCLES = {"month", "week", "day", "hour", "minute", "second"}
@@ -60,6 +61,33 @@ def find_time(table: Table, taken: Collection[str], several: bool) -> tuple[str,
     return ()
 
 
+def date_columns(table: Table, taken: Collection[str]) -> list[tuple[str, ...]]:
+    """Of a table whose rows may be in any order: each column, or set of them, that dates a row."""
+    names = [name for name in table.frame.columns if name not in taken and not _BIRTH.search(name)]
+    plain, found = {_plain(name): name for name in reversed(names)}, list[tuple[str, ...]]()
+    for name in names:
+        cells, named = table.frame[name], _DATE_NAME.search(name) or "time" in _plain(name)
+        if cells.dtype != pl.Float64:
+            if _matches(cells, _PERIOD) or _holds_dates(table, name):
+                found.append((name,))
+        elif named and len(numbers := cells.drop_nulls().to_numpy()):
+            unix = any(((low <= numbers) & (numbers < 4 * low)).all() for low in (6e8, 6e11))
+            serials = _DATE_NAME.search(name) and _holds_serials(table, name)
+            found += [(name,)] * bool(unix or serials or len(_unpacked(numbers)) > 1)
+    parts = tuple(plain.get(part, "") for part in _PARTS[:2])
+    if all(name and table.frame[name].dtype == pl.Float64 for name in parts):
+        year, month = (table.frame[name] for name in parts)
+        found += [parts] * (year.is_between(1700, 2200) & month.is_between(1, 12)).all()
+    return found
+
+
+def _holds_dates(table: Table, name: str) -> bool:
+    try:
+        return table.column(name).dtype == pl.Datetime
+    except UserError:  # A column that the run leaves out may hold anything.
+        return False
+
+
 def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
@@ -82,8 +110,14 @@ def _counts(steps: Doubles) -> bool:
     return bool(np.isclose(steps, steps.min()).mean() > 0.7)
 
 
+def read_any_times(table: Table, names: Sequence[str]) -> Times:
+    """NaN where a row has none."""
+    with np.errstate(invalid="ignore"):
+        return Times(*_read(table, names))
+
+
 def read_times(table: Table, names: Sequence[str]) -> Times:
-    values, dated = _read(table, names)
+    values, dated = read_any_times(table, names)
     if (lacking := np.isnan(values)).any():
         raise UserError(
             f"{table.name}, row {table.rows[lacking.argmax()]}: column {names[0]!r} has no time. "
