@@ -56,7 +56,7 @@ def score_on(
 def _score_data(
     network: Network, data: object, settings: dict[str, Any]
 ) -> tuple[dict[str, Any], str]:
-    from skerry.tables.applying import describe_score, read_for, score_pair, score_table
+    from skerry.tables.applying import describe_score, read_with, score_pair, score_table
     from skerry.tables.settings import ScoreOptions
 
     options, timeline = configure(ScoreOptions, settings, "task."), network.interface.timeline
@@ -66,10 +66,10 @@ def _score_data(
         from skerry.series.applying import score_forecasts, score_sequences
 
         if timeline.forecast:
-            return score_forecasts(network, read_for(network, data, options), options)
-        marks = score_sequences(network, read_for(network, data, options), options)
+            return score_forecasts(*read_with(network, data, options), options)
+        marks = score_sequences(*read_with(network, data, options), options)
     else:
-        marks = score_table(network, read_for(network, data, options), options)
+        marks = score_table(*read_with(network, data, options), options)
     return asdict(marks), describe_score(marks, "sequences" if timeline else "rows")
 
 

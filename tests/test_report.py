@@ -94,8 +94,8 @@ def test_unlike_names_stay_unlike_when_they_are_shortened(names, most):
 def test_no_point_is_offered_that_export_would_not_give(tmp_path):
     # Curved, and noisy enough that the validation rows cannot tell large networks apart.
     rng = np.random.default_rng(0)
-    table = {name: rng.normal(size=200) for name in "abcdef"}
-    table["y"] = table["a"] * table["b"] + rng.normal(size=200)
+    table = {name: rng.normal(size=1100) for name in "abcdef"}
+    table["y"] = table["a"] * table["b"] + 3 * rng.normal(size=1100)
     options = {"algorithm": "gannag", "population": 12, "generations": 6, "workers": 0}
     runs = (
         skerry.evolve(pl.DataFrame(table), target="y", out=tmp_path / str(k), seed=k, **options)

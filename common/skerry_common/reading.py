@@ -51,4 +51,4 @@ def without_unused(genome: Genomes, interface: Interface) -> tuple[Genomes, Inte
     inputs = tuple(each for each in interface.inputs if each.name not in gone)
     codes = tuple(each for each in interface.codes if each[0] not in gone)
     smaller = keeping(genome, kept, genome.links)._replace(inputs=len(inputs))
-    return smaller, replace(interface, inputs=inputs, codes=codes, constant=())
+    return smaller, replace(interface, inputs=inputs, codes=codes)

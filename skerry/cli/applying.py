@@ -24,11 +24,11 @@ def predict(
 ) -> None:
     """Print a prediction for each row of a table, as CSV."""
     from skerry.configuring import configure
-    from skerry.tables.applying import predict_table, read_for, write_csv
+    from skerry.tables.applying import predict_table, read_with, write_csv
     from skerry.tables.reading.options import ReadOptions
 
-    net = _load(network)
-    table = read_for(net, data, configure(ReadOptions, _task_settings(settings), "task."))
+    options = configure(ReadOptions, _task_settings(settings), "task.")
+    net, table = read_with(_load(network), data, options)
     if net.interface.timeline:
         from skerry.series.applying import predict_series
 

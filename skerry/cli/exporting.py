@@ -20,6 +20,9 @@ def export(
         typer.Option(metavar="N", min=0, help="Take the run's best network of at most this size."),
     ] = None,
     prefix: Annotated[str, typer.Option(metavar="NAME", help="Begins each name in C.")] = "skerry",
+    all_columns: Annotated[
+        bool, typer.Option("--all-columns", help="Also take the columns that it does not read.")
+    ] = False,
     integer: Annotated[
         bool, typer.Option("--integer", help="Write C without floats, and measure it.")
     ] = False,
@@ -45,6 +48,7 @@ def export(
         format=format,
         max_links=max_links,
         prefix=prefix,
+        all_columns=all_columns,
         integer=integer,
         bits=bits,
         task=task,

@@ -14,7 +14,7 @@ from skerry.exporting.c import footprint_of, to_c
 from skerry.exporting.c_source import check_prefix
 from skerry.exporting.dot import to_dot
 from skerry.exporting.python import to_python
-from skerry.wording import size
+from skerry.wording import size, some_names
 from skerry_common.errors import UserError
 from skerry_common.folders import write_whole
 from skerry_common.network.drawing import network_svg
@@ -43,6 +43,7 @@ def export(
     format: str | None = None,
     max_links: int | None = None,
     prefix: str = "skerry",
+    all_columns: bool = False,
     integer: bool = False,
     bits: int | None = None,
     task: object = None,
@@ -51,7 +52,8 @@ def export(
     """Write a network as onnx, c, python, json, dot or svg, and return the network written.
 
     The format follows from the file's name unless given. From a run folder, `max_links` picks the
-    best network of at most that size. `prefix` begins every name in the C.
+    best network of at most that size. `prefix` begins every name in the C. Code takes only
+    the columns that the network reads, unless `all_columns` is true.
 
     With `integer`, the C has no floats, and the network returned computes as it does. Its ranges
     and its score come from `task`, or else from the run's own. `bits` fixes the weights' width.
@@ -68,6 +70,9 @@ def export(
     check_prefix(prefix)
     with _writing(path):
         _check_replaceable(path, source)
+    whole = chosen
+    if format in ("c", "onnx", "python") and not all_columns:
+        chosen = _lean(chosen)
     content: str | bytes
     if integer:
         from skerry.exporting.integer.choosing import choose
@@ -78,7 +83,7 @@ def export(
         content, footprint = to_integer_c(chosen, prefix, remarks)
         remarks.append(f"It needs {footprint}.")
     else:
-        content = _render(chosen, format, prefix)
+        content = _render(chosen, whole, format, prefix)
         remarks = [f"In C with floats it needs {footprint_of(chosen)}."]
     with _writing(path):
         data = content.encode(errors="replace") if isinstance(content, str) else content
@@ -87,6 +92,13 @@ def export(
     for remark in remarks:
         log.info("%s", remark)
     return chosen
+
+
+def _lean(network: Network) -> Network:
+    read = network.lean.interface.input_columns()
+    if gone := [name for name in network.interface.input_columns() if name not in read]:
+        log.info("It leaves out the unused %s; --all-columns takes them too.", some_names(gone))
+    return network.lean
 
 
 @contextmanager
@@ -139,7 +151,7 @@ def _smaller(source: Path | None, best: Network, max_links: int) -> Network:
     return Network(*from_json(fitting[-1].network))
 
 
-def _render(network: Network, format: str, prefix: str) -> str | bytes:
+def _render(network: Network, whole: Network, format: str, prefix: str) -> str | bytes:
     if format == "onnx":
         try:
             from skerry.exporting.onnx import to_onnx
@@ -153,4 +165,4 @@ def _render(network: Network, format: str, prefix: str) -> str | bytes:
         return to_json(network.genome, network.interface)
     if format == "c":
         return to_c(network, prefix)
-    return to_python(network) if format == "python" else to_dot(network)
+    return to_python(network, whole.interface) if format == "python" else to_dot(network)

@@ -12,13 +12,16 @@ from skerry_common.columns.spelling import clock_seconds, fold_category, fold_na
 from skerry_common.functions import MAX_VALUE, numpy_source
 from skerry_common.genome.checking import has_memory
 from skerry_common.genome.stripping import stripped
+from skerry_common.interface import Interface
 from skerry_common.network.network import Network
 
 
-def to_python(network: Network) -> str:
+def to_python(network: Network, whole: Interface | None = None) -> str:
+    """`whole` has the unused columns too, which rows without names may still hold."""
     genome, interface = network.genome, network.interface
     plan, scaling = stages_of(genome, interface.forecast > 0), interface.scaling()
     values = columns_of(interface)._asdict() | {
+        "with_unused": columns_of(whole or interface).names,
         "targets": interface.targets(),
         "labels": [each.label for each in interface.outputs],
         "missing": [*MISSING, *interface.missing],

@@ -14,11 +14,11 @@ from skerry.growth.rehearsal import rehearsed
 from skerry.growth.settings import GrowthSettings
 from skerry.growth.summary import FEWEST_ROWS, FILE, Summary
 from skerry.tables.categories import count_categories
-from skerry.tables.columns import some_names
 from skerry.tables.encoding import encode_examples
 from skerry.tables.inputs import MAX_CATEGORIES, learn_inputs
 from skerry.tables.splitting import split_rows
 from skerry.tables.targets import Target
+from skerry.wording import some_names
 from skerry_common.arrays import Flags, Floats, Indices
 from skerry_common.columns.encoding import UNKNOWN_CODE, category_codes
 from skerry_common.errors import UserError

@@ -9,7 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from skerry.tables.categories import coded
-from skerry.tables.columns import some_names
 from skerry.tables.encoding import as_arrays, input_columns, locate_columns, read_as_trained
 from skerry.tables.reading.options import ReadOptions
 from skerry.tables.reading.sources import read_table
@@ -17,6 +16,7 @@ from skerry.tables.reading.table import Table
 from skerry.tables.settings import ScoreOptions
 from skerry.tables.targets import Target, known_target, label_places
 from skerry.tables.weights import read_weights, weight_column
+from skerry.wording import some_names
 from skerry_common.arrays import Doubles
 from skerry_common.columns.encoding import UNKNOWN_CODE, category_codes
 from skerry_common.columns.rows import Column, columns_of
@@ -38,6 +38,7 @@ class TableScore(Struct):
     baseline: float  # Of always guessing this table's commonest class or its mean.
     rows: int
     targets: dict[str, float]  # Each one's own.
+    minimize: bool
     metrics: dict[str, float]  # All that suit the targets.
     remarks: list[str]
 
@@ -53,6 +54,18 @@ def read_for(network: Network, source: object, options: ReadOptions) -> Table:
             *(len(table.empty_rows), table.empty_rows[0]),
         )
     return table
+
+
+def read_with(network: Network, source: object, options: ReadOptions) -> tuple[Network, Table]:
+    """The table, and the network in a form that fits it: unused columns need not be there."""
+    if type(network) is Network and network.lean is not network:
+        try:
+            table = read_for(network, source, options)
+            input_columns(table, network.interface)
+            return network, table
+        except UserError:
+            network = network.lean
+    return network, read_for(network, source, options)
 
 
 def predict_table(network: Network, table: Table, probabilities: bool = False) -> dict[str, Column]:
@@ -146,6 +159,7 @@ def score_predictions(
         metric.of([each.of_guessing(each.usual) for each in every]),
         max(len(each.truth) for each in every),
         own,
+        metric.minimize,
         all_metrics(every),
         remarks,
     )

@@ -1,7 +1,7 @@
 """Which columns are inputs: all but the targets and those that could only be learned by heart."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
@@ -9,6 +9,7 @@ import polars as pl
 from skerry.tables.categories import coded, count_categories
 from skerry.tables.reading.cells import TEXT
 from skerry.tables.reading.table import Table
+from skerry.wording import some_names
 from skerry_common.errors import UserError
 
 _ID_WORD = re.compile(r"(^|[\W_])((?i:id|uuid|guid))$|^(?i:id)[\W_]|[a-z](Id|ID)$")
@@ -62,12 +63,6 @@ def notes_on_constants(columns: list[pl.Series]) -> list[str]:
         reason = "constant" + " in the training rows" * (len(values) > 1)
         reasons.setdefault(reason, []).append(column.name)
     return [note_left_out(*each) for each in reasons.items()]
-
-
-def some_names(names: Iterable[object]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - 8:,} more" if len(distinct) > 8 else ""
-    return ", ".join(map(repr, distinct[:8])) + more
 
 
 def _reason_by_name(cells: pl.Series) -> str | None:

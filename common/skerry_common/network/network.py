@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +21,9 @@ from skerry_common.network.predict import Predictor, SeriesPredictor, side_by_si
 from skerry_common.network.spaces import flatten, to_action
 from skerry_common.network.stepping import VALUE, new_ends, steppers
 from skerry_common.network.wiring import ring_length_for
+from skerry_common.reading import unused_columns, without_unused
+
+T = TypeVar("T")
 
 
 class InputCountError(UserError):
@@ -125,6 +128,20 @@ class Network:
         kind = SeriesPredictor if self.interface.timeline else Predictor
         return kind(self.genome, self.interface)
 
+    @cached_property
+    def lean(self) -> "Network":
+        """The same network without inputs for the columns that it does not read."""
+        unused = self.interface.columns and unused_columns(self.genome, self.interface)
+        return Network(*without_unused(self.genome, self.interface)) if unused else self
+
+    def _ask(self, question: Callable[[Predictor], T]) -> T:
+        try:
+            return question(self.predictor)
+        except UserError:
+            if self.lean is self:
+                raise
+        return question(self.lean.predictor)  # The rows may lack only unused columns.
+
     @property
     def labels(self) -> list[Label] | list[list[Label]]:
         """The classes, in the order of `probabilities`; a list of them for several targets."""
@@ -137,11 +154,11 @@ class Network:
         The rows hold raw values: a data frame, an array, a dict of columns, or a list of rows.
         A forecaster takes them as consecutive, and a classifier of sequences takes a list of those.
         """
-        return side_by_side(self.predictor.predict(rows))
+        return side_by_side(self._ask(lambda each: each.predict(rows)))
 
     def probabilities(self, rows: Any) -> Doubles | list[Doubles]:
         """For each row, a probability for each of `labels`; a list of them for several targets."""
-        shares = list(self.predictor.probabilities(rows).values())
+        shares = list(self._ask(lambda each: each.probabilities(rows)).values())
         return shares[0] if len(shares) == 1 else shares
 
     def save(self, path: str | PathLike[str]) -> None:

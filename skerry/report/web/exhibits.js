@@ -1,6 +1,6 @@
 // What a task leaves for the report; docs/formats.md gives the shapes.
 
-const DRAWN_KEYS = ["trail", "path", "empty_grid_path", "targets", "rows", "baseline", "forecasts"];
+const DRAWN_KEYS = ["trail", "path", "empty_grid_path", "targets", "rows", "baseline", "forecasts", "columns"];
 const TOLD_KEYS = ["growth"]; // The remarks at the top say it all.
 
 function drawTargets(section, { targets, rows, grown }) {
@@ -11,7 +11,7 @@ function drawTargets(section, { targets, rows, grown }) {
   });
   tabs(section, column(views, 0), (chosen) => {
     const [, title, draw, target] = views[chosen], node = section.querySelector(".plot");
-    const unit = target.confusion ? "Accuracy" : "RMSE";
+    const named = target.unit ?? (target.confusion ? "accuracy" : "RMSE"), unit = named[0].toUpperCase() + named.slice(1);
     section.querySelector("h2").textContent = title;
     section.querySelector(".note").textContent =
       `${unit} ${number(target.score, 4)} on the ${rows} rows; guessing gets ${number(target.baseline, 3)}.` +
@@ -67,6 +67,17 @@ function residuals({ actual, predicted }) {
 
 function fit({ actual, predicted }) {
   return scatter(actual, predicted, { x: extent(actual), y: extent(actual) }, ["actual", "predicted"]);
+}
+
+function drawColumns(section, { importance, unused }) {
+  const most = Math.max(...importance.map(([, share]) => share)) || 1;
+  section.querySelector(".bars").replaceChildren(...importance.flatMap(([name, share]) => [
+    element("span", clipped(name, 40)),
+    element("i", [], { style: `width: ${(100 * share) / most}%` }),
+    element("span", `${Math.round(100 * share)}%`, { className: "note" }),
+  ]));
+  section.querySelector(".unused").textContent =
+    unused.length ? `Unused, ${count(unused.length, "column")}: ${clipped(unused.join(", "), 2000)}` : "";
 }
 
 function drawForecasts(section, forecasts) {

@@ -17,6 +17,7 @@ function sections() {
     ["trail", drawTrail, exhibit.trail && exhibit.path && exhibit],
     ["targets", drawTargets, targets && { targets, rows: exhibit.rows, grown: "growth" in exhibit }],
     ["forecasts", drawForecasts, some(exhibit.forecasts)],
+    ["columns", drawColumns, exhibit.columns],
     ["network", drawNetwork, network && { menu, network, task, running }],
     ["front", drawFront, some(front.filter(({ id }) => id)) && { front, chosen: network.id, task }],
     ["ancestry", drawAncestry, some(Object.entries(run.ancestry))],

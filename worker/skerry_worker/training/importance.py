@@ -26,7 +26,7 @@ def add_importance(final: FinalResult, spec: TaskSpec, examples: Examples) -> No
     shares = effects / (effects.sum() or 1)
     ranked = [(names[k], float(shares[k])) for k in np.argsort(-shares, kind="stable") if read[k]]
     unused = [name for name, used in zip(names, read, strict=True) if not used]
-    final.exhibit["columns"] = {"importance": dict(ranked[:_MOST_SHOWN]), "unused": unused}
+    final.exhibit["columns"] = {"importance": [*map(list, ranked[:_MOST_SHOWN])], "unused": unused}
     if ranked:
         most = ", ".join(f"{name!r} ({share:.0%})" for name, share in ranked[:_MOST_NAMED])
         final.remarks.append(f"The columns that matter most: {most}.")

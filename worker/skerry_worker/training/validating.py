@@ -16,7 +16,6 @@ from skerry_worker.training.judging import Judge
 from skerry_worker.training.metrics import Metric
 from skerry_worker.training.scoring import Sample
 
-
 _SCORED_NEURON_WORK = 10
 
 

@@ -138,7 +138,7 @@ def opening_designs(budget: Budget) -> list[Fit]:
 
 
 def _most_links(budget: Budget) -> int:
-    """For recordings without a limit: a tenth of the arithmetic of MiniRocket's bank and read-out."""
+    """For recordings, unless the user says: at most a tenth of MiniRocket's arithmetic."""
     spec = budget.spec
     if not spec.memory or budget.links < MAX_LINKS:
         return budget.links
