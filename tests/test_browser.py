@@ -193,7 +193,7 @@ def test_hostile_names_stay_text_beside_a_confusion_matrix_and_the_learners(visi
     result = skerry.evolve(str(data), out=tmp_path / "<i>", **options)
     page = visit(result.report.as_uri())
 
-    assert shown(page) == ALWAYS | {"targets", "learners"}
+    assert shown(page) == ALWAYS | {"targets", "learners", "columns"}
     assert page.locator("h1").text_content() == "<i>'&"
     assert page.locator("img, b, :not(.bars) > i").count() == 0
     assert page.locator("script").count() == 3
@@ -213,7 +213,8 @@ def test_the_residuals_of_a_regression_give_its_score(visit, tmp_path):
     result = skerry.evolve(str(data), target="c", out=tmp_path / "run", **BRIEFLY)
     page = visit(result.report.as_uri())
 
-    assert shown(page) == ALWAYS | {"targets"}
+    assert shown(page) == ALWAYS | {"targets", "columns"}
+    assert {*page.locator("#columns .bars span:not(.note)").all_text_contents()} == {"a", "b"}
     rmse = np.sqrt(np.mean(np.square(points(page, "targets", "y"))))
     assert rmse == pytest.approx(result.score, rel=1e-3)
     page.get_by_role("button", name="fit").click()

@@ -20,8 +20,9 @@ import pytest
 from support import network_of, plain_interface, random_genome
 
 import skerry
-from skerry.series.applying import predict_series, score_series
-from skerry.tables.applying import predict_table, read_for, score_table, write_csv
+from skerry.scoring import score_on
+from skerry.series.applying import predict_series
+from skerry.tables.applying import predict_table, read_for, write_csv
 from skerry.tables.reading import text
 from skerry.tables.reading.options import ReadOptions
 from skerry.tasks.catalog import resolve_task
@@ -147,7 +148,7 @@ def apply(network, path):
     table = read_for(network, path, ReadOptions())
     series = network.interface.timeline is not None
     with suppress(skerry.UserError):
-        (score_series if series else score_table)(network, table)
+        score_on(network, path, {}, 0)
     columns = (predict_series if series else predict_table)(network, table, False)
     write_csv(columns, io.BytesIO())
     return columns

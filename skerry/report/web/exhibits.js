@@ -1,7 +1,7 @@
 // What a task leaves for the report; docs/formats.md gives the shapes.
 
 const DRAWN_KEYS = ["trail", "path", "empty_grid_path", "targets", "rows", "baseline", "forecasts", "columns"];
-const TOLD_KEYS = ["growth"]; // The remarks at the top say it all.
+const TOLD_KEYS = ["growth", "metrics"]; // The remarks at the top say it all.
 
 function drawTargets(section, { targets, rows, grown }) {
   const views = targets.flatMap((target) => {
