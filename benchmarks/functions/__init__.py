@@ -1,0 +1,1 @@
+"""A suite of cheap, unlike function tasks, for the search that has only scores."""
