@@ -85,7 +85,7 @@ class Counted(Task):
 
     def evaluate(self, trials: Trials) -> Outcome:
         outcome = self.task.evaluate(trials)
-        for k, steps in enumerate(outcome.measures.work):
+        for k, steps in enumerate(outcome.measures.steps):
             self.episodes.append((stripped(trials.genomes.take([k])).digest(), int(steps)))
             self.steps += int(steps)
         return outcome

@@ -1,5 +1,5 @@
 #!/bin/bash
-# sbatch deploy/skerry.sbatch walker.py:walk --parallel 512 --time 36000
+# sbatch deploy/skerry.sbatch walker.py:walk --time 36000
 #
 # The server takes the first node and workers the rest. Submit from a folder that all nodes share.
 # A requeued job resumes its run; to continue one in a new job, set RUN to its folder.

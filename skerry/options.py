@@ -1,5 +1,6 @@
 """What the user asked of a run, sorted by what it affects."""
 
+import re
 import secrets
 from typing import Annotated, Any
 
@@ -10,6 +11,7 @@ from skerry.configuring import Tree, check_names, configure, merged, read_config
 from skerry.invocation import Invocation, invocation_of
 from skerry_common.errors import UserError
 from skerry_server.settings import Limits, Settings
+from skerry_server.widths import AUTO, FORMS
 
 # These have flags of their own, but are settings of the task.
 _TASK_FLAGS = "target", "ignore", "forecast", "sequence", "grow", "old"
@@ -47,7 +49,14 @@ def parse_options(
     executor = tree.pop("executor", None)
     if isinstance(tree.get("peer"), str):
         tree["peer"] = [tree["peer"]]
+    if isinstance(width := tree.get("parallel"), str) and not re.match(FORMS, width):
+        if not width.isdecimal():
+            raise UserError(f"parallel cannot be {width!r}. Give a whole number, or auto.")
+        tree["parallel"] = int(width)
     named_settings = _share(tree, Settings)
+    # Whoever gives a seed asks for a result that does not depend on the workers.
+    if "seed" not in tree and (executor or "listen" in tree or "dask" in tree):
+        tree.setdefault("parallel", AUTO)
     tree.setdefault("seed", secrets.randbelow(10**6))
     task = tree.pop("task", {})
     if not isinstance(task, dict):

@@ -11,13 +11,17 @@ from skerry_common.arrays import decode, encode
 from skerry_common.genome.checking import check_genomes
 from skerry_common.task import TaskSpec
 from skerry_common.trials import Outcome
+from skerry_server.algorithms.auto import OnlyCma
 from skerry_server.algorithms.cma.gaussian import gaussian, usual_brood
-from skerry_server.algorithms.cma.search import Cma
+from skerry_server.algorithms.cma.lineage import begun
+from skerry_server.algorithms.shapes import Shape, extended
 
 
 def cma(inputs=3, outputs=2, memory=True, noisy=False, **settings):
     facts = {"interface": plain_interface(inputs, outputs), "memory": memory, "noisy": noisy}
-    return Cma(spec=TaskSpec(name="made up", kind="function", identity="", **facts), **settings)
+    return OnlyCma.begin(
+        spec=TaskSpec(name="made up", kind="function", identity="", **facts), **settings
+    )
 
 
 def outcome(fitness):
@@ -31,11 +35,31 @@ def descend(cost, size, broods):
     return search.mean
 
 
-def test_the_gaussian_learns_a_narrow_slanted_valley():
-    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(6, 6)))[0]
-    steepness = np.logspace(0, 3, 6)
-    mean = descend(lambda x: ((x @ rotation * steepness) ** 2).sum(axis=1), 6, 400)
-    assert np.abs(mean).max() < 1e-4
+@pytest.mark.parametrize("condition, published", [(1, 1900), (1e6, 4600)])
+def test_the_gaussian_needs_no_more_trials_than_published(condition, published):
+    """pycma, to 1e-10 in 10 dimensions: the sphere, and a rotated ellipsoid."""
+    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(10, 10)))[0]
+
+    def cost(x):
+        return ((x @ rotation) ** 2 * np.geomspace(1, condition, 10)).sum(axis=-1)
+
+    assert cost(descend(cost, 10, published // usual_brood(10))) < 1e-10
+
+
+def test_growing_keeps_the_behaviour_and_what_was_learned():
+    spec = cma().spec
+    lineage = begun(Shape(extended(spec.bare_genome(), 2, True, 99, 0), True), 0.3)
+    for seed in range(60):
+        weights = lineage.breed(seed, 20).links["weight"].reshape(20, -1)
+        lineage.learn(-np.abs(weights[:, 0] - weights[:, 1] - 1).astype(float), 0, spec)
+    before = skerry.Network(lineage.centre(), spec.interface)
+    lineage.grow(spec, 999, 1)
+    after = skerry.Network(lineage.centre(), spec.interface)
+    assert after.neurons > before.neurons
+    for row in np.random.default_rng(0).normal(size=(5, 3)):
+        assert (after.step(row) == before.step(row)).all()
+    weights = lineage.breed(0, 200).links["weight"].reshape(200, -1)
+    assert (weights[:, 0] - weights[:, 1]).std() < 0.1 * weights[:, 0].std()
 
 
 def test_the_gaussian_descends_with_a_thousand_weights():
@@ -61,15 +85,13 @@ def test_every_child_is_legal_whatever_the_scores(
     seed, inputs, memory, noisy, max_links, population, parallel
 ):
     settings = {"max_links": max_links, "population": population, "parallel": parallel}
-    search, rng, out = cma(inputs, 2, memory, noisy, **settings), np.random.default_rng(seed), []
+    search, rng = cma(inputs, 2, memory, noisy, **settings), np.random.default_rng(seed)
     for generation in range(80):
-        while len(out) <= search.overlap:
-            out.append(search.ask(int(rng.integers(2**62))))
-        assert sum(map(len, out)) >= (parallel or 1)
-        trials = out.pop(0)
+        trials = search.ask(int(rng.integers(2**62)))
+        assert len(trials) >= 0.85 * (parallel or 1)
         check_genomes(trials.genomes, inputs, 2, memory)
         assert trials.genomes.link_counts.max() <= max_links
-        assert len(trials) == (population or len(trials))
+        assert len(trials) % (population or 1) == 0
         choices = [[np.nan], [0], [-1e300, 0, 1e300, np.nan]][rng.integers(3)]
         search.tell(trials, outcome(rng.choice(choices, len(trials))))
         if generation % 30 == 0:
@@ -80,7 +102,7 @@ def test_every_child_is_legal_whatever_the_scores(
 def test_a_checkpoint_breeds_as_the_original_does():
     search, rng = cma(), np.random.default_rng(0)
     for seed in range(60):
-        twin = decode(encode(search), Cma)
+        twin = decode(encode(search), OnlyCma)
         trials = search.ask(seed)
         assert twin.ask(seed).genomes.digest() == trials.genomes.digest()
         search.tell(trials, outcome(rng.normal(size=len(trials))))
@@ -100,7 +122,8 @@ def test_a_network_to_start_from_is_tuned_as_it_is():
     search, start = cma(), random_genome(0)
     trials = search.ask(0)
     search.tell(trials, outcome(range(len(trials))))
-    search.adopt(start, outcome([-5]))
+    search.adopt(start, outcome([50]))
+    search.members[0].idle = 1000
     children = search.ask(1).genomes
     weights = children.links["weight"].reshape(children.size, -1)
     assert weights.mean(axis=0) == pytest.approx(start.links["weight"], abs=1e-5)

@@ -18,8 +18,7 @@ from skerry.scoring import score_episodes
 from skerry.tasks.catalog import resolve_task
 from skerry_common.kernels.random import derive
 from skerry_common.network.spaces import flatten
-from skerry_common.trials import alike, repeats
-from skerry_server.evolution.averaging import repeated
+from skerry_common.trials import repeats
 
 LINE = spaces.Box(-1, 1, (2,))
 
@@ -63,7 +62,7 @@ def test_a_trial_is_the_episode_that_the_saved_network_plays_by_hand(name, tmp_p
     network.save(tmp_path / "best.json")
     outcome = task.evaluate(repeats(network.genome, 7, 3))
     played = [by_hand(skerry.load(tmp_path), gymnasium.make(name), seed) for seed in (7, 8, 9)]
-    assert [*zip(outcome.scores, outcome.measures.work, strict=True)] == played
+    assert [*zip(outcome.scores, outcome.measures.steps, strict=True)] == played
     assert task.spec.best == gymnasium.spec(name).reward_threshold
 
 
@@ -169,12 +168,6 @@ def test_score_uses_the_scaling_that_the_network_was_saved_with():
     result = score_episodes(network, "gym:Pendulum-v1", {"steps": 9}, seed=1)
     seeds = (derive(1, -2) + np.arange(100)) % (2**31 - 1)
     assert result.score == np.mean([by_hand(network, environment, int(s))[0] for s in seeds])
-
-
-def test_the_episodes_that_are_averaged_differ():
-    task = resolve_task("gym:Pendulum-v1", {"steps": 5})
-    scores = task.evaluate(repeated(alike(network_for(task).genome, 7), 8)).scores
-    assert len({*scores}) == 8
 
 
 def test_an_environment_that_keeps_state_through_reset_is_scored_as_a_fresh_one():

@@ -6,7 +6,6 @@ from support import random_genome
 
 import skerry
 from skerry_common.task import Candidate
-from skerry_server.evolution.averaging import Averaging
 from skerry_server.evolution.racing import Race
 
 
@@ -121,17 +120,3 @@ def test_a_newcomer_that_may_reach_the_goal_does_not_wait_for_the_challenger():
     race.nominee = Candidate(new, 5, 5)
     assert race.ask(0, 5, None).genomes.take([0]).digest() == new.digest()
     assert race.urgent
-
-
-def test_more_episodes_are_averaged_only_while_noise_hides_the_ranks():
-    averaging, rng = Averaging(), np.random.default_rng(0)
-
-    def settle(noise):
-        for _ in range(200):
-            shape = averaging.next_episodes(), 32
-            averaging.learn(rng.normal(size=32) + rng.normal(0, noise, shape))
-        return averaging.episodes
-
-    assert settle(0.3) == 1
-    assert settle(6) >= 8
-    assert settle(0.3) == 1

@@ -91,8 +91,8 @@ def test_an_idle_episode_is_given_up_unless_it_is_above_the_cutoff():
     task, spinner = resolve_task("tracker", {}), hand_built(RIGHT, False)
     behind = task.evaluate(alike(spinner, 0, GiveUp(20, 42))).measures
     ahead = task.evaluate(alike(spinner, 0, GiveUp(20, 41))).measures
-    assert (behind.work[0], behind.given_up[0]) == (48 + 20, 1)  # Its last meal is step 48.
-    assert (ahead.work[0], ahead.given_up[0]) == (200, 0)
+    assert (behind.steps[0], behind.given_up[0]) == (48 + 20, 1)  # Its last meal is step 48.
+    assert (ahead.steps[0], ahead.given_up[0]) == (200, 0)
 
 
 def test_auto_evolves_an_ant_that_eats_all_89(tmp_path):

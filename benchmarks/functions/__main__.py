@@ -37,7 +37,11 @@ def ours(problem, seed, settings):
         early = [row.champion for row in results[0].history if row.evaluations <= BUDGETS[0]]
         errors = [early[-1], problem.error(results[0].network)]
     last = results[-1]
-    return {"errors": errors, "reached": last.evaluations if last.solved else None, "links": last.links}
+    return {
+        "errors": errors,
+        "reached": last.evaluations if last.solved else None,
+        "links": last.links,
+    }
 
 
 def peer_runs(name, peer):
@@ -67,13 +71,19 @@ def main():
         problem, theirs = PROBLEMS[name], [peer_runs(name, peer) for peer in PEERS]
         began = process_time()
         runs = [ours(problem, seed, settings) for seed in range(given.seeds)]
-        bar = np.min([np.exp(np.log(errors_of(each, problem)).mean(axis=0)) for each in theirs], axis=0)
+        bar = np.min(
+            [np.exp(np.log(errors_of(each, problem)).mean(axis=0)) for each in theirs], axis=0
+        )
         ratios[name] = np.log(errors_of(runs, problem) / bar)
         ratio = np.exp(ratios[name].mean(axis=0))
         print(
-            f"{name:16}", *(f"{error:8.2g}" for error in ratio * bar), *(f"{r:7.3f}" for r in ratio),
-            "  ", *map(to_target, [runs, *theirs]),
-            f"{median(run['links'] for run in runs):6.0f} {(process_time() - began) / given.seeds:4.1f}",
+            f"{name:16}",
+            *(f"{error:8.2g}" for error in ratio * bar),
+            *(f"{r:7.3f}" for r in ratio),
+            "  ",
+            *map(to_target, [runs, *theirs]),
+            f"{median(run['links'] for run in runs):6.0f}",
+            f"{(process_time() - began) / given.seeds:4.1f}",
             flush=True,
         )
     for k, budget in enumerate(BUDGETS):
@@ -82,7 +92,8 @@ def main():
         worst = max(by_problem, key=by_problem.get)
         print(
             f"At {budget:,}: geometric mean {geometric_mean(by_problem.values()):.3f} (seeds from "
-            f"{by_seed.min():.3f} to {by_seed.max():.3f}); worst {by_problem[worst]:.2f}, on {worst}"
+            f"{by_seed.min():.3f} to {by_seed.max():.3f});",
+            f"worst {by_problem[worst]:.2f}, on {worst}",
         )
 
 

@@ -53,7 +53,9 @@ def within(values, bound=0.8):
 def teacher(rows, hidden, outputs=1):
     rng = np.random.default_rng(1)
     first = rng.normal(0, 3 / math.sqrt(rows.shape[1]), (rows.shape[1], hidden))
-    return within(np.tanh(rows @ first + rng.normal(0, 0.5, hidden)) @ rng.normal(size=(hidden, outputs)))
+    return within(
+        np.tanh(rows @ first + rng.normal(0, 0.5, hidden)) @ rng.normal(size=(hidden, outputs))
+    )
 
 
 def fits():
@@ -111,7 +113,10 @@ def logic():
     yield "adder", fit(2 * bits - 1, 2 * digits - 1, 0.01, wrong, sealed=True)
     turn, side = np.tile(np.linspace(1, 7, 30), 2), np.repeat([1, -1], 30)
     x = np.c_[np.cos(turn), np.sin(turn)] * (side * turn / 7)[:, None]
-    yield "spirals", fit(x, side, 0.01, lambda m: -float(np.log(1.0001 - np.abs(m) / 2).mean()) + 1e-4)
+    yield (
+        "spirals",
+        fit(x, side, 0.01, lambda m: -float(np.log(1.0001 - np.abs(m) / 2).mean()) + 1e-4),
+    )
     x = points(48, 2, 2)
     y = within(x[:, 0] ** 2 - x[:, 1])
     yield "coarse score", fit(x, y, 0.01, lambda m: math.floor(50 * mae(m)) / 50, sealed=True)
@@ -231,13 +236,13 @@ def noise():
 
     def private(net, rng):
         """So that siblings do not share their luck."""
-        return np.random.default_rng([rng.integers(2**32), hash(net.step([0.3, 0.7])[0]) % 2**32])
+        return np.random.default_rng([rng.integers(2**32), *net.step([0.3, 0.7]).view(np.uint32)])
 
     def added(net, rng):
         return exact(net) + private(net, rng).normal(0, 0.01)
 
     def outliers(net, rng):
-        return exact(net) * math.exp(0.3 * private(net, rng).standard_t(3).clip(-15, 15))
+        return exact(net) * math.exp(0.3 * np.clip(private(net, rng).standard_t(3), -15, 15))
 
     def batch(net, rng, count=16):
         rows = rng.uniform(-1, 1, (count, 3))
@@ -249,9 +254,17 @@ def noise():
 
     yield "added noise", Problem(2, 1, added, 1e-4, truth=exact)
     yield "outliers", Problem(2, 1, outliers, 1e-4, truth=exact, sealed=True)
-    yield "batches", Problem(3, 1, batch, 1e-4, truth=lambda n: batch(n, np.random.default_rng(0), 1000))
+    yield (
+        "batches",
+        Problem(3, 1, batch, 1e-4, truth=lambda n: batch(n, np.random.default_rng(0), 1000)),
+    )
     angles = np.linspace(-3.1, 3.1, 40)
-    yield "random starts", Problem(3, 1, starts, 1e-3, truth=lambda n: np.mean([swing(n, a) for a in angles]))
+    yield (
+        "random starts",
+        Problem(3, 1, starts, 1e-3, truth=lambda n: np.mean([swing(n, a) for a in angles])),
+    )
 
 
-PROBLEMS = {name: each for family in (fits, logic, memory, control, noise) for name, each in family()}
+PROBLEMS = {
+    name: each for family in (fits, logic, memory, control, noise) for name, each in family()
+}

@@ -54,13 +54,17 @@ def fixed_network(inputs, outputs, hidden, memory):
     neurons = np.concatenate([ends[:inputs], layer(hidden, 0.5, Function.TANH), ends[inputs:]])
     first, middle, last = np.split(np.arange(len(neurons)), [inputs, inputs + hidden])
     parts = [all_links(first, middle), all_links(middle, last)]
-    genome = single(inputs, outputs, neurons, np.concatenate(parts + [all_links(middle, middle, 1)] * memory))
+    genome = single(
+        inputs, outputs, neurons, np.concatenate(parts + [all_links(middle, middle, 1)] * memory)
+    )
     interface = Interface(tuple(map(Input, map(str, first))), tuple(map(Output, map(str, last))))
     links = len(genome.links)
 
     def network(weights):
         own = genome.take([0])
-        own.links["weight"], own.neurons["bias"][inputs:] = np.split(np.clip(weights, -1e6, 1e6), [links])
+        own.links["weight"], own.neurons["bias"][inputs:] = np.split(
+            np.clip(weights, -1e6, 1e6), [links]
+        )
         return Network(own, interface)
 
     return network, links + hidden + outputs
@@ -73,7 +77,11 @@ def pycma(problem, budgets, seed, hidden, population=None):
     network, size = fixed_network(problem.inputs, problem.outputs, hidden, problem.memory)
     log, rng, rounds = Log(problem, budgets), np.random.default_rng(seed), 0
     while True:
-        options = {"seed": int(rng.integers(1, 2**31)), "verbose": -9, "CMA_diagonal": size > FULL_UP_TO}
+        options = {
+            "seed": int(rng.integers(1, 2**31)),
+            "verbose": -9,
+            "CMA_diagonal": size > FULL_UP_TO,
+        }
         options |= {"popsize": population} if population else {}
         search = CMAEvolutionStrategy(rng.normal(0, 0.1, size), 0.3, options)
         while not search.stop():

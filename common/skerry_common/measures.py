@@ -1,7 +1,6 @@
 """What a task reports of a trial besides its score."""
 
 from collections.abc import Callable, Sequence
-from enum import IntEnum
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -13,21 +12,13 @@ from skerry_common.arrays import Doubles
 T = TypeVar("T")
 
 
-class StepOrder(IntEnum):
-    """How a fitness function steps its network."""
-
-    FREE = 0  # In episodes, or by what the network does: memory may serve.
-    FIXED = 1  # Through one fixed list, which may be a sequence or independent cases.
-    CASES = 2  # Through independent cases, such as a truth table: memory could only cheat.
-
-
 class Measures(Struct, Generic[T], omit_defaults=True):
     """Numbers for one trial, or columns for many. A column has 0 where a trial lacks a number."""
 
-    work: T | None = None  # Steps simulated, or the cost of training. Without it a trial counts 1.
+    steps: T | None = None  # Taken in an environment or a simulation.
+    work: T | None = None  # The cost of training. Without it, the steps count, or else 1.
     retried: T | None = None  # 1 if it succeeded only after an exception.
     passed: T | None = None  # 1 if it passed the exam.
-    step_order: T | None = None
     wait: T | None = None  # The most steps that passed before a change of score.
     given_up: T | None = None  # 1 if the episode was cut short, so that its score is not final.
     loss: T | None = None  # On validation rows: the log loss, or the scaled squared error.

@@ -4,6 +4,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from skerry_common.arrays import Doubles
+from skerry_common.attachments import Steps
+from skerry_common.genome.weights import Scaling
+
 
 class _Order(Struct, frozen=True, tag=str.lower, omit_defaults=True, gc=False):
     pass
@@ -18,7 +22,7 @@ class Exam(_Order, frozen=True):
 
 
 class Trace(_Order, frozen=True):
-    """Score it, and find out how the fitness steps its networks. Measure: `step_order`."""
+    """Attach the `Steps` that the fitness takes it through. The score means nothing."""
 
 
 class GiveUp(_Order, frozen=True):
@@ -98,5 +102,16 @@ class Fit(_Order, frozen=True):
     refit: bool = False  # Return one that has learned all rows. Only for a run that has ended.
 
 
-Order = Score | Exam | Trace | GiveUp | Train | FitAutomaton | Fit
+class FitOutputs(_Order, frozen=True):
+    """Fit its outputs on the steps to the targets, then score it. `Directions` are attached."""
+
+    steps: Steps
+    targets: Doubles  # The outputs' bare values at each step, end to end.
+    scaling: Scaling
+    directions: int = 0  # How many.
+    distance: float = 0.0  # Of each, as a root mean square.
+    keep: int | None = None  # Prune gradually to this many links.
+
+
+Order = Score | Exam | Trace | GiveUp | Train | FitAutomaton | Fit | FitOutputs
 SCORE = Score()

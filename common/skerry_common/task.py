@@ -39,11 +39,11 @@ class TaskSpec(Struct, frozen=True, kw_only=True):
     best: float | None = None  # The score that solves the task.
     noisy: bool | None = False  # Whether repeats may differ; None until a run has found out.
     examined: bool = False  # Whether solving means passing the task's final exam.
-    # How much work without progress ends a run that has no limit. A trial's work is its
-    # measure `work`, such as steps simulated, or else 1.
+    # How much work without progress ends a run that has no limit. See `Outcome.work`.
     patience: float = 20_000
     unit: str = "score"  # What to call the score.
     training: Training | None = None  # If it can train genomes on examples.
+    traced: bool = False  # Whether it takes `Trace` and `FitOutputs`.
     seen: bool = False  # Whether the run began from a network that may know any of those.
     horizon: int | None = None  # The most steps in an episode, if it has episodes.
     compiled: bool = False  # Whether a trial may take mere microseconds. It takes `GiveUp`.
@@ -68,6 +68,12 @@ class TaskSpec(Struct, frozen=True, kw_only=True):
     @property
     def sign(self) -> int:
         return -1 if self.minimize else 1
+
+    def ceiling(self, fitness: float) -> float:
+        """The best fitness that seems possible. One below 0 is taken for an error or a cost."""
+        if self.best is not None:
+            return self.sign * self.best
+        return 0.0 if fitness <= 0 else math.inf
 
     def bare_genome(self) -> Genomes:
         """The task's inputs and outputs. Breeding never changes an output's function."""

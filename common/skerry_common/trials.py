@@ -1,11 +1,13 @@
 """What is asked of a task, and what it answers. Both are columns with a row for each genome."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 import numpy as np
 from msgspec import Struct, field
 
 from skerry_common.arrays import Doubles, Seeds
+from skerry_common.attachments import Attachment
 from skerry_common.genome.genomes import Genomes, join
 from skerry_common.measures import Measures, stacked
 from skerry_common.orders import SCORE, Order
@@ -48,6 +50,7 @@ class Outcome(Struct):
     genomes: Genomes | None = None  # Only where training changed them.
     # By trial, in order. Each says why trials failed or were retried, from there to the next.
     errors: dict[int, str] = {}
+    attachments: dict[int, Attachment] = {}  # By trial.
 
     def __len__(self) -> int:
         return len(self.fitness)
@@ -57,14 +60,23 @@ class Outcome(Struct):
         """The first."""
         return next(filter(None, self.errors.values()), "")
 
+    @property
+    def work(self) -> float:
+        work, steps = self.measures.work, self.measures.steps
+        if work is not None and steps is not None:
+            work = np.maximum(work, steps)
+        work = steps if work is None else work
+        return len(self) if work is None else float(np.floor(work).sum())  # Whole, so exact.
+
     def part(self, first: int, last: int) -> "Outcome":
         if last - first == len(self):
             return self
         rows = slice(first, last)
         genomes = self.genomes and self.genomes.part(first, last)
         measures = self.measures.changed(lambda column: column[rows])
+        attached = {k - first: one for k, one in self.attachments.items() if first <= k < last}
         errors = {max(k - first, 0): error for k, error in self.errors.items() if k < last}
-        return Outcome(self.fitness[rows], self.scores[rows], measures, genomes, errors)
+        return Outcome(self.fitness[rows], self.scores[rows], measures, genomes, errors, attached)
 
 
 class Scored(Struct):
@@ -75,6 +87,7 @@ class Scored(Struct):
     measures: Measures[float] = field(default_factory=Measures)
     genome: Genomes | None = None
     error: str = ""  # Why it failed, or had to be retried.
+    attachment: Attachment | None = None
 
 
 def alike(genomes: Genomes, seed: int, order: Order = SCORE) -> Trials:
@@ -115,6 +128,11 @@ def join_outcomes(trials: Trials, parts: Sequence[Outcome]) -> Outcome:
         stacked([part.measures for part in parts], counts),
         _changed_genomes(trials, [part.genomes for part in parts], counts),
         _joined_errors(parts),
+        {
+            first + k: one
+            for first, part in zip(accumulate(counts, initial=0), parts, strict=False)
+            for k, one in part.attachments.items()
+        },
     )
 
 
@@ -133,8 +151,9 @@ def outcome_of(trials: Trials, rows: Sequence[Scored]) -> Outcome:
     fitness, scores = np.array([(row.fitness, row.score) for row in rows], float).T.copy()
     measures = stacked([row.measures for row in rows], ones := [1] * len(rows))
     genomes = _changed_genomes(trials, [row.genome for row in rows], ones)
+    attached = {k: row.attachment for k, row in enumerate(rows) if row.attachment}
     errors = {k: row.error for k, row in enumerate(rows) if row.error}
-    return Outcome(fitness, scores, measures, genomes, errors)
+    return Outcome(fitness, scores, measures, genomes, errors, attached)
 
 
 def _changed_genomes(

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct, field
 from skerry_common.genome.genomes import MAX_LINKS
 from skerry_server.algorithms.gannag.settings import GannagSettings
 from skerry_server.algorithms.gnarl.settings import GnarlSettings
+from skerry_server.widths import FORMS
 
 AN_HOUR = 3600.0
 
@@ -32,7 +33,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     opening: Annotated[int, Meta(ge=0, le=10**15)] | None = None  # Evaluations with one island.
     migration: Migration = field(default_factory=Migration)
     island: dict[str, dict[str, Any]] = {}  # By its number: the settings in which it differs.
-    parallel: Size | None = None
+    parallel: Size | Annotated[str, Meta(pattern=FORMS)] | None = None
     max_links: Annotated[int, Meta(ge=1, le=MAX_LINKS)] = MAX_LINKS
     timeout: Seconds = AN_HOUR
     give_up: bool = True  # Whether `auto` may cut short an episode whose score stands still.

@@ -3,11 +3,10 @@
 import logging
 
 from skerry_server.running.loop import Run, Watcher
+from skerry_server.widths import AUTO
 
 log = logging.getLogger("skerry")
 _LOOK_SECONDS = 5.0
-_IDLE_SHARE = 0.2
-_TRIALS_PER_WORKER = 16  # Enough to hide trials and machines that differ severalfold in speed.
 _CHEAP_SECONDS = 1e-3  # With trials below this, more of them would not help: breeding is the limit.
 _UNSENDABLE_SECONDS = 2e-6  # A trial below this takes longer to send than to score.
 
@@ -16,7 +15,7 @@ class IdleAdvice(Watcher):
     def __init__(self, remote: bool) -> None:
         self._remote = remote
         self._look_at: float | None = None
-        self._advised = 0
+        self._advised = False
 
     def tick(self, run: Run) -> None:
         now = run.state.totals.seconds
@@ -32,15 +31,12 @@ class IdleAdvice(Watcher):
                 "These trials take longer to send than to score. "
                 "`skerry run` on one machine gives the same result sooner."
             )
-        wanted = _TRIALS_PER_WORKER * len(workers)
-        if len(workers) < 2 or wanted < 2 * self._advised:
-            return
         in_flight = sum(len(b.trials) for island in run.state.islands for b in island.broods)
-        idle = 1 - busy / len(workers)
-        if idle > _IDLE_SHARE and in_flight < wanted and busy > speed * _CHEAP_SECONDS > 0:
-            self._advised = wanted
+        starved = 0 < 2 * in_flight <= len(workers) and busy > speed * _CHEAP_SECONDS > 0
+        if starved and not self._advised and run.state.settings.parallel != AUTO:
+            self._advised = True
             log.info(
-                "The %d workers are idle %.0f%% of the time for want of trials. "
-                "To keep them busy, run or resume with --parallel %d.",
-                *(len(workers), 100 * idle, wanted),
+                "There are %d workers, but only %d trials at a time. "
+                "To use them all, run or resume with --parallel auto.",
+                *(len(workers), in_flight),
             )

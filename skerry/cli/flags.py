@@ -52,7 +52,7 @@ SERVING: Flags = {
 SCORING: Flags = {
     "workers": (int, "N", "Worker processes on this machine; 0 scores in this process."),
     "dask": (str, "ADDRESS", "Score on the Dask cluster with this scheduler."),
-    "parallel": (int, "N", "Keep at least this many trials in flight."),
+    "parallel": (str, "N|auto", "Trials to keep in flight; auto follows the workers."),
     "timeout": (float, "SECONDS", "The longest that one trial may take. Default: an hour."),
     "dashboard": (bool, "", "Serve a live page of the run on this machine."),
 }

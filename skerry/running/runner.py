@@ -141,7 +141,7 @@ def _see_through(
                 _halt(store, state, KeyboardInterrupt() if run.interrupted else error)
                 raise
         finished = not run.interrupted
-        result = _deliver(task, options, finish, final, store)
+        result = _deliver(task, replace(options, settings=state.repeatable), finish, final, store)
         if store.folder and store.name and (report := leave_report(store.folder, finished)):
             result = dataclasses.replace(result, report=store.name / report.name)
     return result
@@ -191,7 +191,7 @@ def _facts(state: RunState, options: Options) -> dict[str, Any]:
         "settings": state.settings,
         "limits": options.limits,
         "placement": options.placement,
-        "command": options.invocation.command(state.settings, options.limits),
+        "command": options.invocation.command(state.repeatable, options.limits),
     }
 
 

@@ -62,6 +62,7 @@ def task(
             memory=memory is None or bool(memory),
             memory_last=memory is None,
             code="impure",
+            traced=True,
             minimize=bool(minimize),
             best=goal,
             noisy=True if noisy or takes_rng(function, 1) else None,

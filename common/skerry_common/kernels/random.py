@@ -13,8 +13,8 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from skerry_common.arrays import Seeds
-from skerry_common.kernels.compiling import inline
+from skerry_common.arrays import Doubles, Seeds
+from skerry_common.kernels.compiling import inline, kernel
 
 Rng = Seeds
 _GOLDEN = 0x9E3779B97F4A7C15
@@ -81,3 +81,17 @@ def normal(rng: Rng) -> float:
     heads = count_ones(word >> np.uint64(24))
     smoothing = np.int64((word & np.uint64(4095)) + ((word >> np.uint64(12)) & np.uint64(4095)))
     return float(heads * 4096 + smoothing - (20 * 4096 + 4095)) * _NORMAL_SCALE
+
+
+def normals(seed: int, stream: int, *shape: int) -> Doubles:
+    """NumPy's generators may change between its versions, and this does not."""
+    values = np.empty(shape)
+    _fill(values.reshape(-1), new_rng(), seed, stream)
+    return values
+
+
+@kernel
+def _fill(values: Doubles, rng: Rng, seed: int, stream: int) -> None:
+    reseed(rng, seed, -1 - stream)
+    for k in range(len(values)):
+        values[k] = normal(rng)

@@ -79,11 +79,11 @@ class Predictor:
         first_output = len(self._genome.neurons) - self._genome.outputs
         neurons = np.array([first_output + place for group in groups for place in group])
         start = np.array([0, *accumulate(map(len, groups))])
-        chunks = self._raw_chunks(rows)
+        chunks = self.raw_chunks(rows)
         parts = [run_rows(self._wiring, self._scaling, raw, neurons, start) for raw in chunks]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
-    def _raw_chunks(self, rows: Any) -> Iterator[Column]:
+    def raw_chunks(self, rows: Any) -> Iterator[Column]:
         inputs = self._interface.inputs
         size = max(1, CHUNK_VALUES // len(inputs) // WIDTH) * WIDTH
         if (

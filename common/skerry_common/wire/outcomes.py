@@ -32,6 +32,9 @@ class _Form(Struct):
     measures: Annotated[dict[str, _Array], Meta(max_length=MAX_MEASURES)] = {}
     genomes: _Genomes | None = None
     errors: Annotated[dict[int, str], Meta(max_length=MAX_ERRORS)] = {}
+    attachments: dict[
+        int, Annotated[dict[str, _Array | str | float | bool], Meta(max_length=16)]
+    ] = {}
 
 
 def _decoded(data: bytes, form: Any, kind: type[T]) -> T:
@@ -77,3 +80,6 @@ def check_outcome(outcome: Outcome, count: int, spec: TaskSpec) -> None:
     if outcome.genomes is not None:
         require(outcome.genomes.ancestry.shape[:1] == (count,), "the wrong number of genomes")
         check_genomes(outcome.genomes, spec.inputs, spec.outputs, spec.memory)
+    for trial, attachment in outcome.attachments.items():
+        require(0 <= trial < count, "an attachment belongs to no trial")
+        attachment.check(spec.inputs, outcome.genomes and outcome.genomes.part(trial, trial + 1))

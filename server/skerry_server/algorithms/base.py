@@ -4,12 +4,16 @@ A search has no socket, clock or file, and no randomness but the seed that `ask`
 fields are all that a checkpoint stores, so they hold only numbers, arrays and other records.
 """
 
+import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from msgspec import Struct, structs
 
 from skerry_common.arrays import Doubles, Indices
+from skerry_common.attachments import Steps
+from skerry_common.errors import UserError
 from skerry_common.genome.genomes import MAX_LINKS, Genomes
 from skerry_common.orders import Train
 from skerry_common.task import TaskSpec
@@ -31,6 +35,9 @@ class Search(Struct, kw_only=True, tag_field="search", tag=str.lower):
     give_up: bool = True  # Whether it may cut short an episode whose score stands still.
     base: Genomes | None = None  # A released network to grow, in place of any founders.
 
+    def __post_init__(self) -> None:
+        """Raises UserError if its settings clash."""
+
     @classmethod
     def begin(cls, **fields: Any) -> "Search":
         return cls(**fields)
@@ -50,6 +57,15 @@ class Search(Struct, kw_only=True, tag_field="search", tag=str.lower):
         """How many more broods may be asked for before the oldest is told."""
         return 0
 
+    def widen(self, parallel: int | None) -> None:
+        """From the next brood on. It stays as it is if it refuses that width."""
+        with suppress(UserError):
+            structs.replace(self, parallel=parallel).__post_init__()
+            self.parallel = parallel
+
+    def leave_room(self, trials: int) -> None:
+        """That many of its `parallel` trials are taken, in the next brood."""
+
     def ask(self, seed: int) -> Trials:
         """The next brood, of at least one trial."""
         raise NotImplementedError
@@ -65,8 +81,18 @@ class Search(Struct, kw_only=True, tag_field="search", tag=str.lower):
         """The task has turned out to be noisy, so the scores so far may have been luck."""
         self.spec = structs.replace(self.spec, noisy=True)
 
+    def expect_steps(self, traces: list[Steps]) -> None:
+        """After its first brood: what unlike networks were shown, if the task can tell."""
+
     def allow_memory(self, allowed: bool = True) -> None:
         self.spec = structs.replace(self.spec, memory=allowed)
+
+    def level(self, outcome: Outcome) -> float:
+        """The fitness that this brood of its own shows it to have reached; -inf if all failed."""
+        scored = outcome.fitness[~np.isnan(outcome.fitness)]
+        if self.spec.noisy and len(scored):
+            return math.fsum(scored / len(scored))
+        return float(scored.max(initial=-math.inf))
 
     def favourite(self) -> Genomes | None:
         """Under noise, a better bet than the last brood's best, if the search has one."""

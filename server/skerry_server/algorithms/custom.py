@@ -14,7 +14,7 @@ from skerry_common.errors import UserError
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_server.algorithms.base import Event, Search
 from skerry_server.algorithms.cma.gaussian import usual_brood
-from skerry_server.algorithms.cma.shapes import Shape, with_hidden
+from skerry_server.algorithms.shapes import Shape, extended
 
 CLASSES: dict[str, Any] = {}  # Those that this process has been given, by name.
 _HIDDEN = 8
@@ -33,8 +33,15 @@ class Custom(Search, kw_only=True):
     def ask(self, seed: int) -> Trials:
         kind = CLASSES[self.name]
         if not self.shape:
-            self.shape = with_hidden(
-                self.spec, getattr(kind, "hidden", _HIDDEN), self.max_links, seed
+            self.shape = Shape(
+                extended(
+                    self.spec.bare_genome(),
+                    getattr(kind, "hidden", _HIDDEN),
+                    self.spec.memory,
+                    self.max_links,
+                    seed,
+                ),
+                True,
             )
             size = len(self.shape.numbers())
             population = self.population or max(self.parallel or 0, usual_brood(size))

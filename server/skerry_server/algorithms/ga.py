@@ -199,10 +199,10 @@ class Ga(Search, kw_only=True):
 
 
 def _fittest(outcome: Outcome, count: int) -> list[int]:
-    """Of equal scores, the one that took less work wins: it got there sooner."""
+    """Of equal scores, the one that took fewer steps wins: it got there sooner."""
     fitness = outcome.fitness
     bar = -np.partition(-fitness, count - 1)[count - 1]
     contenders = np.flatnonzero(fitness >= (-np.inf if np.isnan(bar) else bar))
-    work = (fitness if outcome.measures.work is None else outcome.measures.work)[contenders]
-    best: list[int] = contenders[np.lexsort((work, -fitness[contenders]))[:count]].tolist()
+    steps = (fitness if outcome.measures.steps is None else outcome.measures.steps)[contenders]
+    best: list[int] = contenders[np.lexsort((steps, -fitness[contenders]))[:count]].tolist()
     return best

@@ -10,7 +10,7 @@ from skerry_server.algorithms.custom import Custom
 
 _PLACES = {
     "auto": "auto:Auto",
-    "cma": "cma.search:Cma",
+    "cma": "auto:OnlyCma",
     "ga": "ga:Ga",
     "gnarl": "gnarl.search:Gnarl",
     "gannag": "gannag.search:Gannag",

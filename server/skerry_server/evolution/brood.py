@@ -8,22 +8,22 @@ from skerry_common.trials import Outcome, Trials, failed, join_outcomes
 
 
 class Brood(Struct):
-    """Its trials are the search's, then the migrants, all of these again for each further episode,
-    and then the selector's. It may hold the selector's alone."""
+    """Its trials are the search's, the migrants, the selector's, and any probes, in that order.
+    It may hold the selector's alone."""
 
     generation: int
     trials: Trials
     bred: int
     migrants: int
-    episodes: int = 1
     immigrants: int = 0  # Those that landed as it was bred.
+    probes: int = 0
     pieces: dict[int, Outcome] = {}  # By their first trial.
     back: int = 0  # Trials in all pieces.
 
     @property
     def played(self) -> int:
         """The trials before the selector's."""
-        return (self.bred + self.migrants) * self.episodes
+        return self.bred + self.migrants
 
     def receive(self, first: int, outcome: Outcome) -> None:
         self.pieces[first] = outcome

@@ -11,16 +11,14 @@ from skerry_common.arrays import Doubles, Indices
 from skerry_common.genome.genomes import Genomes, Operator, join
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.random import derive
-from skerry_common.orders import Trace
 from skerry_common.task import Candidate
 from skerry_common.trials import Outcome, Trials, alike, join_trials, scored_genomes
 from skerry_server.algorithms.base import Event, ranking
 from skerry_server.algorithms.registry import AnySearch
 from skerry_server.evolution.archive import Archive, candidate
-from skerry_server.evolution.averaging import Averaging, averaged, repeated
 from skerry_server.evolution.brood import Brood
 from skerry_server.evolution.champion import ChampionSelector
-from skerry_server.evolution.memory import MemoryGate
+from skerry_server.evolution.memory import MemoryGate, StepOrder, probes, step_order, traces_in
 from skerry_server.evolution.migration import MigrationQueue
 from skerry_server.evolution.reasons import Reason, reasons_for
 
@@ -57,13 +55,6 @@ def _best(fitness: Doubles, link_start: Indices) -> int:
     return best
 
 
-def _newcomers(brood: Brood, outcome: Outcome) -> Outcome:
-    """A row for each of the search's genomes and each migrant, as far as the outcome goes."""
-    if len(outcome) >= brood.played:
-        return averaged(outcome.part(0, brood.played), brood.episodes)
-    return outcome.part(0, min(brood.bred + brood.migrants, len(outcome)))
-
-
 class Control(Struct):
     """A trial that succeeded, and that any process should be able to repeat."""
 
@@ -77,7 +68,6 @@ class Island(Struct):
     search: AnySearch
     selector: ChampionSelector
     archive: Archive = field(default_factory=Archive)
-    averaging: Averaging = field(default_factory=Averaging)
     generation: int = 0  # Broods folded in.
     broods: list[Brood] = []  # Out being scored, oldest first.
     migrants: list[Genomes] = []  # To be scored with the next brood, and then adopted.
@@ -86,6 +76,8 @@ class Island(Struct):
     # For the selector, once the island is at that generation: the champion's real fitness.
     refuted: tuple[int, float] | None = None
     memory: MemoryGate | None = None  # Until the search may use memory.
+    widths: dict[int, int | None] = {}  # Its share of the run's.
+    probed: bool = False
     control: Control | None = None
 
     @property
@@ -102,6 +94,9 @@ class Island(Struct):
         if self.refuted and self.refuted[0] <= self.generation:
             self.selector.refute(self.refuted[1])
             self.refuted = None
+        if due := [when for when in self.widths if when <= generation]:
+            self.search.widen(self.widths[max(due)])
+            self.widths = {when: one for when, one in self.widths.items() if when > generation}
         landed = queue.arrivals(self.index, generation)
         immigrants = self.welcome(join(landed)) if landed else 0
         seed = derive(self.seed, self.index, generation)
@@ -109,18 +104,18 @@ class Island(Struct):
         retests = self.selector.ask(seed ^ 1 << 62, goal, favourite)
         if retests and self.selector.urgent:
             return self._send_out(Brood(generation, retests, 0, 0, immigrants=immigrants))
+        self.search.leave_room(len(retests) if retests else 0)
         trials = bred = self.search.ask(seed)
-        if self.memory and self.memory.order is None and not self.broods:
-            bred.orders = [(Trace(), 1), *bred.part(1, len(bred)).orders]
         if self.migrants:
             trials = join_trials([bred, alike(join(self.migrants), int(bred.seeds[0]))])
             self.migrants = []
-        migrants, episodes = len(trials) - len(bred), 1
-        if self.selector.noisy:
-            episodes = self.averaging.next_episodes()
-            trials = repeated(trials, episodes)
+        migrants = len(trials) - len(bred)
         trials = join_trials([trials, retests]) if retests else trials
-        return self._send_out(Brood(generation, trials, len(bred), migrants, episodes, immigrants))
+        brood = Brood(generation, trials, len(bred), migrants, immigrants)
+        if self.selector.spec.traced and not self.probed:
+            brood.trials = join_trials([trials, probes(self.selector.spec, seed ^ 1 << 61)])
+            brood.probes, self.probed = len(brood.trials) - len(trials), True
+        return self._send_out(brood)
 
     def _send_out(self, brood: Brood) -> Brood:
         brood.trials.control = self.control.trial if self.control else None
@@ -143,9 +138,11 @@ class Island(Struct):
         """Fold in the oldest brood, which must be all back."""
         brood = self.broods.pop(0)
         outcome = brood.outcome(len(brood.trials))
-        if brood.played < len(outcome):
-            self.selector.tell(outcome.part(brood.played, len(outcome)))
+        if brood.played < len(outcome) - brood.probes:
+            self.selector.tell(outcome.part(brood.played, len(outcome) - brood.probes))
         events = self._tell_search(brood, outcome.part(0, brood.played)) if brood.bred else []
+        if brood.probes:
+            self._read_probes(outcome.part(len(outcome) - brood.probes, len(outcome)))
         self.generation += 1
         report = self._report(brood, outcome, absent=0)
         report.events, report.immigrants = events, brood.immigrants
@@ -155,15 +152,20 @@ class Island(Struct):
             report.events, self.news = self.news + events, []
         if self.generation % queue.migration.interval == 0:
             genomes = scored_genomes(brood.trials, outcome)
-            fitness = _newcomers(brood, outcome).fitness
+            fitness = outcome.fitness[: brood.played]
             report.emigrants = self._emigrants(genomes, fitness, queue.migration.migrants)
         return report
+
+    def _read_probes(self, outcome: Outcome) -> None:
+        if traces := traces_in(outcome):
+            self.search.expect_steps(traces)
+        if self.memory:
+            self.memory.order = step_order(*traces) if traces else StepOrder.FREE
 
     def _follow_scores(self, brood: Brood, outcome: Outcome, report: Report) -> None:
         spec = self.selector.spec
         self.selector.note_gap(abs(report.best - report.median))
-        goal = math.inf if spec.best is None else spec.sign * spec.best
-        if self.memory and self.memory.opens(outcome, spec.sign * report.best, goal):
+        if self.memory and self.memory.opens(len(outcome), spec.sign * report.best, spec):
             self.open_memory()
         # A recent one takes the paths through the user's code that the search now takes.
         if not self.control or self.generation.bit_count() == 1:
@@ -172,13 +174,11 @@ class Island(Struct):
                 trial = alike(brood.trials.genomes.take([best]), int(brood.trials.seeds[best]))
                 self.control = Control(trial, score)
 
-    def _tell_search(self, brood: Brood, played: Outcome) -> list[Event]:
-        trials, bred, outcome = brood.trials, brood.bred, averaged(played, brood.episodes)
-        self.selector.observe(played)
-        if self.selector.noisy:
-            if not self.search.spec.noisy:
-                self.search.expect_noise()
-            self.averaging.learn(played.fitness.reshape(brood.episodes, -1))
+    def _tell_search(self, brood: Brood, outcome: Outcome) -> list[Event]:
+        trials, bred = brood.trials, brood.bred
+        self.selector.observe(outcome)
+        if self.selector.noisy and not self.search.spec.noisy:
+            self.search.expect_noise()
         events = self.search.tell(trials.part(0, bred), outcome.part(0, bred))
         if brood.migrants:
             migrants = scored_genomes(trials, outcome).part(bred, len(outcome))
@@ -212,7 +212,7 @@ class Island(Struct):
         return chosen.part(0, min(count, chosen.size)) if count and chosen.size else None
 
     def _report(self, brood: Brood, outcome: Outcome, absent: int) -> Report:
-        newcomers = _newcomers(brood, outcome)
+        newcomers = outcome.part(0, min(brood.played, len(outcome)))
         genomes = scored_genomes(brood.trials, newcomers)
         # These guide the search, but can be no result.
         barred = newcomers.measures.given_up
@@ -234,7 +234,7 @@ class Island(Struct):
         scored = int(scores.searchsorted(np.nan))
         if scored:
             top, median = scores[[scored - 1, scored // 2]] * self.selector.spec.sign
-        work, retried = outcome.measures.work, outcome.measures.retried
+        retried = outcome.measures.retried
         failed = np.isnan(outcome.fitness)
         if retried is not None:
             failed |= retried > 0
@@ -243,7 +243,7 @@ class Island(Struct):
             generation=brood.generation,
             evaluations=len(outcome) - absent,
             failures=int(np.count_nonzero(failed)) - absent,
-            work=len(outcome) if work is None else float(work.sum()),
+            work=outcome.work,
             best=float(top),
             median=float(median),
             reasons=reasons_for(outcome.errors, failed) if outcome.errors else [],

@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
-from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from skerry_common.genome.checking import has_memory
 from skerry_common.genome.genomes import Genomes
@@ -18,6 +17,7 @@ from skerry_server.evolution.memory import MemoryGate
 from skerry_server.evolution.migration import NEVER, MigrationQueue
 from skerry_server.evolution.totals import Totals
 from skerry_server.settings import Limits, Settings
+from skerry_server.widths import AUTO, Widths, widths_of
 
 # What a simulation gets by default, so that it can use several cores. They wake one by one.
 _ISLANDS, _OPENING = 8, 1_000_000
@@ -34,6 +34,8 @@ class RunState(Struct):
     queue: MigrationQueue
     due: list[int]  # By island, the next generation to record.
     alarm: int | None = None  # The evaluations at which the next island wakes.
+    widths: Widths = field(default_factory=Widths)
+    sharers: int = 1  # Of each width: the islands that were awake at the start.
     restoring: Genomes | None = (
         None  # The best of a search that could not go on, the champion first.
     )
@@ -82,19 +84,41 @@ class RunState(Struct):
             sleeper.generation = self.due[sleeper.index] = report.generation + 1
             self.alarm = 2 * self.alarm if ASLEEP in self.due else None
 
+    @property
+    def repeatable(self) -> Settings:
+        """The settings that give this same run on any workers."""
+        if self.settings.parallel != AUTO and self.widths == widths_of(self.settings.parallel):
+            return self.settings
+        return replace(self.settings, parallel=str(self.widths))
+
     def adjust(self, settings: Settings) -> None:
         """Go on with another `parallel` or `timeout`."""
-        if settings.parallel != self.settings.parallel:
-            parallel = _share(settings.parallel, len(self.awake))
-            for island in self.islands:  # Made anew, since a search may refuse the value.
-                fields: dict[str, Any] = asdict(island.search) | {"parallel": parallel}
-                island.search = type(island.search)(**fields)
+        if settings.parallel not in (self.settings.parallel, AUTO):
+            width = widths_of(settings.parallel).last
+            for island in self.islands:  # A search may refuse the value.
+                replace(island.search, parallel=self._share(width)).__post_init__()
+            self.widen(width)
         self.settings = settings
+
+    def widen(self, width: int) -> None:
+        """From the first generation that no island has bred."""
+        bred = [max(one.next_brood, self.due[one.index]) for one in self.awake]
+        self.widths.changes[max(bred)] = width
+        self.share_widths()
+
+    def share_widths(self) -> None:
+        for island in self.islands:
+            island.widths = {when: self._share(one) for when, one in self.widths.changes.items()}
+
+    def _share(self, width: int) -> int | None:
+        return math.ceil(width / self.sharers) or None
 
 
 def layout(spec: TaskSpec, settings: Settings) -> tuple[int, int]:
     """How many islands there are, and for how many evaluations the first works alone."""
-    cheap = spec.compiled and settings.algorithm == "auto" and not settings.parallel
+    cheap = (
+        spec.compiled and settings.algorithm == "auto" and not isinstance(settings.parallel, int)
+    )
     by_default = cheap and not settings.islands and not settings.island
     count = settings.islands or (_ISLANDS if by_default else 1)
     opening = _OPENING * by_default if settings.opening is None else settings.opening
@@ -110,7 +134,8 @@ def new_state(
     """`special` has the settings of those islands that differ."""
     count, opening = layout(spec, settings)
     wakings = [ASLEEP if opening and index else 0 for index in range(count)]
-    parallel = _share(settings.parallel, wakings.count(0))
+    widths = widths_of(settings.parallel)
+    parallel = math.ceil(widths.changes.get(0, 0) / wakings.count(0)) or None
     islands = []
     for index, waking in enumerate(wakings):
         own = replace((special or {}).get(index, settings), parallel=parallel)
@@ -121,7 +146,10 @@ def new_state(
             island.memory = MemoryGate()
         islands.append(island)
     queue = MigrationQueue(settings.migration, len(islands))
-    return RunState(settings, islands, Totals(spec), queue, wakings, opening or None)
+    state = RunState(settings, islands, Totals(spec), queue, wakings, opening or None, widths)
+    state.sharers = wakings.count(0)
+    state.share_widths()
+    return state
 
 
 def _search(spec: TaskSpec, settings: Settings) -> AnySearch:
@@ -131,7 +159,3 @@ def _search(spec: TaskSpec, settings: Settings) -> AnySearch:
     return new_search(
         settings.algorithm, getattr(settings, settings.algorithm, None), spec=spec, **shared
     )
-
-
-def _share(parallel: int | None, islands: int) -> int | None:
-    return parallel and math.ceil(parallel / islands)

@@ -1,6 +1,7 @@
 """After the search: the task's last trials, and whether they bear the search out."""
 
 import math
+from collections.abc import Generator
 from time import monotonic
 
 import numpy as np
@@ -8,15 +9,18 @@ import numpy as np
 from skerry_common.arrays import Doubles
 from skerry_common.kernels.random import derive
 from skerry_common.task import FRESH_EPISODES, CutShortError, FinalResult, Task, mean_and_error
-from skerry_common.trials import repeats
+from skerry_common.trials import Outcome, Trials, repeats
 from skerry_server.evolution.champion import ROUNDING
 from skerry_server.evolution.totals import Totals
 from skerry_server.running.failures import nothing_scored
 from skerry_server.running.loop import Finish, Run
+from skerry_server.running.thinning import thinned
 
 _CUT_SHORT = "The final check was cut short, so this is the score from the search."
 # Repeating an exact result: the most trials, and the seconds or else the share of the run.
 _RECHECK = {"claimed": (FRESH_EPISODES, 10.0, 0.25), "other": (16, 0.5, 0.02)}
+
+Closing = Generator[Trials, Outcome, FinalResult]
 
 
 def conclude(run: Run, task: Task, finish: Finish) -> FinalResult | None:
@@ -26,7 +30,7 @@ def conclude(run: Run, task: Task, finish: Finish) -> FinalResult | None:
         raise nothing_scored(totals)
     seed = derive(run.state.settings.seed, -1) + 1000 * totals.refutations
     claimed, goal = finish.ending in ("solved", "target"), totals.goal(run.limits)
-    final = _last_word(run, task, totals, seed)
+    final = _last_word(run, _closing(task, totals, goal if claimed else None, seed), totals)
     if run.interrupted:
         return final
     if totals.noisy:
@@ -47,10 +51,20 @@ def conclude(run: Run, task: Task, finish: Finish) -> FinalResult | None:
     return final
 
 
-def _last_word(run: Run, task: Task, totals: Totals, seed: int) -> FinalResult:
+def _closing(task: Task, totals: Totals, reached: float | None, seed: int) -> Closing:
+    champion, front, spec = totals.champion, totals.front, totals.spec
+    assert champion
+    if reached is not None and not (totals.noisy or spec.examined or spec.training):
+        # Compiled trials are nearly free; others may add a quarter to the run.
+        trials = totals.evaluations * (1000 if spec.compiled else 1) // 4
+        champion = yield from thinned(champion, spec, reached, seed, trials)
+        front = [*(each for each in front if each.links < champion.links), champion]
+    return (yield from task.conclude(champion, front, totals.noisy, seed))
+
+
+def _last_word(run: Run, steps: Closing, totals: Totals) -> FinalResult:
     champion = totals.champion
     assert champion
-    steps = task.conclude(champion, totals.front, totals.noisy, seed)
     try:
         trials = next(steps)
         while outcome := run.score(trials):

@@ -19,6 +19,7 @@ from skerry_server.evolution.state import RunState
 from skerry_server.evolution.totals import Ending, Totals
 from skerry_server.running.failures import Failures, is_hopeless, nothing_scored
 from skerry_server.settings import Limits
+from skerry_server.widths import AUTO
 
 log = logging.getLogger("skerry")
 
@@ -42,7 +43,7 @@ class Finish(NamedTuple):
 
 
 class Run:
-    """Each turn waits for the next report, from the backend or from island_pool that took over."""
+    """Each turn waits for the next report, from the backend or from the island pool."""
 
     def __init__(
         self,
@@ -138,6 +139,8 @@ class Run:
             elif not island_pool.engaged:
                 self._submit_all()
             return None
+        if state.settings.parallel == AUTO and island.has_room(state.queue):
+            self._follow_workers()
         self._ask([island] if self.backend.serial else state.awake)
         brood = island.broods[0]
         allowance = state.allowance(island, brood, self.limits)
@@ -157,6 +160,12 @@ class Run:
             if island_pool and island_pool.take_over(self.backend, report):
                 self.backend.withdraw()
         return None
+
+    def _follow_workers(self) -> None:
+        workers = len(self.backend.workers())
+        if not self.state.widths.suits(workers):
+            with self._changing():
+                self.state.widen(workers)
 
     def _ask(self, islands: list[Island]) -> None:
         state, queue = self.state, self.state.queue

@@ -28,7 +28,7 @@ class _Rows(Predictor):
         return self._outputs(np.where(np.isinf(raw), np.nan, raw).astype(float, "C"), start)
 
     def _results(self, rows: Any, groups: Sequence[Sequence[int]]) -> Floats:
-        chunks = self._raw_chunks(rows)
+        chunks = self.raw_chunks(rows)
         return np.hstack([picks(self.outputs(c, np.arange(len(c) + 1)), groups) for c in chunks])
 
 

@@ -24,7 +24,6 @@ from skerry_worker.simulation.pack import MAX_CELLS, Extent, measure, new_pack
 from skerry_worker.simulation.replay import why_it_failed
 from skerry_worker.simulation.rng import episode_rng
 from skerry_worker.simulation.stage import call_alone, new_stage
-from skerry_worker.simulation.thinning import thinned
 from skerry_worker.tasks.code import UserCode
 from skerry_worker.tasks.fingerprint import fingerprint
 
@@ -74,7 +73,7 @@ class Simulation(Task):
 
     def evaluate(self, trials: Trials) -> Outcome:
         played = self._player.play(trials)
-        measures = Measures(work=played.steps, wait=played.wait)
+        measures = Measures(steps=played.steps, wait=played.wait)
         measures.given_up = played.given_up if played.patience.any() else None
         for order, rows in trials.spans():
             if isinstance(order, Exam):
@@ -107,11 +106,6 @@ class Simulation(Task):
     def conclude(
         self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
     ) -> Generator[Trials, Outcome, FinalResult]:
-        spec = self.spec
-        solved = spec.best is not None and champion.fitness >= spec.sign * spec.best
-        if solved and not noisy and not spec.examined:
-            champion = yield from thinned(champion, seed)
-            front = [*(each for each in front if each.links < champion.links), champion]
         final = yield from super().conclude(champion, front, noisy, seed)
         if exhibit := self._user_code.open()[3]:
             final.exhibit = exhibit(Network(final.genome, self.spec.interface))

@@ -50,7 +50,7 @@ class EnvironmentTask(PythonTask):
             self._idle = environment
         else:
             environment.close()
-        return self.scored(total, Measures(work=taken))
+        return self.scored(total, Measures(steps=taken))
 
 
 def episode_seed(seed: int) -> int:

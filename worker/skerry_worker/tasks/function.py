@@ -1,23 +1,24 @@
 """A task that is one Python function of a network."""
 
 from collections.abc import Callable, Generator
-from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import has_memory
 from skerry_common.measures import Measures
 from skerry_common.network.network import InputCountError, Network
-from skerry_common.orders import Exam, Order, Trace
+from skerry_common.orders import Exam, FitOutputs, Order, Trace
 from skerry_common.task import Candidate, FinalResult, TaskSpec
 from skerry_common.trials import Outcome, Scored, Trials
+from skerry_worker.fitting.outputs import fitted
 from skerry_worker.tasks.calling import as_number, name_of, takes_rng
 from skerry_worker.tasks.code import UserCode
 from skerry_worker.tasks.failures import one_line
 from skerry_worker.tasks.python import MisuseError, PythonTask
-from skerry_worker.tasks.tracing import step_order
+from skerry_worker.tasks.tracing import traced
 
 
 class FunctionTask(PythonTask):
@@ -46,13 +47,18 @@ class FunctionTask(PythonTask):
         self._calls = [_caller(function) for function in (fitness, exam) if function]
 
     def play(self, network: Network, seed: int, order: Order) -> Scored:
+        if isinstance(order, Trace):
+            steps = traced(lambda trace: self._calls[0](trace, seed), network)
+            return Scored(0.0, 0.0, attachment=steps)
+        if isinstance(order, FitOutputs):
+            genome, directions = fitted(network.genome, order, seed)
+            scored = self.scored(self._calls[0](Network(genome, self.spec.interface), seed))
+            return replace(scored, genome=genome, attachment=directions)
         score = self._calls[0](network, seed)
         if isinstance(order, Exam):
             network.reset()
-            return self.scored(score, Measures(passed=self._seeded(1, network, seed + 1)))
-        if isinstance(order, Trace):
-            found = step_order(partial(self._seeded, 0), self.spec, seed)
-            return self.scored(score, Measures(step_order=found))
+            self._user_code.seeder.seed(seed + 1)
+            return self.scored(score, Measures(passed=self._calls[1](network, seed + 1)))
         return self.scored(score)
 
     def conclude(
@@ -65,10 +71,6 @@ class FunctionTask(PythonTask):
                 "independent cases, give the task memory=False."
             )
         return final
-
-    def _seeded(self, call: int, network: Network, seed: int) -> float:
-        self._user_code.seeder.seed(seed)
-        return self._calls[call](network, seed)
 
 
 def _caller(function: Callable[..., Any]) -> Callable[[Network, int], float]:

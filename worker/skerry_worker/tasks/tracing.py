@@ -1,6 +1,5 @@
-"""Whether a fitness function could be cheated by a network that counts its steps."""
+"""Recording the steps that a fitness function takes a network through."""
 
-import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -9,59 +8,41 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skerry_common.arrays import Doubles
-from skerry_common.genome.genomes import Genomes
-from skerry_common.interface import Interface
-from skerry_common.measures import StepOrder
+from skerry_common.attachments import MAX_STEP_VALUES, Steps
 from skerry_common.network.network import Network
-from skerry_common.task import TaskSpec
-
-_MOST_STEPS = 10_000
-_REPETITIVE = 4  # With this many steps for each distinct one, the steps are a sequence.
+from skerry_common.network.stepping import stream
 
 
 class _Traced(Network):
-    def __init__(self, genome: Genomes, interface: Interface) -> None:
-        super().__init__(genome, interface)
-        self.steps: list[tuple[float, ...]] = []
+    def __init__(self, network: Network) -> None:
+        super().__init__(network.genome, network.interface)
+        self.rows: list[Doubles] = []
         self.starts = {0}  # The steps before which its memory was clear.
-        self.predicted = False
+        self.room = MAX_STEP_VALUES // self.genome.inputs
 
     def reset(self) -> None:
-        self.starts.add(len(self.steps))
+        self.starts.add(len(self.rows))
         super().reset()
 
     def step(self, observation: ArrayLike) -> Doubles:
         outputs = super().step(observation)
-        if len(self.steps) < _MOST_STEPS:
-            self.steps.append(tuple(np.asarray(observation, float).tolist()))
+        if len(self.rows) < self.room:
+            self.rows.append(np.array(observation, float))
         return outputs
 
     def predict(self, rows: Any) -> Any:
-        self.predicted = True
-        return super().predict(rows)
+        answers = super().predict(rows)
+        for row in np.vstack([*self.predictor.raw_chunks(rows)])[: self.room - len(self.rows)]:
+            self.starts.add(len(self.rows))
+            self.rows.append(row)
+        return answers
 
 
-def step_order(fitness: Callable[[Network, int], float], spec: TaskSpec, seed: int) -> StepOrder:
-    """From what two networks with unlike outputs are shown, in two episodes."""
-    traces = []
-    for episode, sign in enumerate((1, -1)):
-        genome = spec.bare_genome()
-        genome.neurons["bias"][spec.inputs :] = sign * np.linspace(0.7, -0.4, spec.outputs)
-        traces.append(_Traced(genome, spec.interface))
-        with suppress(Exception):  # The steps up to a failure tell as much.
-            fitness(traces[-1], seed + episode)
-    short, trace = sorted(traces, key=lambda each: len(each.steps))
-    steps, episodes = trace.steps, len(trace.starts - {len(trace.steps)})
-    if trace.predicted or episodes == len(steps) > 1:
-        return StepOrder.CASES
-    distinct = {*steps}
-    if steps[: len(short.steps)] != short.steps or episodes != 1 or len(steps) == 1:
-        return StepOrder.FREE
-    if len(steps) > _REPETITIVE * len(distinct):
-        return StepOrder.FREE
-    levels = [len({*column}) for column in zip(*distinct, strict=True)]
-    is_grid = math.prod(levels) == len(steps) and (
-        max(levels) < len(steps) or sorted(steps) == steps
-    )
-    is_table = is_grid or max(levels) == 2
-    return StepOrder.CASES if is_table and len(distinct) == len(steps) else StepOrder.FIXED
+def traced(fitness: Callable[[Network], object], network: Network) -> Steps:
+    trace, genome = _Traced(network), network.genome
+    with suppress(Exception):  # The steps up to a failure tell as much.
+        fitness(trace)
+    raw = np.reshape(trace.rows, (-1, genome.inputs))
+    start = np.array(sorted({*trace.starts, len(raw)}))
+    held = stream(genome, network.interface, raw, start, np.arange(genome.inputs))
+    return Steps(np.ascontiguousarray(held.T, np.float64), start, len(raw) < trace.room)

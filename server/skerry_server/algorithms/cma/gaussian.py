@@ -11,11 +11,12 @@ from functools import lru_cache
 import numpy as np
 from msgspec import Struct
 
-from skerry_common.arrays import Doubles
+from skerry_common.arrays import Doubles, Indices
+from skerry_common.kernels.algebra import dot, exp, log, product, total
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.random import Rng, new_rng, normal, reseed
 
-FULL_UP_TO = 200  # Weights. Beyond, a full factor is too slow to learn, and only a diagonal is.
+FULL_UP_TO = 300  # Weights. Beyond, a full factor is too slow to learn, and only a diagonal is.
 _ORTHOGONAL = 16  # Pairs in a block.
 # How far steps may outgrow the first ones. Among saturated neurons only the signs of sums matter,
 # so nothing else would stop them.
@@ -49,14 +50,6 @@ def _draw(factor: Doubles, rng: Rng, seed: int, noise: Doubles, steps: Doubles) 
             for j in range(size):
                 for k in range(size):
                     steps[pair, k] += noise[pair, j] * factor[j, k]
-
-
-@kernel
-def _combine(shares: Doubles, rows: Doubles, total: Doubles) -> None:
-    """total += shares @ rows, summed in one order on every machine."""
-    for row in range(len(rows)):
-        for k in range(len(total)):
-            total[k] += shares[row] * rows[row, k]
 
 
 @kernel
@@ -105,39 +98,52 @@ class Gaussian(Struct):
         samples[1::2] *= -1
         return self.mean + samples[:count]
 
-    def learn(self, fitness: Doubles, chosen: float = 0.5) -> None:
-        """Move to the `chosen` share of the last samples. A fitness of -inf is a failure."""
+    def learn(self, fitness: Doubles) -> None:
+        """Move to the better half of the last samples. A fitness of -inf is a failure."""
         size, count = len(self.mean), len(fitness)
-        worth = _worth(count, chosen)
+        worth = _worth(count)
         credit, blame = np.maximum(worth, 0), np.minimum(worth, 0)
         credit, blame = credit / math.fsum(credit), blame / -math.fsum(blame)
         parents = 1 / math.fsum(credit * credit)
         credit, blame = _by_rank(credit, fitness), _by_rank(blame, fitness)
 
         pull = credit[::2] - credit[1::2]
-        _combine(self.sigma * pull, self.steps, self.mean)
+        self.mean += product(self.sigma * pull, self.steps)
         fading = (parents + 2) / (size + parents + 5)
         if strength := math.fsum(pull * pull):
             self.path *= 1 - fading
-            _combine(pull * math.sqrt(fading * (2 - fading) / strength), self.noise, self.path)
-            surplus = math.sqrt(math.fsum(self.path * self.path) / (size - 0.5)) - 1
-            self.sigma *= _rounded(math.exp(min(1.0, surplus * fading / (1 + fading))))
+            self.path += product(pull * math.sqrt(fading * (2 - fading) / strength), self.noise)
+            surplus = math.sqrt(dot(self.path, self.path) / (size - 0.5)) - 1
+            self.sigma *= exp(min(1.0, surplus * fading / (1 + fading)))
 
-        haste = 1 if len(self.factor) > 1 else (size + 2) / 3
-        freedom = (size + 2) * (size + 2) + parents
-        by_path = min(0.2, haste * 2 / freedom)
-        by_ranks = min(0.6, haste * 2 * (parents - 1.75 + 1 / parents) / freedom)
+        # The rates of Akimoto and Hansen (2020), and half as much again.
+        diagonal = len(self.factor) == 1
+        freedom = (2 if diagonal else (size + 3) / 2) * exp(0.75 * log(size + 1))
+        by_path = 1.5 / (2 * freedom + parents / 2)
+        by_ranks = min(0.6, by_path * (parents + 1 / parents - 2 + count / (2 * count + 10)))
         narrowing = min(by_ranks, 0.8 / size)  # More could turn the factor inside out.
         rates = by_ranks * credit + narrowing * blame
-        path_step = self.factor[0] * self.path if len(self.factor) == 1 else np.zeros(size)
-        if len(self.factor) > 1:
-            _combine(self.path, self.factor, path_step)
+        path_step = self.factor[0] * self.path if diagonal else product(self.path, self.factor)
         _stretch(
             self.factor,
             np.append(rates[::2] + rates[1::2], by_path),
             np.vstack([self.noise, self.path]),
             np.vstack([self.steps, path_step]),
         )
+
+    def widened(self, mean: Doubles, spread: Doubles, places: Indices, least: float) -> "Gaussian":
+        """Over more numbers, of which its own take those places and keep what it has learned.
+
+        Its steps are at least `least` times the spread.
+        """
+        now = self.sigma * _length(self.factor) / _length(spread[None, places])
+        grown = gaussian(mean, spread)
+        grown.sigma, factor = max(now, least), self.factor * (self.sigma / now)
+        if len(grown.factor) > 1:
+            grown.factor[np.ix_(places, places)] = factor if len(factor) > 1 else np.diag(factor[0])
+        else:
+            grown.factor[0, places] = np.sqrt(total(np.square(factor).T))
+        return grown
 
     @property
     def collapsed(self) -> bool:
@@ -158,10 +164,10 @@ def usual_brood(weights: int) -> int:
 
 
 @lru_cache(maxsize=8)
-def _worth(count: int, chosen: float) -> Doubles:
-    """Of each rank, best first: above zero for the chosen share, and for one at least."""
-    bar = max(chosen * count, 1) + 0.5
-    return np.array([_rounded(math.log(bar / rank)) for rank in range(1, count + 1)])
+def _worth(count: int) -> Doubles:
+    """Of each rank, best first: above zero for the better half."""
+    bar = max(count / 2, 1) + 0.5
+    return np.array([log(bar / rank) for rank in range(1, count + 1)])
 
 
 def _by_rank(values: Doubles, fitness: Doubles) -> Doubles:
@@ -170,8 +176,3 @@ def _by_rank(values: Doubles, fitness: Doubles) -> Doubles:
     first, last = descending.searchsorted(-fitness), descending.searchsorted(-fitness, "right")
     totals = np.append(0, values.cumsum())
     return np.append((totals[last] - totals[first]) / (last - first), [0] * (len(values) % 2))
-
-
-def _rounded(value: float) -> float:
-    """Maths libraries differ in a double's last bit; single precision hides that."""
-    return float(np.float32(value))

@@ -1,136 +1,130 @@
-"""The half of `auto` that needs few evaluations: tune a small structure, and when its weights
-stall, start again or build on the best."""
+"""CMA-ES on structures that grow: the best lineage takes turns with fresh starts."""
 
 import math
 
 import numpy as np
 from msgspec import field
 
-from skerry_common.genome.genomes import Genomes
+from skerry_common.attachments import Steps
+from skerry_common.genome.genomes import Genomes, join
+from skerry_common.genome.weights import Scaling, numbers_of, scaling_of, with_numbers
+from skerry_common.kernels.random import derive
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_server.algorithms.base import Event, Search, ranking
 from skerry_server.algorithms.cma.gaussian import usual_brood
 from skerry_server.algorithms.cma.lineage import Lineage, begun
-from skerry_server.algorithms.cma.scouting import scout
-from skerry_server.algorithms.cma.shapes import as_found, from_nothing, on_top
+from skerry_server.algorithms.shapes import Shape, extended, without_weakest
 
-_BARE_STARTS = 4  # At most, before any structure is added.
-_SAME_PLACE = 0.02  # Two attempts' ends, apart by this share of the way they came.
-_HIGHEST_LEVEL = 6
-_NOISY_WIDENING = 2  # Under noise a wider brood averages as repeats would, and explores as well.
-# Times a shape's own spread.
-_ON_TOP = 0.2
-_CHOOSING = 0.1  # Only the order of a choice's outputs matters, and saturated ones would tie.
-_ODD_SCALES = 1 / 16, 8.0, 1.0, 1 / 256, 64.0  # For inputs that are far from order one.
+_PER_WEIGHT = 32  # Trials in a brood that one lineage can make use of.
+_ODD = 30  # Inputs that are further than this factor from order one are standardised.
+_STEP = {"direct": 1.0, "hidden": 0.25, "found": 0.01}  # At first, as a share of the spread.
 
 
 class Cma(Search, kw_only=True):
-    idle: list[Lineage] = field(default_factory=list)
-    out: list[Lineage] = field(default_factory=list)  # Oldest brood first.
-    best: Genomes | None = None
-    best_fitness: float = -math.inf
-    best_is_migrant: bool = False  # If so, it has not been tuned as it is.
-    told: int = 0  # Broods.
-    bare_starts_left: int = _BARE_STARTS
-    last_level: float = -math.inf  # Where the last of those ended.
-    starts: int = 0  # From nothing, after those.
-    tries: int = 0  # On top of the best.
-    lead: int = 0  # Trials spent on top of the best, less those spent from nothing.
-
-    @property
-    def overlap(self) -> int:
-        """One lineage needs the fewest evaluations; more trials at once widen it and add others."""
-        wanted = self.parallel or 1
-        if self.population:
-            return (wanted - 1) // self.population
-        return max(0, math.isqrt(wanted // 4) - 1)
+    running: list[Lineage] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)  # Their trials in the brood that is out.
+    best: Lineage | None = None  # Of those that have stalled.
+    owed: int = 0  # Trials that fresh starts get before the best has another turn.
+    hidden: int = 6  # Neurons to start with. With none, it never adds any.
+    starts: int = 0
+    trials: int = 0
+    scaling: Scaling | None = None
 
     def ask(self, seed: int) -> Trials:
-        lineage = self.idle.pop(0) if self.idle else self._begin(seed)
-        self.out.append(lineage)
-        share = math.ceil((self.parallel or 1) / (self.overlap + 1))
-        usual = usual_brood(len(lineage.gaussian.mean))
-        usual *= _NOISY_WIDENING if self.spec.noisy else 1
-        return alike(lineage.breed(seed, self.population or max(usual, share)), seed)
+        # The longer a run, the more it gains from larger broods.
+        room, least = self.parallel or 1, math.isqrt(self.trials) // 4
+        parts: list[Genomes] = []
+        while room > 0 and (self.hidden or not parts):
+            if len(parts) == len(self.running):
+                self.running.append(self._next(derive(seed, len(parts))))
+            lineage = self.running[len(parts)]
+            weights = len(lineage.gaussian.mean)
+            usual = max(usual_brood(weights) * lineage.boost, least)
+            if usual >= room:  # Whole waves, so that no worker waits.
+                count = math.ceil(usual / room) * room if not parts else max(room, 2)
+            else:
+                count = max(
+                    usual, min(room, _PER_WEIGHT * (weights + 8) if self.hidden else room // 4)
+                )
+            parts.append(lineage.breed(derive(seed, len(parts)), self.population or count))
+            room -= parts[-1].size
+        self.counts = [part.size for part in parts]
+        return alike(join(parts), seed)
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
-        lineage, spec, noisy = self.out.pop(0), self.spec, bool(self.spec.noisy)
-        fitness = np.where(np.isnan(outcome.fitness), -np.inf, outcome.fitness)
-        lineage.learn(fitness, noisy, math.inf if spec.best is None else spec.sign * spec.best)
-        self.told += 1
-        self.lead += len(trials) if lineage.built_on_best else -len(trials)
-        if not noisy and fitness.max() > self.best_fitness:
-            self._keep(trials.genomes.take([int(fitness.argmax())]), float(fitness.max()))
-        if not lineage.stalled:
-            self.idle.append(lineage)
-            return []
-        self._retire(lineage)
-        genome = lineage.shape.genome
-        details = {"neurons": int(genome.hidden_counts[0]), "links": len(genome.links)}
-        return [Event("stalled", details | {"generations": lineage.broods})]
+        events, first = [], 0
+        self.trials += len(trials)
+        for lineage, count in [*zip(self.running, self.counts, strict=False)]:
+            own = outcome.part(first, first := first + count)
+            fitness = np.where(np.isnan(own.fitness), -np.inf, own.fitness)
+            lineage.learn(fitness, self.level(own), self.spec)
+            if lineage.stalled:
+                genome = lineage.shape.genome
+                details = {"neurons": int(genome.hidden_counts[0]), "links": len(genome.links)}
+                events.append(Event("stalled", details | {"generations": lineage.broods}))
+                self._retire(lineage)
+        return events
 
     def adopt(self, genomes: Genomes, outcome: Outcome) -> None:
         fittest = int(ranking(outcome.fitness)[0])
-        fitness = float(outcome.fitness[fittest])
-        if math.isnan(fitness) or genomes.link_counts[fittest] > self.max_links:
+        fitness, genome = float(outcome.fitness[fittest]), genomes.take([fittest])
+        if math.isnan(fitness) or len(genome.links) > self.max_links or not self.hidden:
             return
-        # A network to start from arrives with the first brood, and is taken however it scores.
-        if self.told <= 1:
-            self.idle, self.bare_starts_left, self.lead = [], 0, -1
-        elif fitness <= self.best_fitness:
-            return
-        # One episode's luck must not set a bar for the lineages' running means.
-        self._keep(genomes.take([fittest]), self.best_fitness if self.spec.noisy else fitness)
-        self.best_is_migrant = True
+        if all(fitness > each.best.level for each in self._lineages):
+            if self.scaling:
+                genome = with_numbers(genome, self.scaling.unfolded(genome, numbers_of(genome)))
+            self.best, self.owed = begun(Shape(genome, True, self.scaling), _STEP["found"]), 0
+            self.best.best.gains(fitness, self.spec, fitness)
 
     def expect_noise(self) -> None:
         super().expect_noise()
-        self.best_fitness = -math.inf
-        for lineage in self.idle + self.out:
-            lineage.level, lineage.mark, lineage.stale = lineage.floor, -math.inf, 0
+        for lineage in self._lineages:
+            lineage.best.count = lineage.typical.count = lineage.stale = 0
+
+    def expect_steps(self, traces: list[Steps]) -> None:
+        rows = np.vstack([each.rows for each in traces])
+        if len(rows):
+            found = scaling_of(rows)
+            shifted = np.abs(found.center) * found.scale > math.sqrt(_ODD)
+            odd = (found.scale > _ODD) | (found.scale < 1 / _ODD) | shifted
+            if odd.any() and not self.best:
+                self.scaling = Scaling(found.center * odd, np.where(odd, found.scale, 1))
+                self.running = []
 
     def favourite(self) -> Genomes | None:
-        lineages = [lineage for lineage in self.idle + self.out if lineage.broods > 2]
-        return max(lineages, key=lambda lineage: lineage.level).centre() if lineages else None
+        lineages = [lineage for lineage in self.running if lineage.broods > 2]
+        return max(lineages, key=lambda each: each.best.level).centre() if lineages else None
 
-    def _keep(self, genome: Genomes, fitness: float) -> None:
-        self.best, self.best_fitness, self.best_is_migrant = genome, fitness, False
+    @property
+    def _lineages(self) -> list[Lineage]:
+        return self.running + ([self.best] if self.best else [])
 
     def _retire(self, lineage: Lineage) -> None:
-        level, way = lineage.level, lineage.level - lineage.floor
-        if self.spec.noisy and level > self.best_fitness:
-            self._keep(lineage.centre(), level)
-        # Another bare start is worth its cost only while they are cheap and end far apart.
-        apart = way > 0 and abs(level - self.last_level) > _SAME_PLACE * way
-        worthwhile = apart and not self.spec.noisy
-        self.bare_starts_left = max(0, self.bare_starts_left - 1) if worthwhile else 0
-        self.last_level = level
+        self.running = [each for each in self.running if each is not lineage]
+        self.owed -= lineage.trials
+        if not self.best or lineage.best.level > self.best.best.level:
+            paid = lineage.best.beats(lineage.before, self.spec)
+            self.best, self.owed = lineage, 0 if paid else lineage.trials
 
-    def _begin(self, seed: int) -> Lineage:
-        if self.best and self.lead < 0 and (self.best_is_migrant or not self.bare_starts_left):
-            return self._build_on(self.best, seed)
-        level, scale = 0, 1.0
-        if not self.bare_starts_left:
-            self.starts += 1
-            if self.starts % 4 == 3:
-                scale = _ODD_SCALES[self.starts // 4 % len(_ODD_SCALES)]
-            else:  # 1, 2, 3, 1, 2, 4, 1, 2, 3...: the higher levels ever more rarely.
-                level = min((self.starts & -self.starts).bit_length(), _HIGHEST_LEVEL)
-        action = self.spec.interface.action
-        scale_free = bool(action and action.kind == "choices" and not level)
-        scale *= _CHOOSING if scale_free else 1
-        shape = from_nothing(self.spec, level, self.max_links, seed)
-        lineage = begun(shape, scale, scale_free=scale_free)
-        may_be_small = not self.population and (self.parallel or 1) < self.spec.inputs
-        if may_be_small and not self.told and not self.out:
-            lineage.scout = scout(shape, 2 * scale)
-        return lineage
-
-    def _build_on(self, best: Genomes, seed: int) -> Lineage:
-        if self.best_is_migrant:
-            shape, self.best_is_migrant = as_found(best), False
-        else:
-            shape = on_top(best, self.spec, self.tries, self.max_links, seed)
-        self.tries += 1
-        scale = _ON_TOP * min(1.0, float(np.abs(best.links["weight"]).max(initial=0)) or 1.0)
-        return begun(shape, scale, built_on_best=True)
+    def _next(self, seed: int) -> Lineage:
+        if self.best and self.owed <= 0 and self.hidden:
+            lineage, self.best = self.best, None
+            if not lineage.broods and len(lineage.shape.genome.links):
+                return lineage  # Adopted, and yet to be tuned as it is.
+            if len(lineage.shape.genome.links) >= self.max_links:
+                genome = with_numbers(lineage.shape.genome, lineage.gaussian.mean)
+                thinner = without_weakest(genome, 1 + self.max_links // 5)
+                best, lineage = (
+                    lineage.best,
+                    begun(Shape(thinner, True, self.scaling), _STEP["found"]),
+                )
+                lineage.best = best
+            lineage.grow(self.spec, self.max_links, seed)
+            return lineage
+        # 1, 2, 1, 4, 1, 2, 1, 8...: larger structures and populations ever more rarely.
+        self.starts += 1
+        turn = self.starts & -self.starts
+        hidden = self.hidden * min(turn, 16)
+        genome = extended(self.spec.bare_genome(), hidden, self.spec.memory, self.max_links, seed)
+        shape = Shape(genome, bool(hidden or self.scaling or not len(genome.links)), self.scaling)
+        return begun(shape, _STEP["hidden" if hidden else "direct"], turn)

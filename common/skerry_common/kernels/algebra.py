@@ -1,0 +1,93 @@
+"""Linear algebra without BLAS, whose bits vary by machine. Every sum is in a fixed order."""
+
+import math
+
+import numpy as np
+
+from skerry_common.arrays import Doubles, Floats
+from skerry_common.kernels.compiling import kernel
+from skerry_common.kernels.lanes import WIDTH, fma, lane_array, lane_sum, load
+
+
+def gram(rows: Floats | Doubles) -> Doubles:
+    """rows @ rows.T, in single precision."""
+    count, chunks = len(rows), -(-rows.shape[1] // WIDTH)
+    padded = lane_array(count, chunks)
+    padded.reshape(count, -1)[:, : rows.shape[1]] = rows
+    products = np.empty((count, count))
+    _gram(padded.reshape(-1, WIDTH), chunks, products)
+    return products
+
+
+@kernel
+def _gram(rows: Floats, chunks: int, products: Doubles) -> None:
+    for i in range(len(products)):
+        for j in range(i + 1):
+            total = load(rows, i * chunks) * load(rows, j * chunks)
+            for k in range(1, chunks):
+                total = fma(load(rows, i * chunks + k), load(rows, j * chunks + k), total)
+            products[i, j] = products[j, i] = lane_sum(total)
+
+
+def product(left: Doubles, right: Doubles) -> Doubles:
+    """left @ right, for a vector or a matrix on the left."""
+    rows = np.ascontiguousarray(np.atleast_2d(left), np.float64)
+    result = np.zeros((len(rows), right.shape[1]))
+    _product(rows, np.ascontiguousarray(right, np.float64), result)
+    return result if left.ndim == 2 else result[0]
+
+
+@kernel
+def _product(left: Doubles, right: Doubles, result: Doubles) -> None:
+    for j in range(len(right)):
+        for i in range(len(left)):
+            share = left[i, j]
+            for k in range(right.shape[1]):
+                result[i, k] += share * right[j, k]
+
+
+def solve(matrix: Doubles, ridge: Doubles | float, sides: Doubles) -> tuple[Doubles, Doubles]:
+    """Each row of `sides`, times the inverse of a Gram matrix plus a diagonal; and the pivots."""
+    system = np.hstack([matrix, sides.T])
+    places = np.arange(len(matrix))
+    system[places, places] += ridge
+    _eliminate(system, 1e-8 * system[places, places] + 1e-300)
+    return system[:, len(matrix) :].T.copy(), system[places, places]
+
+
+@kernel
+def _eliminate(system: Doubles, least: Doubles) -> None:
+    count, width = system.shape
+    for pivot in range(count):
+        if system[pivot, pivot] < least[pivot]:  # Only rounding tells it from the others: drop it.
+            system[pivot, pivot] = 1e16 * least[pivot]
+        for row in range(pivot + 1, count):
+            factor = system[pivot, row] / system[pivot, pivot]
+            for k in range(np.uint64(row), np.uint64(width)):
+                system[row, k] -= factor * system[pivot, k]
+    for pivot in range(count - 1, -1, -1):
+        for k in range(np.uint64(count), np.uint64(width)):
+            system[pivot, k] /= system[pivot, pivot]
+        for row in range(pivot):
+            factor = system[row, pivot]
+            for k in range(np.uint64(count), np.uint64(width)):
+                system[row, k] -= factor * system[pivot, k]
+
+
+def total(values: Doubles) -> Doubles:
+    """Along the last axis."""
+    sums: Doubles = np.cumsum(values, axis=-1, dtype=np.float64)[..., -1]
+    return sums
+
+
+def dot(a: Doubles, b: Doubles) -> float:
+    return float(total(a * b))
+
+
+def log(value: float) -> float:
+    """Maths libraries differ in a double's last bit; single precision hides that."""
+    return float(np.float32(math.log(value)))
+
+
+def exp(value: float) -> float:
+    return float(np.float32(math.exp(value)))

@@ -1,0 +1,1 @@
+"""The search for functions that show every network the same inputs."""

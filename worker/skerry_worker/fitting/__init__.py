@@ -1,0 +1,1 @@
+"""Fitting a small network's outputs to targets, to many digits."""
