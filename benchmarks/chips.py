@@ -23,6 +23,7 @@ from sklearn.preprocessing import StandardScaler
 import skerry
 from benchmarks.cache import CACHE
 from benchmarks.emulators import run_on
+from benchmarks.suites.recordings import divided
 from skerry.exporting.c_source import listed
 from skerry.exporting.columns import columns_of
 from skerry.exporting.integer.header import scales_of
@@ -183,8 +184,6 @@ def problem(name: str) -> tuple[Labelled, Labelled]:
     from benchmarks.datasets import TABLES
 
     if name not in TABLES:
-        from benchmarks.suites.recordings import divided
-
         return divided(name)
     frames, target = map(pd.read_csv, TABLES[name].files()), TABLES[name].target
     return tuple(

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from support import network_of, plain_interface, random_genome
 
 import skerry
-from benchmarks.chips import compared
+from benchmarks.chips import compared, ours
 from benchmarks.emulators import CHIPS, STRICT, run_on
+from benchmarks.suites.recordings import divided
 from skerry_common.interface import Timeline
 from skerry_common.network.network import Network
 
@@ -79,3 +80,12 @@ def test_integers_take_a_tenth_of_the_floats_and_half_of_an_mlp_of_equal_accurac
     assert rows["integers"].accuracy > rows["floats"].accuracy - 0.005
     assert rows["integers"].m0 <= min(rows["floats"].m0 / 10, rows["MLP"].m0 / 2)
     assert rows["forest"].accuracy > 0.9
+
+
+def test_a_recordings_network_streams_in_a_tenth_of_the_floats_instructions(tmp_path):
+    train, test = divided("cylinders")
+    network = skerry.evolve(train, seed=1, workers=0, generations=12, max_links=120).network
+    floats, integers = (ours(network, each, test, tmp_path) for each in (None, train))
+
+    assert integers.accuracy > floats.accuracy - 0.005 > 0.8
+    assert integers.m0 <= floats.m0 / 10

@@ -25,7 +25,7 @@ class Inputs(NamedTuple):
 def made_up(network: Network) -> Inputs:
     """Of the size that the network's scaling expects: jumpy in some sequences, slow in others."""
     interface, rng = network.interface, np.random.default_rng(0)
-    steps = _STEPS + int(network.genome.links["delay"].max(initial=0))
+    steps = _STEPS + 2 * int(network.genome.links["delay"].max(initial=0))
     sequences, steps = (_SEQUENCES, steps) if has_memory(network.genome) else (2000, 1)
     rows = made_up_rows(interface, sequences * steps, rng, spread=3)
     held = 4 ** (np.arange(len(rows)) // steps % 4 * (steps > 1))

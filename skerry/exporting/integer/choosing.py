@@ -39,16 +39,13 @@ class _Score(NamedTuple):
     unit: str
     basis: str
     sign: int
+    tolerance: float
     doubt: float  # What chance explains of a difference.
     failures: int
 
     def lost(self, other: "_Score") -> float:
         worse = self.sign * (self.value - other.value)
         return math.inf if other.failures > self.failures else worse
-
-    @property
-    def tolerance(self) -> float:
-        return _ACCURACY_LOST if self.unit == "accuracy" else _SHARE_LOST * abs(self.value)
 
 
 _Scorer = Callable[[Network], _Score]
@@ -154,9 +151,11 @@ def _scorer(task: object, settings: dict[str, Any]) -> _Scorer:
         kind = "episode" if "episodes" in figures else "example"
         where = f" of {Path(task).name}" if isinstance(task, str | Path) else ""
         basis = f"on {count:,} {kind}{'s' * (count > 1)}{where}"
-        sign = -1 if figures.get("minimize", unit != "accuracy") else 1
+        value, sign = figures["score"], -1 if figures.get("minimize", unit != "accuracy") else 1
+        tolerance = _SHARE_LOST * abs(value)
         doubt = 2 * math.sqrt(2) * figures.get("standard_error", 0)
-        doubt += 1.5 / count * (unit == "accuracy")  # One example may lie on a boundary.
-        return _Score(figures["score"], unit, basis, sign, doubt, figures.get("failures", 0))
+        if kind == "example" and sign > 0:  # Such as accuracy. One example may lie on a boundary.
+            tolerance, doubt = _ACCURACY_LOST, 1.5 / count
+        return _Score(value, unit, basis, sign, tolerance, doubt, figures.get("failures", 0))
 
     return score
