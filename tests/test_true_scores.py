@@ -53,7 +53,7 @@ def by_name(net):
 
 def test_a_fitness_that_goes_through_a_set_of_strings_is_stopped(tmp_path):
     (tmp_path / "sets.py").write_text(SETS)
-    flags = "--seed", 1, "--target-score", 1e-4, "--evaluations", 5000, "--workers", 2
+    flags = "--seed", 1, "--evaluations", 10**7, "--workers", 2  # Only the check ends it soon.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONHASHSEED"}
     done = finished("run", "sets.py", *flags, cwd=tmp_path, env=environment)
     assert done.returncode == 1 and "set of strings" in done.stderr
