@@ -49,8 +49,8 @@ def test_the_gaussian_needs_no_more_trials_than_published(condition, published):
 def test_growing_keeps_the_behaviour_and_what_was_learned():
     spec = cma().spec
     lineage = begun(Shape(extended(spec.bare_genome(), 2, True, 99, 0), True), 0.3)
-    for seed in range(60):
-        weights = lineage.breed(seed, 20).links["weight"].reshape(20, -1)
+    for seed in range(200):
+        weights = lineage.breed(seed, 60).links["weight"].reshape(60, -1)
         lineage.learn(-np.abs(weights[:, 0] - weights[:, 1] - 1).astype(float), 0, spec)
     before = skerry.Network(lineage.centre(), spec.interface)
     lineage.grow(spec, 999, 1)

@@ -125,8 +125,8 @@ def test_a_search_that_goes_on_after_a_refuted_solution_is_the_same_in_epochs(ep
     first_time = run(0)
     last_word = closing._last_word
 
-    def twice_unlucky(run, task, totals, seed):
-        final = last_word(run, task, totals, seed)
+    def twice_unlucky(run, steps, totals):
+        final = last_word(run, steps, totals)
         final.score -= totals.refutations < 2
         return final
 

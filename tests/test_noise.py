@@ -57,7 +57,7 @@ def test_an_exact_function_is_hardly_repeated():
     result = evolve(fitness, best=-1e-4)
     assert result.solved
     assert result.standard_error is None
-    assert len(seen) == result.evaluations + 100
+    assert 100 <= len(seen) - result.evaluations <= 150  # The recheck, and shedding links.
     assert seen[-100:] == [result.digest] * 100
     assert result.evaluations - len(set(seen)) <= 20
 
@@ -69,7 +69,7 @@ def test_siblings_share_their_episodes_and_races_take_a_small_share():
         episodes.append(rng.random())
         return quality(net) + episodes[-1]
 
-    evolve(fitness, population=20, evaluations=2000)
+    evolve(fitness, algorithm="cma", population=20, evaluations=2000)
     _, counts = np.unique(episodes[:2000], return_counts=True)
     assert (counts == 20).sum() >= 85
     assert 0 < (counts == 1).sum() <= 250

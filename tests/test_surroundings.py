@@ -94,7 +94,7 @@ def test_a_run_that_is_refused_after_losing_its_folder_removes_nothing(tmp_path)
     def usurped(net):
         if not (tmp_path / "first").exists():
             (tmp_path / "run").rename(tmp_path / "first")
-            finished("run", "xor", "--evaluations", 9, "--out", tmp_path / "run")
+            finished("run", "xor", "--evaluations", 50, "--out", tmp_path / "run")
 
     with pytest.raises((skerry.UserError, skerry.RunError)):
         skerry.evolve(skerry.task(inputs=1, outputs=1)(usurped), workers=0, out=tmp_path / "run")

@@ -26,6 +26,7 @@ from skerry_common.genome.genomes import Genomes, all_links, single
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.lanes import WIDTH, fma, lane_array, load, store
 from skerry_common.network.network import Network
+from skerry_common.orders import Recipe
 from skerry_common.trials import alike
 from skerry_worker.training.examples import Examples, Head
 from skerry_worker.training.losses import data_of
@@ -104,7 +105,7 @@ def training(genome: Genomes, frames: int = 1) -> Work:
     head = Head("y", tuple(range(genome.outputs)), tuple(map(str, range(genome.outputs))))
     start, splits = frames * np.arange(tiles + 1), np.zeros(tiles, np.int64)
     data = data_of(Examples((head,), inputs, targets, weights, start, splits))
-    trainer = Trainer(genome, data, 1 / (WIDTH * frames), seed=0, ageing=0.0, plain=False)
+    trainer = Trainer(genome, data, 1 / (WIDTH * frames), seed=0, ageing=0.0, recipe=Recipe())
     steps = np.arange(max(4, 1_000_000 // (len(genome.links) * frames))) % tiles
     products = 2 * len(genome.links) + (genome.links["source"] >= genome.inputs).sum()
     return partial(trainer.train, steps), 2 * products * WIDTH * frames * len(steps)

@@ -171,7 +171,8 @@ class Island(Struct):
         if not self.control or self.generation.bit_count() == 1:
             best = int(ranking(outcome.fitness)[0])
             if not math.isnan(score := float(outcome.scores[best])):
-                trial = alike(brood.trials.genomes.take([best]), int(brood.trials.seeds[best]))
+                genome = scored_genomes(brood.trials, outcome).take([best])
+                trial = alike(genome, int(brood.trials.seeds[best]))
                 self.control = Control(trial, score)
 
     def _tell_search(self, brood: Brood, outcome: Outcome) -> list[Event]:
