@@ -4,7 +4,7 @@ usage: python -m benchmarks.chips [NAME ...]        (emulators.py names the pack
 
 A peer is its cheapest setting that comes within half a point of skerry on the test examples, or
 else its most accurate. It gets a recording as one row, and its input scaling is not counted. Where
-skerry is the more accurate and not yet twice as cheap, its own smallest equal is found likewise.
+skerry is not twice as cheap as the MLP, its smallest network at the lower accuracy is found too.
 """
 
 import sys
@@ -201,8 +201,9 @@ def evolved(name: str, task: Any, **options: Any) -> skerry.Network:
 def classifier(name: str, folder: Path) -> None:
     train, test = problem(name)
     rows = compared(evolved(name, train, time=60), train, test, folder)
-    goal, full = rows["MLP"].accuracy - 0.005, rows["integers"]
-    for links in LINKS if full.accuracy > goal and full.m0 > rows["MLP"].m0 / 2 else ():
+    full, peer = rows["integers"], rows["MLP"]
+    goal = min(full.accuracy, peer.accuracy) - 0.005
+    for links in LINKS if full.m0 > peer.m0 / 2 else ():
         network = evolved(f"{name}-{links}", train, time=20, max_links=links)
         if (row := ours(network, train, test, folder)).accuracy >= goal:
             rows[f"integers, {network.links} links"] = row
