@@ -7,7 +7,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from skerry_common.arrays import LINK
-from skerry_common.functions import Function
+from skerry_common.functions import REMEMBERS, Function
 from skerry_common.genome.genomes import layer, single
 from skerry_common.interface import Input, Interface, Output
 from skerry_common.network.network import Network
@@ -21,7 +21,7 @@ def random_genome(seed, inputs=3, outputs=2, hidden=5, links=25, longest_delay=2
     rng = np.random.default_rng(seed)
     middle = layer(hidden, 0.5, Function.TANH)
     middle["x"] = rng.choice([0.2, 0.4, 0.6, 0.8], hidden)
-    middle["function"] = rng.integers(len(Function) - (longest_delay == 0), size=hidden)
+    middle["function"] = rng.choice(np.flatnonzero(~REMEMBERS | (longest_delay > 0)), hidden)
     ends = layer(inputs, 0, Function.IDENTITY), layer(outputs, 1, Function.TANH)
     neurons = np.concatenate([ends[0], middle, ends[1]])
     neurons["bias"][inputs:] = rng.normal(0, 0.5, hidden + outputs)
