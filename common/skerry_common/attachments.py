@@ -55,7 +55,26 @@ class Directions(_Attachment, frozen=True):
         check_array(self.rows, -1, len(numbers_of(genome)) if genome else 0)
 
 
-Attachment = Steps | Directions
+class Learning(_Attachment, frozen=True):
+    """What learning from reward keeps beside a genome. None of it ships."""
+
+    critic: Doubles  # Its numbers.
+    # For each number of the genome and then of the critic: Adam's second moment. For action
+    # values, how often it was updated.
+    squares: Doubles
+    spread: Doubles  # Of each action's noise, as a logarithm; then Adam's second moments of those.
+    returns: Doubles  # Their mean square, and the slices behind it.
+    moments: Doubles  # Of the last slice's inputs, as trained on: their mean and mean square.
+
+    def check(self, inputs: int, genome: Genomes | None) -> None:
+        for array in self.critic, self.squares, self.spread:
+            check_array(array, -1)
+        check_array(self.returns, 2)
+        check_array(self.moments, 2, inputs)
+        require(genome is not None, "training returned no genome")
+
+
+Attachment = Steps | Directions | Learning
 
 
 @cache

@@ -21,20 +21,24 @@ from skerry_common.task import TaskSpec
 
 def layered(rng: Generator, spec: TaskSpec, widths: list[int], function: Function) -> Genomes:
     """Fully linked layers with random weights. With memory, the first one also feeds itself."""
-    ends = np.split(spec.bare_genome().neurons, [spec.inputs])
+    return layers_in(rng, spec.bare_genome(), widths, function, spec.memory)
+
+
+def layers_in(
+    rng: Generator, bare: Genomes, widths: list[int], function: Function, memory: bool
+) -> Genomes:
+    ends, inputs, outputs = np.split(bare.neurons, [bare.inputs]), bare.inputs, bare.outputs
     depth = len(widths) + 1
     hidden = [layer(width, (k + 1) / depth, function) for k, width in enumerate(widths)]
-    if spec.memory and hidden:
+    if memory and hidden:
         hidden[0]["function"] = rng.choice([Function.TANH, Function.MEMORY], widths[0])
-    places = np.split(
-        np.arange(spec.inputs + sum(widths) + spec.outputs), np.cumsum([spec.inputs, *widths])
-    )
+    places = np.split(np.arange(inputs + sum(widths) + outputs), np.cumsum([inputs, *widths]))
     parts = [weighted(rng, all_links(places[k], places[k + 1])) for k in range(depth)]
-    if spec.memory:
+    if memory:
         parts.append(weighted(rng, all_links(places[1], places[1], delay=1), gain=0.5))
     neurons = np.concatenate([ends[0], *hidden, ends[1]])
-    neurons["bias"][spec.inputs : -spec.outputs] = rng.uniform(-0.5, 0.5, sum(widths))
-    return single(spec.inputs, spec.outputs, neurons, np.concatenate(parts))
+    neurons["bias"][inputs:-outputs] = rng.uniform(-0.5, 0.5, sum(widths))
+    return single(inputs, outputs, neurons, np.concatenate(parts))
 
 
 def merged(first: Genomes, second: Genomes) -> Genomes:

@@ -64,6 +64,7 @@ class Function(IntEnum):
         "#8a5a3c",
         ERROR * _KEPT,
     )
+    CLIP = clip(SUM, 1.0), ERROR * if_above(abs(SUM), 1.0, 0.0, 1.0), "#3a7bd5"
 
     formula: Term
     by_sum: Term

@@ -21,6 +21,7 @@ class Measures(Struct, Generic[T], omit_defaults=True):
     passed: T | None = None  # 1 if it passed the exam.
     wait: T | None = None  # The most steps that passed before a change of score.
     given_up: T | None = None  # 1 if the episode was cut short, so that its score is not final.
+    exploring: T | None = None  # 1 if the score is one of play with noise, and not the genome's.
     loss: T | None = None  # On validation rows: the log loss, or the scaled squared error.
     training_loss: T | None = None
     epochs: T | None = None

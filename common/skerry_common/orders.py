@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from skerry_common.arrays import Doubles
-from skerry_common.attachments import Steps
+from skerry_common.attachments import Learning, Steps
 from skerry_common.genome.weights import Scaling
 
 
@@ -113,5 +113,39 @@ class FitOutputs(_Order, frozen=True):
     keep: int | None = None  # Prune gradually to this many links.
 
 
-Order = Score | Exam | Trace | GiveUp | Train | FitAutomaton | Fit | FitOutputs
+class RewardRecipe(NamedTuple):
+    """How a genome learns from rewards."""
+
+    rate: float | None = 1e-3  # Adam's. None for each neuron's own rates and momentum.
+    horizon: float = 150.0  # Rewards are discounted by one part in this, at each step.
+    trace: float = 0.85  # The lambda of generalised advantage estimation.
+    epochs: int = 5
+    critic: int = 64  # The width of its two hidden layers.
+    random: float = 0.0  # If above 0, it learns action values, and acts at random this often.
+
+
+class Learn(_Order, frozen=True):
+    """Play a slice with noisy actions, and improve the genome by the rewards of its steps.
+
+    With a `scaling`, the genome is meant for inputs that are scaled so, both as it is sent and as
+    it returns; `Learning` is attached, and the score is that of the noisy play. Without one, the
+    trained genome is scored.
+    """
+
+    steps: int  # No episode begins after these,
+    most: int  # and none goes on after these.
+    recipe: RewardRecipe
+    scaling: Scaling | None = None
+    state: Learning | None = None
+    heat: float = 1.0  # A factor on the rate.
+
+
+class Imitate(_Order, frozen=True):
+    """Prune it while it learns to act as it did, in play of that many steps. Then score it."""
+
+    steps: int
+    keep: int
+
+
+Order = Score | Exam | Trace | GiveUp | Train | FitAutomaton | Fit | FitOutputs | Learn | Imitate
 SCORE = Score()

@@ -43,6 +43,8 @@ class TaskSpec(Struct, frozen=True, kw_only=True):
     patience: float = 20_000
     unit: str = "score"  # What to call the score.
     training: Training | None = None  # If it can train genomes on examples.
+    rewards: bool = False  # Whether each step has a reward. It takes `Learn` and `Imitate`.
+    choices: tuple[int, ...] = ()  # If the greatest output acts: the outputs in each choice.
     traced: bool = False  # Whether it takes `Trace` and `FitOutputs`.
     seen: bool = False  # Whether the run began from a network that may know any of those.
     horizon: int | None = None  # The most steps in an episode, if it has episodes.

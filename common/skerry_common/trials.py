@@ -5,6 +5,7 @@ from itertools import accumulate
 
 import numpy as np
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from skerry_common.arrays import Doubles, Seeds
 from skerry_common.attachments import Attachment
@@ -67,6 +68,23 @@ class Outcome(Struct):
             work = np.maximum(work, steps)
         work = steps if work is None else work
         return len(self) if work is None else float(np.floor(work).sum())  # Whole, so exact.
+
+    @property
+    def steps(self) -> int:
+        return 0 if self.measures.steps is None else int(self.measures.steps.sum())
+
+    @property
+    def explored(self) -> int:
+        """The steps that were played with noise."""
+        steps, exploring = self.measures.steps, self.measures.exploring
+        return 0 if steps is None or exploring is None else int((steps * exploring).sum())
+
+    def earned(self) -> "Outcome":
+        """With failures in place of the scores of noisy play, which no genome would repeat."""
+        if self.measures.exploring is None:
+            return self
+        hidden = np.where(self.measures.exploring, np.nan, 0)
+        return replace(self, fitness=self.fitness + hidden, scores=self.scores + hidden)
 
     def part(self, first: int, last: int) -> "Outcome":
         if last - first == len(self):

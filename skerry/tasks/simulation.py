@@ -67,6 +67,8 @@ def simulation(
         examined=exam is not None,
         horizon=steps,
         compiled=True,
+        rewards=True,
+        choices=(len(interface.outputs),) if discrete else (),
         code="foreign",
         patience=min(_PATIENCE_STEPS, _PATIENCE_EPISODES * steps),
     )

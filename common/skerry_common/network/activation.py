@@ -26,8 +26,8 @@ def _compiled(title: str, arguments: str, cases: Mapping[int, Term]) -> Callable
 
 
 _BACKWARD = "total, value, before, error"
-_value = _compiled("_value", "total, before", {each: each.formula for each in Function})
 # Each of these takes the function's number first.
+value_of = _compiled("value_of", "total, before", {each: each.formula for each in Function})
 error_by_sum = _compiled("by_sum", _BACKWARD, {each: each.by_sum for each in Function})
 error_by_before = _compiled(
     "by_before", _BACKWARD, {f: f.by_before for f in Function if f.by_before}
@@ -42,7 +42,7 @@ def remembers(function: int) -> bool:
 @inline
 def activate(function: int, total: Lanes, tape: Floats, before: int) -> Lanes:
     """A neuron's value, from the sum of its inputs and its own last value in row `before`."""
-    return _value(function, total, load(tape, before) if remembers(function) else total)
+    return value_of(function, total, load(tape, before) if remembers(function) else total)
 
 
 @inline

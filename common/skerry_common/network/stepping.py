@@ -19,7 +19,7 @@ from skerry_common.network.forward import forward
 from skerry_common.network.wiring import Wiring, compiled_ring_length, fill_wiring
 
 _INPUTS, _NEURONS, _LINKS, _CLOCK, _BRIDGES, _STARTED, _HEADER = range(7)
-VALUE, _CENTER, _SCALE, _SQUASH = range(4)
+VALUE, CENTER, SCALE, _SQUASH = range(4)
 
 
 def new_ends(interface: Interface) -> Doubles:
@@ -85,14 +85,14 @@ def _step(block: Ints, ends: Doubles) -> None:
     wrap = len(tape) - 1
     now = block[_CLOCK] = (block[_CLOCK] + wiring.neurons) & wrap
     for k in range(wiring.inputs):
-        raw, center = ends[VALUE, k], ends[_CENTER, k]
-        tape[(now + k) & wrap] = scale_input(raw, center, ends[_SCALE, k], ends[_SQUASH, k])
+        raw, center = ends[VALUE, k], ends[CENTER, k]
+        tape[(now + k) & wrap] = scale_input(raw, center, ends[SCALE, k], ends[_SQUASH, k])
     if block[_BRIDGES]:
         _bridge(block, ends, tape, now)
     forward(wiring, tape, now, wrap)
     for k in range(wiring.inputs, ends.shape[1]):
         value = tape[(now + wiring.neurons - ends.shape[1] + k) & wrap]
-        ends[VALUE, k] = scale_output(value, ends[_CENTER, k], ends[_SCALE, k])
+        ends[VALUE, k] = scale_output(value, ends[CENTER, k], ends[SCALE, k])
 
 
 @kernel

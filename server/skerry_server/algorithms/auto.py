@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from skerry_common.attachments import Steps
+from skerry_common.genome.genomes import MAX_LINKS
 from skerry_common.genome.weights import scaling_of
 from skerry_common.task import TaskSpec
 from skerry_server.algorithms.base import Search
@@ -12,12 +13,14 @@ from skerry_server.algorithms.cma.search import Cma
 from skerry_server.algorithms.ga import Ga
 from skerry_server.algorithms.lamarckian.search import Lamarckian
 from skerry_server.algorithms.portfolio import BROOD_COST, Member, Portfolio
+from skerry_server.algorithms.reinforcement.search import Reinforcement
 from skerry_server.algorithms.series.searches import Forecasting, Parsing
 from skerry_server.algorithms.surrogate.model import new_model
 from skerry_server.algorithms.surrogate.search import Surrogate, fixed_steps
 
 _OPENING = 6  # The handicap of hidden neurons against direct links, in broods of ten trials.
 _GA_HANDICAP = {False: 3_000, True: 50_000}  # In trials, by whether they are compiled.
+_LEARNER_HANDICAP = {False: 30, True: 100_000}
 
 
 class OnlyCma(Portfolio, kw_only=True):
@@ -31,8 +34,14 @@ class Auto(Portfolio, kw_only=True):
     def begin(cls, **fields: Any) -> Search:
         spec: TaskSpec = fields["spec"]
         if not spec.training:
-            ga = Member(Ga(**fields), _GA_HANDICAP[spec.compiled])
-            return cls(members=[*_strategies(fields), ga], **fields)
+            members = [*_strategies(fields), Member(Ga(**fields), _GA_HANDICAP[spec.compiled])]
+            if spec.rewards and spec.inputs * spec.outputs <= fields.get("max_links", MAX_LINKS):
+                for member in members if not spec.compiled else ():
+                    member.charge = 1.0  # Early leads say little: standing still is easy to find.
+                members.append(
+                    Member(Reinforcement(**fields), _LEARNER_HANDICAP[spec.compiled], 0.05)
+                )
+            return cls(members=members, **fields)
         if spec.interface.forecast:
             return Forecasting(**fields)
         return Parsing(**fields) if spec.training.symbols else Lamarckian(**fields)

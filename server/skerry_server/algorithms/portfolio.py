@@ -16,15 +16,18 @@ from skerry_server.algorithms.base import Event, Search
 from skerry_server.algorithms.cma.search import Cma
 from skerry_server.algorithms.ga import Ga
 from skerry_server.algorithms.progress import Progress
+from skerry_server.algorithms.reinforcement.search import Reinforcement
 from skerry_server.algorithms.surrogate.search import Surrogate
 
 _LEAD = 4  # How much longer the leader may go without a record than the others.
 _TIE = 40  # What a trial of CMA-ES counts for if it equals its brood's best, and so tells nothing.
 BROOD_COST = 600  # In compiled trials: handling a brood can cost more than scoring it.
+_TRIAL = 100  # Steps of an environment that count as one trial.
+_LEARNED = 4  # Steps of a simulation that take as long to learn from as a trial takes to play.
 
 
 class Member(Struct):
-    search: Cma | Ga | Surrogate
+    search: Cma | Ga | Surrogate | Reinforcement
     idle: float = 0.0  # Its effort since its last record, in trials. It may start with a handicap.
     charge: float = 0.1  # The share of all its effort that counts too, records or not.
     effort: float = 0.0
@@ -36,6 +39,7 @@ class Portfolio(Search, kw_only=True):
     members: list[Member]  # The last has the benefit of a tie.
     record: float = -math.inf  # At the last gain that counted.
     reserved: int = 0
+    learning: bool = False  # Whether the last brood had the last member's training in it.
 
     def leave_room(self, trials: int) -> None:
         self.reserved = trials
@@ -65,10 +69,17 @@ class Portfolio(Search, kw_only=True):
             rows = first, (first := first + member.out)
             own, results, member.out = trials.part(*rows), outcome.part(*rows), 0
             events += member.search.tell(own, results)
-            foreign = not isinstance(member.search, Cma)
-            if self._sets_record(member, results) and foreign and not self.spec.noisy:
-                self._tuner.search.adopt(scored_genomes(own, results), results)
+            if self._sets_record(member, results):
+                self._pass_on(member, scored_genomes(own, results), results.earned())
+            self.learning = isinstance(member.search, Reinforcement)
         return events
+
+    def _pass_on(self, source: Member, genomes: Genomes, outcome: Outcome) -> None:
+        if not isinstance(source.search, Cma) and not self.spec.noisy:
+            self._tuner.search.adopt(genomes, outcome)
+        for member in self.members:
+            if isinstance(member.search, Reinforcement) and member is not source:
+                member.search.adopt(genomes, outcome)
 
     def adopt(self, genomes: Genomes, outcome: Outcome) -> None:
         for member in self.members:
@@ -93,7 +104,8 @@ class Portfolio(Search, kw_only=True):
             member.search.allow_memory(allowed)
 
     def favourite(self) -> Genomes | None:
-        return self._leader.search.favourite()
+        """Noisy play understates a trained policy, so it gets its chance even when behind."""
+        return (self.members[-1] if self.learning else self._leader).search.favourite()
 
     @property
     def _leader(self) -> Member:
@@ -104,9 +116,14 @@ class Portfolio(Search, kw_only=True):
         """It can go on from any network."""
         return next(m for m in self.members if isinstance(m.search, Cma) and m.search.hidden)
 
+    def _effort(self, outcome: Outcome) -> float:
+        if self.spec.compiled:
+            return len(outcome) + BROOD_COST + outcome.explored / _LEARNED
+        return max(len(outcome), outcome.work / _TRIAL if self.spec.rewards else 0)
+
     def _sets_record(self, member: Member, outcome: Outcome) -> bool:
         progress, level = member.progress, member.search.level(outcome)
-        effort, ties = len(outcome) + BROOD_COST * self.spec.compiled, 0
+        effort, ties = self._effort(outcome), 0
         if isinstance(member.search, Cma):
             ties = max(0, int(np.count_nonzero(outcome.fitness == level)) - 1)
         member.effort += effort

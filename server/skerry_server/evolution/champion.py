@@ -65,6 +65,7 @@ class ChampionSelector(Struct):
         """The outcome of the last `ask` that gave trials."""
         if self.out == "race":
             self.race.tell(outcome.fitness)
+            self.race.length = max(1, outcome.steps // len(outcome))
             self._follow_race()
         elif self.out == "repeat":
             self._compare(self.tested[0], outcome)
@@ -96,7 +97,10 @@ class ChampionSelector(Struct):
     def observe(self, outcome: Outcome) -> None:
         """Every brood of the search's."""
         self.broods += 1
-        self.race.searched += len(outcome)
+        if not (explored := outcome.explored):
+            self.race.searched += len(outcome)
+        else:  # As the episodes that races could have played instead.
+            self.race.searched += explored / (self.race.length or self.spec.horizon or 1)
         self.race.brood = len(outcome)
 
     def note_gap(self, gap: float) -> None:

@@ -31,6 +31,7 @@ class Report(Struct, kw_only=True):
     evaluations: int
     failures: int
     work: float
+    steps: int = 0
     best: float  # Of this brood, as the median is. NaN if all failed.
     median: float
     reasons: list[Reason] = []
@@ -39,6 +40,7 @@ class Report(Struct, kw_only=True):
     passed: bool
     noisy: bool
     front: list[Candidate]
+    trained: Genomes | None = None  # Under noise: the latest policy, which may not have raced yet.
     events: list[Event] = []
     emigrants: Genomes | None = None
     immigrants: int = 0  # From other islands.
@@ -79,6 +81,7 @@ class Island(Struct):
     widths: dict[int, int | None] = {}  # Its share of the run's.
     probed: bool = False
     control: Control | None = None
+    trained: Genomes | None = None
 
     @property
     def next_brood(self) -> int:
@@ -147,12 +150,12 @@ class Island(Struct):
         report = self._report(brood, outcome, absent=0)
         report.events, report.immigrants = events, brood.immigrants
         if brood.bred and self.selector.spec.code == "impure":
-            self._follow_scores(brood, outcome.part(0, brood.bred), report)
+            self._follow_scores(brood, outcome.part(0, brood.bred).earned(), report)
         if self.news:
             report.events, self.news = self.news + events, []
         if self.generation % queue.migration.interval == 0:
             genomes = scored_genomes(brood.trials, outcome)
-            fitness = outcome.fitness[: brood.played]
+            fitness = outcome.earned().fitness[: brood.played]
             report.emigrants = self._emigrants(genomes, fitness, queue.migration.migrants)
         return report
 
@@ -181,6 +184,10 @@ class Island(Struct):
         if self.selector.noisy and not self.search.spec.noisy:
             self.search.expect_noise()
         events = self.search.tell(trials.part(0, bred), outcome.part(0, bred))
+        if self.selector.noisy and outcome.explored and (trained := self.search.favourite()):
+            self.trained, level = trained, self.search.level(outcome)
+            if level > -math.inf:
+                self.selector.consider(Candidate(trained, level, self.search.spec.sign * level))
         if brood.migrants:
             migrants = scored_genomes(trials, outcome).part(bred, len(outcome))
             self.search.adopt(migrants, outcome.part(bred, len(outcome)))
@@ -214,6 +221,7 @@ class Island(Struct):
 
     def _report(self, brood: Brood, outcome: Outcome, absent: int) -> Report:
         newcomers = outcome.part(0, min(brood.played, len(outcome)))
+        shown, newcomers = newcomers if brood.bred else outcome, newcomers.earned()
         genomes = scored_genomes(brood.trials, newcomers)
         # These guide the search, but can be no result.
         barred = newcomers.measures.given_up
@@ -230,7 +238,6 @@ class Island(Struct):
                 self.selector.consider(candidate(brood.trials, newcomers, best))
             if not self.selector.noisy:
                 self.archive.consider(brood.trials, newcomers)
-        shown = newcomers if brood.bred else outcome
         scores = np.sort(shown.scores * self.selector.spec.sign)  # Failures go last.
         scored = int(scores.searchsorted(np.nan))
         if scored:
@@ -245,6 +252,8 @@ class Island(Struct):
             evaluations=len(outcome) - absent,
             failures=int(np.count_nonzero(failed)) - absent,
             work=outcome.work,
+            steps=outcome.steps,
+            trained=self.trained,
             best=float(top),
             median=float(median),
             reasons=reasons_for(outcome.errors, failed) if outcome.errors else [],

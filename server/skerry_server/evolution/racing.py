@@ -64,7 +64,8 @@ class Race(Struct):
     sprinter: Runner | None = None
     out: Literal["holder", "challenger", "sprinter"] = "challenger"
     nominee: Candidate | None = None  # The latest brood's best.
-    searched: int = 0  # Trials, as the next three are.
+    length: int = 0  # The steps in an episode of the last heat.
+    searched: float = 0  # Trials, as the next three are.
     brood: int = 0
     raced: int = 0
     sprinted: int = 0
@@ -75,7 +76,9 @@ class Race(Struct):
     @property
     def depth(self) -> int:
         """Episodes that a champion needs. A long run can afford to tell near equals apart."""
-        return FRESH_EPISODES if self.wary else min(FRESH_EPISODES, max(4, self.searched // 100))
+        return (
+            FRESH_EPISODES if self.wary else min(FRESH_EPISODES, max(4, int(self.searched) // 100))
+        )
 
     @property
     def leader(self) -> Runner | None:
@@ -135,7 +138,7 @@ class Race(Struct):
             self.challenger = runner
 
     def _is_hopeful(self, runner: Runner) -> bool:
-        return runner.may_reach(self.goal, self.searched // _AFFORDABLE)
+        return runner.may_reach(self.goal, int(self.searched) // _AFFORDABLE)
 
     def _may_take_over(self, runner: Runner) -> bool:
         """And with better chances than the challenger, if there is one."""

@@ -34,6 +34,7 @@ class Totals(Struct):
     immigrants: int = 0
     seconds: float = 0.0
     work: float = 0.0
+    steps: int = 0  # In an environment or a simulation.
     latest: dict[int, Report] = {}  # By island.
     leader: int | None = None  # The island that has the champion.
     first_fitness: float | None = None
@@ -63,6 +64,7 @@ class Totals(Struct):
         if report.reasons:
             self.reasons = merged([*self.reasons, *report.reasons])
         self.work += report.work
+        self.steps += report.steps
         self.immigrants += report.immigrants
         self.generations = max(self.generations, report.generation + 1)
         before, self.latest[report.island] = self.latest.get(report.island), report

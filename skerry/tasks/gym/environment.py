@@ -142,6 +142,8 @@ def _task(user_code: UserCode, name: str, settings: GymSettings, code: str = "")
         patience=_PATIENCE_STEPS,
         unit="reward",
         horizon=steps,
+        rewards=True,
+        choices=action.options,
     )
     return EnvironmentTask(spec, user_code, reusable)
 

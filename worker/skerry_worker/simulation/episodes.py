@@ -142,15 +142,21 @@ def _forget(pack: Pack, tape: Floats, clock: int, column: int) -> None:
 
 
 @inline
-def _open(
-    episodes: Episodes, trial: int, stage: Stage, watch: Any, column: int, clock: int
-) -> None:
+def begin_episode(stage: Stage, column: int, seed: int, stream: int) -> None:
     size = len(stage.states) // WIDTH
     state = rows(stage.states, column * size, (column + 1) * size)
     for byte in range(size):
         state[byte] = 0
-    reseed(rows(stage.rngs, column, column + 1), episodes.seeds[trial], 0)
-    stage.scores[column] = watch.known[column] = watch.wait[column] = 0
+    reseed(rows(stage.rngs, column, column + 1), seed, stream)
+    stage.scores[column] = 0
+
+
+@inline
+def _open(
+    episodes: Episodes, trial: int, stage: Stage, watch: Any, column: int, clock: int
+) -> None:
+    begin_episode(stage, column, episodes.seeds[trial], 0)
+    watch.known[column] = watch.wait[column] = 0
     watch.trial[column], watch.began[column], watch.changed[column] = trial, clock, clock
     watch.patience[column] = episodes.patience[trial] or np.inf
     watch.cutoff[column] = episodes.cutoff[trial]

@@ -9,23 +9,29 @@ from msgspec.structs import replace
 
 from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
+from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import entry_point
 from skerry_common.kernels.lanes import lane_array
 from skerry_common.measures import Measures
 from skerry_common.network.network import Network
 from skerry_common.network.wiring import ring_length, ring_length_for, wire
-from skerry_common.orders import Exam, GiveUp
+from skerry_common.orders import Exam, GiveUp, Imitate, Learn, Order
 from skerry_common.task import Candidate, FinalResult, Task, TaskSpec
-from skerry_common.trials import Outcome, Trials, alike
+from skerry_common.trials import Outcome, Scored, Trials, alike, join_outcomes
+from skerry_worker.reinforcement.acting import Actor
+from skerry_worker.reinforcement.experience import Played
+from skerry_worker.reinforcement.slices import trained
 from skerry_worker.simulation.binding import Binding
 from skerry_worker.simulation.diagnosis import readable
 from skerry_worker.simulation.episodes import Episodes, Rules, new_watch, play, play_alone
 from skerry_worker.simulation.pack import MAX_CELLS, Extent, measure, new_pack
 from skerry_worker.simulation.replay import why_it_failed
 from skerry_worker.simulation.rng import episode_rng
+from skerry_worker.simulation.rollouts import roll_out
 from skerry_worker.simulation.stage import call_alone, new_stage
 from skerry_worker.tasks.code import UserCode
 from skerry_worker.tasks.fingerprint import fingerprint
+from skerry_worker.training.slices import one_by_one
 
 # A pack reads 64 weights for each link, however few lanes play. Past the cache, that costs more
 # than playing a few large networks one by one.
@@ -72,6 +78,28 @@ class Simulation(Task):
         self._player.play(alike(self.spec.bare_genome().part(0, 0), 0))
 
     def evaluate(self, trials: Trials) -> Outcome:
+        if not any(isinstance(order, Learn | Imitate) for order, _ in trials.orders):
+            return self._score(trials)
+        parts = [(order, trials.part(rows.start, rows.stop)) for order, rows in trials.spans()]
+        return join_outcomes(
+            trials,
+            [
+                one_by_one(part, self._train)
+                if isinstance(order, Learn | Imitate)
+                else self._score(part)
+                for order, part in parts
+            ],
+        )
+
+    def _train(self, genome: Genomes, seed: int, order: Order) -> Scored:
+        def score(trained: Genomes) -> Scored:
+            outcome = self._score(alike(trained, seed))
+            return Scored(outcome.fitness[0], outcome.scores[0], error=outcome.error)
+
+        assert isinstance(order, Learn | Imitate)
+        return trained(self.spec, genome, seed, order, self._player.explore, score)
+
+    def _score(self, trials: Trials) -> Outcome:
         played = self._player.play(trials)
         measures = Measures(steps=played.steps, wait=played.wait)
         measures.given_up = played.given_up if played.patience.any() else None
@@ -141,6 +169,9 @@ class _Player:
             self._make_room(needed._replace(links=2 * needed.links))
         play(trials.genomes, episodes, self._pack, self._tape, *setting)
         return episodes
+
+    def explore(self, genome: Genomes, actor: Actor, steps: int, most: int, seed: int) -> Played:
+        return roll_out(self._stage, self._rules, genome, actor, steps, seed)
 
     def play_with(self, network: Network, seed: int) -> float:
         """One episode in the first lane, with the network stepped from Python."""

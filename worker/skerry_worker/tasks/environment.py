@@ -1,22 +1,34 @@
 """A task that is episodes of a Gymnasium environment."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from skerry_common.errors import UserError
+from skerry_common.genome.genomes import Genomes
+from skerry_common.kernels.compiling import entry_point
+from skerry_common.kernels.random import derive
 from skerry_common.measures import Measures
 from skerry_common.network.network import Network
-from skerry_common.orders import Order
+from skerry_common.network.spaces import flatten, to_action
+from skerry_common.network.stepping import VALUE
+from skerry_common.orders import SCORE, Imitate, Learn, Order
 from skerry_common.task import TaskSpec
 from skerry_common.trials import Scored
+from skerry_worker.reinforcement.acting import Actor, act
+from skerry_worker.reinforcement.experience import CUT, TERMINAL, Played, blank, finished
+from skerry_worker.reinforcement.slices import trained
 from skerry_worker.tasks.code import UserCode
 from skerry_worker.tasks.failures import one_line
 from skerry_worker.tasks.python import PythonTask
 
 
 class EnvironmentTask(PythonTask):
-    """Its code is a function that makes the environment. A trial is one episode, reset with the
-    trial's seed."""
+    """Its code is a function that makes the environment. A plain trial is one episode, reset with
+    the trial's seed."""
 
     def __init__(self, spec: TaskSpec, user_code: UserCode, reusable: bool) -> None:
         """An environment that keeps something through `reset` is made anew for each episode."""
@@ -38,19 +50,60 @@ class EnvironmentTask(PythonTask):
         super().release()
 
     def play(self, network: Network, seed: int, order: Order) -> Scored:
+        if isinstance(order, Learn | Imitate):
+
+            def score(genome: Genomes) -> Scored:
+                self._user_code.seeder.seed(seed)
+                return self.play(Network(genome, self.spec.interface), seed, SCORE)
+
+            return trained(self.spec, network.genome, seed, order, self._explore, score)
+        with self._environment() as environment:
+            observation, _ = environment.reset(seed=episode_seed(seed))
+            step, act, total, taken, over = environment.step, network.act, 0.0, 0, False
+            while not over:
+                observation, reward, terminated, truncated, _ = step(act(observation))
+                total, taken = total + float(reward), taken + 1
+                over = terminated or truncated or taken == self.spec.horizon
+        return self.scored(total, Measures(steps=taken))
+
+    @contextmanager
+    def _environment(self) -> Iterator[Any]:
         self.prepare()
         environment, self._idle = self._idle, None  # An exception may leave it in any state.
-        observation, _ = environment.reset(seed=episode_seed(seed))
-        step, act, total, taken, over = environment.step, network.act, 0.0, 0, False
-        while not over:
-            observation, reward, terminated, truncated, _ = step(act(observation))
-            total, taken = total + float(reward), taken + 1
-            over = terminated or truncated or taken == self.spec.horizon
+        yield environment
         if self._reusable:
             self._idle = environment
         else:
             environment.close()
-        return self.scored(total, Measures(steps=taken))
+
+    def _explore(self, genome: Genomes, actor: Actor, steps: int, most: int, seed: int) -> Played:
+        interface, into = self.spec.interface, blank(genome, 2 * most + 1)
+        leaves, space, rewards = interface.observation, interface.action, into.rewards
+        inputs, outputs = np.split(actor.ends[VALUE], [genome.inputs])
+        think, row, taken, whole, total = entry_point(act, actor, into, 0), 0, 0, [], 0.0
+        while taken < steps and row + 2 < len(rewards):
+            with self._environment() as environment:
+                observation, _ = environment.reset(seed=episode_seed(derive(seed, row)))
+                actor.tape[:] = 0
+                step, first, terminated, truncated = environment.step, row, False, False
+                last = min(row + (self.spec.horizon or most), row + most - taken, len(rewards) - 1)
+                while True:
+                    inputs[:] = flatten(leaves, observation)
+                    think(actor, into, row)
+                    if terminated or truncated or row == last:
+                        break
+                    observation, rewards[row], terminated, truncated, _ = step(
+                        to_action(space, outputs)
+                    )
+                    row += 1
+            into.kinds[row], total = (
+                TERMINAL if terminated else CUT,
+                sum(rewards[first:row].tolist()),
+            )
+            if terminated or truncated or row - first == self.spec.horizon:
+                whole.append(total)
+            taken, row = taken + row - first, row + 1
+        return Played(finished(into.first(row)), whole or [total], taken)
 
 
 def episode_seed(seed: int) -> int:

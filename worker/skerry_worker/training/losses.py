@@ -55,7 +55,7 @@ def data_of(examples: Examples) -> Data:
 
 @inline
 def exp(x: Lanes) -> Lanes:
-    """For x up to 0. It levels off at exp(-24), which keeps products clear of denormals."""
+    """For x up to about 5. It levels off at exp(-24), which keeps products clear of denormals."""
     y = maximum(x, -24.0) * (1 / 32)
     y = fma(y, fma(y, fma(y, fma(y, fma(y, 1 / 120, 1 / 24), 1 / 6), 0.5), 1.0), 1.0)
     for _ in range(5):

@@ -31,14 +31,17 @@ MAX_DELTA = 1e4  # With activations bounded too, every gradient is finite.
 
 
 @inline
-def forward_frame(layout: Layout, weights: Floats, tapes: Tapes, now: int, noise: Noise) -> None:
+def forward_frame(
+    layout: Layout, weights: Floats, tapes: Tapes, now: int, noise: Noise | None
+) -> None:
     """`forward` from the trainer's parameters: without noise, the same to the bit."""
     biases = rows(weights, layout.first_bias - layout.inputs, len(weights))
     wiring, values = with_numbers(layout.wiring, biases, weights), tapes.values
     for neuron in range(layout.inputs, layout.neurons):
         row, function = now + neuron, layout.function[np.uint32(neuron)]
         total = sum_of(wiring, layout.slot, neuron, values, now, -1, tapes.deltas)
-        total = shaken(noise, neuron, total)
+        if noise is not None:
+            total = shaken(noise, neuron, total)
         store(tapes.deltas, row, total)
         store(values, row, activate(function, total, values, row - layout.neurons))
 
@@ -101,18 +104,17 @@ def _fill_group(tapes: Tapes, gradient: Floats, parameter: int) -> None:
 
 
 @inline
-def backward_frame(
+def _backward_frame(
     layout: Layout, weights: Floats, tapes: Tapes, now: int, step: int, gradient: Floats
 ) -> None:
     """Add this frame's share to the gradient. All later frames must be done."""
     first, first_output = 0, layout.neurons - layout.outputs
     for neuron in range(layout.neurons - 1, layout.inputs - 1, -1):
-        error = lane(0.0)
+        error = _gather(layout, weights, tapes, now, neuron, first, gradient, lane(0.0), False)
+        delta = _delta(layout, tapes, now, neuron, error)
         if neuron >= first_output:
-            error = load(tapes.errors, step * layout.outputs + neuron - first_output)
-        error = _gather(layout, weights, tapes, now, neuron, first, gradient, error, False)
-        delta = clip(_delta(layout, tapes, now, neuron, error), MAX_DELTA)
-        store(tapes.deltas, now + neuron, delta)
+            delta += load(tapes.errors, step * layout.outputs + neuron - first_output)
+        store(tapes.deltas, now + neuron, clip(delta, MAX_DELTA))
         first += layout.fan_out[np.uint32(neuron)]
     for neuron in range(layout.inputs - 1, -1, -1):
         _gather(layout, weights, tapes, now, neuron, first, gradient, lane(0.0), True)
@@ -122,3 +124,17 @@ def backward_frame(
     for neuron in range(layout.inputs, layout.neurons):
         _note(tapes, gradient, biases + neuron, load(tapes.deltas, now + neuron))
     _fill_group(tapes, gradient, biases + layout.neurons)
+
+
+@inline
+def backward_pass(
+    layout: Layout, weights: Floats, tapes: Tapes, steps: int, gradient: Floats
+) -> None:
+    now = layout.margin + steps * layout.neurons
+    for row in range(layout.margin):
+        store(tapes.deltas, now + row, 0.0)
+    for row in range(min(layout.margin, layout.neurons)):
+        store(tapes.carried, row, 0.0)
+    for step in range(steps - 1, -1, -1):
+        now -= layout.neurons
+        _backward_frame(layout, weights, tapes, now, step, gradient)

@@ -1,5 +1,7 @@
 """The generations of GA-NN-AG. docs/algorithms.md says where they follow and leave the paper."""
 
+import math
+
 import numpy as np
 from msgspec import field
 
@@ -11,8 +13,8 @@ from skerry_common.genome.editing import blank_brood, copy_genome, finished
 from skerry_common.genome.genomes import MAX_NEURONS, MOMENTUM, Genomes, join
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.random import Rng, below, new_rng, reseed, uniform
-from skerry_common.orders import Train
-from skerry_common.trials import Outcome, Trials, scored_genomes
+from skerry_common.orders import Learn, RewardRecipe, Train
+from skerry_common.trials import Outcome, Trials, alike, scored_genomes
 from skerry_server.algorithms.aggregation import aggregated
 from skerry_server.algorithms.base import Event, Search, in_slices, ranking
 from skerry_server.algorithms.gannag.crossover import Places, cross, new_places, random_cut
@@ -27,6 +29,7 @@ from skerry_server.algorithms.gannag.mutation import (
 from skerry_server.algorithms.gannag.settings import GannagSettings, Rules
 
 _FUNCTIONS = Function.IDENTITY, Function.TANH, Function.SIGMOID, Function.RELU, Function.BUMP
+_SLICE = 2048  # Steps in an environment.
 # By whether the task trains.
 _POPULATION = {True: 24, False: 128}
 _MAX_WIDTH = {True: 64, False: 8}
@@ -95,7 +98,9 @@ class Gannag(Search, kw_only=True):
 
     @property
     def _trains(self) -> bool:
-        return bool(self.spec.training and self.settings.train)
+        """A simulation's episodes cost less than training would save."""
+        rewarded = self.spec.rewards and not self.spec.compiled
+        return bool((self.spec.training or rewarded) and self.settings.train)
 
     @property
     def _ageing(self) -> float:
@@ -116,12 +121,15 @@ class Gannag(Search, kw_only=True):
                 brood = join([brood, parents.part(0, min(s.elite, parents.size))])
         else:
             brood = self._found(seed)
+        if self._trains and self.spec.rewards:
+            steps = math.ceil(s.train * _SLICE)
+            return alike(brood, seed, Learn(steps, 2 * steps, RewardRecipe(rate=None, critic=16)))
         return in_slices(self.spec, brood, seed, s.train, Train(0, None, stop_error=s.stop_error))
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
         genomes = scored_genomes(trials, outcome)
         self._admit(genomes, outcome.fitness, 0 if self.spec.noisy else self.settings.elite)
-        return self.learners.note(genomes, outcome) if self._trains else []
+        return self.learners.note(genomes, outcome) if self._trains and self.spec.training else []
 
     def adopt(self, genomes: Genomes, outcome: Outcome) -> None:
         self._admit(_steadied(genomes), outcome.fitness, len(self.fitness))

@@ -1,0 +1,1 @@
+"""Lineages that workers train from rewards, and the evolution above them."""

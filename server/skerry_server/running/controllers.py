@@ -1,0 +1,86 @@
+"""The end of a run with rewards: a play-off for the title, and smaller copies of the winner."""
+
+from collections.abc import Generator
+
+import numpy as np
+
+from skerry_common.arrays import Doubles
+from skerry_common.genome.genomes import Genomes
+from skerry_common.genome.stripping import stripped
+from skerry_common.kernels.random import derive
+from skerry_common.orders import Imitate
+from skerry_common.task import Candidate, mean_and_error
+from skerry_common.trials import Outcome, Trials, join_trials, repeats, scored_genomes
+from skerry_server.evolution.archive import undominated
+from skerry_server.evolution.totals import Totals
+
+_SHARE = 0.1  # Of the run's steps, for all of this.
+_HEAT = 3  # Episodes in the first heat. Each later one doubles the count.
+_MOST_EPISODES = 48
+_SIZES = 5000, 2000, 500, 200, 100, 50, 20  # Links.
+_RUNGS = 3
+_LESSON = 1_500, 24_000  # The least and the most steps to imitate on.
+
+
+def finalists(
+    totals: Totals, claimed: bool, seed: int
+) -> Generator[Trials, Outcome, tuple[Candidate, list[Candidate]]]:
+    """The result, and the best of each size. A champion that reached the goal keeps its title."""
+    champion, front, spec = totals.champion, totals.front, totals.spec
+    assert champion
+    steps, rivals = _SHARE * totals.steps, [champion.genome]
+    if totals.noisy and not claimed:
+        latest = [report.trained for report in totals.latest.values() if report.trained]
+        rivals += [each for each in latest if each.digest() != champion.genome.digest()]
+        # Doing nothing is hard to beat in some environments.
+        champion, *_ = yield from _play_off(
+            totals, [*rivals, spec.bare_genome()], steps / 3, derive(seed, 0)
+        )
+    sizes = [size for size in _SIZES if 5 * size <= champion.links][:_RUNGS]
+    lesson = int(min(steps / 3 / max(len(sizes), 1), _LESSON[1]))
+    if not sizes or lesson < _LESSON[0]:
+        return champion, [*(each for each in front if each.links < champion.links), champion]
+    trials = repeats(stripped(champion.genome), derive(seed, 1) >> 1, len(sizes))
+    trials.orders = [(Imitate(lesson, size), 1) for size in sizes]
+    outcome = yield trials
+    students = scored_genomes(trials, outcome)
+    rivals = [
+        champion.genome,
+        *(students.take([k]) for k in np.flatnonzero(~np.isnan(outcome.fitness)).tolist()),
+    ]
+    ranked = yield from _play_off(totals, rivals, steps / 3, derive(seed, 2), champion)
+    if not (claimed and (totals.noisy or spec.examined)):
+        champion = ranked[0]
+    smaller = undominated(each for each in [*front, *ranked] if each.links < champion.links)
+    return champion, [*smaller, champion]
+
+
+def _play_off(
+    totals: Totals, rivals: list[Genomes], steps: float, seed: int, holder: Candidate | None = None
+) -> Generator[Trials, Outcome, list[Candidate]]:
+    """Best first. All play the same episodes, until clearly behind or out of steps."""
+    played: list[Doubles] = [np.zeros(0) for _ in rivals]
+    left, count = [*range(len(rivals))], _HEAT if totals.noisy else 1
+    while True:
+        first = (seed >> 1) + len(played[left[0]])
+        outcome = yield join_trials([repeats(rivals[k], first, count) for k in left])
+        for k, fitness in zip(left, outcome.fitness.reshape(-1, count), strict=True):
+            played[k] = np.append(played[k], fitness)
+        left = [k for k in left if not np.isnan(played[k]).any()]
+        left.sort(key=lambda k: (-mean_and_error(played[k])[0], len(rivals[k].links)))
+        left = [k for k in left if k == left[0] or _is_close(played[left[0]] - played[k])]
+        steps -= outcome.steps
+        count = len(played[left[0]]) if left else 0
+        cost = outcome.steps / len(outcome) * count * len(left)
+        if len(left) < 2 or not totals.noisy or cost > steps or 2 * count > _MOST_EPISODES:
+            break
+    behind = [k for k in range(len(rivals)) if k not in left and not np.isnan(played[k]).any()]
+    means = [(rivals[k], mean_and_error(played[k])[0]) for k in left + behind]
+    ranked = [Candidate(genome, mean, totals.spec.sign * mean) for genome, mean in means]
+    assert totals.champion
+    return ranked or [holder or totals.champion]
+
+
+def _is_close(gaps: Doubles) -> bool:
+    gap, error = mean_and_error(gaps)
+    return gap <= 2 * error
