@@ -57,6 +57,7 @@ FORMULAS = {
     Function.BUMP: lambda x, _: 1 / (1 + x * x),
     Function.SWISH: lambda x, _: x * sigmoid(x),
     Function.MEMORY: lambda x, before: math.tanh(x) + (1 - abs(math.tanh(x))) * before,
+    Function.CLIP: lambda x, _: min(max(x, -1), 1),
 }
 
 

@@ -32,7 +32,7 @@ TASKS = {
     "sequence": "noise.csv --target y --forecast 1",
 }
 ALGORITHMS = ["auto", "gnarl", "gannag"]
-SHORT = [("auto", "table"), ("gnarl", "simulation"), ("gannag", "function")]
+SHORT = [("auto", "table"), ("gnarl", "simulation"), ("gannag", "function"), ("auto", "gymnasium")]
 ALL = [(algorithm, kind) for algorithm in ALGORITHMS for kind in TASKS]
 
 CURVE = """

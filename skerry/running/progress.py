@@ -69,6 +69,8 @@ class Progress(Watcher):
             fields["neurons"] = str(champion.genome.hidden_counts[0])
             fields["links"] = f"{champion.links:,}"
         fields["evaluations/s"] = f"{self._rate:,.{0 if self._rate >= 100 else 2}f}"
+        if totals.steps:
+            fields["steps"] = f"{totals.steps:,}"
         fields["workers"] = str(len(workers))
         fields["time"] = duration(totals.seconds)
         if (left := totals.seconds_left(run.limits)) is not None:

@@ -12,7 +12,7 @@ from skerry_common.task import FRESH_EPISODES, CutShortError, FinalResult, Task,
 from skerry_common.trials import Outcome, Trials, repeats
 from skerry_server.evolution.champion import ROUNDING
 from skerry_server.evolution.totals import Totals
-from skerry_server.running.controllers import finalists
+from skerry_server.running.controllers import finalists, smallest_solution
 from skerry_server.running.failures import nothing_scored
 from skerry_server.running.loop import Finish, Run
 from skerry_server.running.thinning import thinned
@@ -57,6 +57,13 @@ def _closing(task: Task, totals: Totals, reached: float | None, seed: int) -> Cl
     assert champion
     if spec.rewards:
         champion, front = yield from finalists(totals, reached is not None, seed)
+        if (
+            reached is not None
+            and totals.noisy
+            and not spec.examined
+            and (small := (yield from smallest_solution(task, front, reached, seed)))
+        ):
+            return small
     if reached is not None and not (totals.noisy or spec.examined or spec.training):
         # Compiled trials are nearly free; others may add a quarter to the run.
         trials = totals.evaluations * (1000 if spec.compiled else 1) // 4

@@ -9,16 +9,18 @@ from skerry_common.genome.genomes import Genomes
 from skerry_common.genome.stripping import stripped
 from skerry_common.kernels.random import derive
 from skerry_common.orders import Imitate
-from skerry_common.task import Candidate, mean_and_error
+from skerry_common.task import Candidate, FinalResult, Task, mean_and_error
 from skerry_common.trials import Outcome, Trials, join_trials, repeats, scored_genomes
 from skerry_server.evolution.archive import undominated
 from skerry_server.evolution.totals import Totals
 
 _SHARE = 0.1  # Of the run's steps, for all of this.
+_LEAST = 36_000  # But a short run gets this many, or as many as it took.
+_SURE = 3.0  # Standard errors.
 _HEAT = 3  # Episodes in the first heat. Each later one doubles the count.
 _MOST_EPISODES = 48
-_SIZES = 5000, 2000, 500, 200, 100, 50, 20  # Links.
-_RUNGS = 3
+_SIZES = 5000, 2000, 500, 200, 80, 30, 12  # Links.
+_RUNGS = 4
 _LESSON = 1_500, 24_000  # The least and the most steps to imitate on.
 
 
@@ -28,7 +30,7 @@ def finalists(
     """The result, and the best of each size. A champion that reached the goal keeps its title."""
     champion, front, spec = totals.champion, totals.front, totals.spec
     assert champion
-    steps, rivals = _SHARE * totals.steps, [champion.genome]
+    steps, rivals = max(_SHARE * totals.steps, min(totals.steps, _LEAST)), [champion.genome]
     if totals.noisy and not claimed:
         latest = [report.trained for report in totals.latest.values() if report.trained]
         rivals += [each for each in latest if each.digest() != champion.genome.digest()]
@@ -38,7 +40,7 @@ def finalists(
         )
     sizes = [size for size in _SIZES if 5 * size <= champion.links][:_RUNGS]
     lesson = int(min(steps / 3 / max(len(sizes), 1), _LESSON[1]))
-    if not sizes or lesson < _LESSON[0]:
+    if not (sizes and champion.genome.hidden_counts[0]) or lesson < _LESSON[0]:
         return champion, [*(each for each in front if each.links < champion.links), champion]
     trials = repeats(stripped(champion.genome), derive(seed, 1) >> 1, len(sizes))
     trials.orders = [(Imitate(lesson, size), 1) for size in sizes]
@@ -53,6 +55,24 @@ def finalists(
         champion = ranked[0]
     smaller = undominated(each for each in [*front, *ranked] if each.links < champion.links)
     return champion, [*smaller, champion]
+
+
+def smallest_solution(
+    task: Task, front: list[Candidate], goal: float, seed: int
+) -> Generator[Trials, Outcome, FinalResult | None]:
+    """Under noise: one of the champion's smaller copies, if fresh episodes prove it as well."""
+    hopeful = [
+        each for each in front[:-1] if each.fitness >= goal and 5 * each.links <= front[-1].links
+    ]
+    for attempt, student in enumerate(hopeful[:2]):
+        final = yield from task.conclude(student, [student], True, derive(seed, 3, attempt) >> 1)
+        if (
+            not final.failures
+            and task.spec.sign * final.score - _SURE * (final.standard_error or 0) >= goal
+        ):
+            final.front = front
+            return final
+    return None
 
 
 def _play_off(

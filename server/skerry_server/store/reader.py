@@ -51,13 +51,13 @@ class RunFolder:
 
     def history(self, points: int | None = None) -> list[Generation]:
         """With `points`, each island's first row, and its last in that many parts of the run."""
-        columns, kept = ", ".join(Generation._fields), "1"
+        kept = "1"
         if points:
             kept = f"""generation = 1 OR (generation, island) IN (
                 SELECT max(generation), island FROM history
                 GROUP BY island, generation * {points:d} / (SELECT max(generation) + 1 FROM history)
             )"""
-        rows = self._rows(f"SELECT {columns} FROM history WHERE {kept} ORDER BY generation, island")
+        rows = self._rows(f"SELECT * FROM history WHERE {kept} ORDER BY generation, island")
         return [Generation(*row) for row in rows]
 
     def events(self) -> list[StoredEvent]:

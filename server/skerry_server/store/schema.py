@@ -20,7 +20,7 @@ PRAGMA user_version = {VERSION};
 CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE history (
     generation INTEGER, island INTEGER, evaluations INTEGER, seconds REAL, champion REAL,
-    best REAL, median REAL, neurons INTEGER, links INTEGER, failures INTEGER,
+    best REAL, median REAL, neurons INTEGER, links INTEGER, failures INTEGER, steps INTEGER,
     PRIMARY KEY (generation, island)
 ) WITHOUT ROWID;
 CREATE TABLE events (
@@ -32,7 +32,7 @@ CREATE TABLE checkpoints (id INTEGER, part INTEGER, bytes BLOB, PRIMARY KEY (id,
 
 
 class Generation(NamedTuple):
-    """One brood of one island. Evaluations, seconds and failures are the run's totals."""
+    """One brood of one island. Evaluations, seconds, failures and steps are the run's totals."""
 
     generation: int  # From 1.
     island: int
@@ -44,6 +44,7 @@ class Generation(NamedTuple):
     neurons: int | None
     links: int | None
     failures: int
+    steps: int = 0  # In an environment or a simulation.
 
 
 class BusyError(RunError):

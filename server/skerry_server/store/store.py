@@ -53,6 +53,7 @@ def generation_of(run: Run, report: Report) -> Generation:
         int(champion.genome.hidden_counts[0]) if champion else None,
         champion.links if champion else None,
         totals.failures,
+        totals.steps,
     )
 
 
@@ -131,7 +132,10 @@ class Store(Watcher):
         def change(database: sqlite3.Connection) -> None:
             if self.folder:
                 self._write_state(run, database)
-            database.executemany(f"INSERT INTO history VALUES ({', '.join('?' * 10)})", self._rows)
+            database.executemany(
+                f"INSERT INTO history VALUES ({', '.join('?' * len(Generation._fields))})",
+                self._rows,
+            )
             database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", self._events)
 
         with self._writing:

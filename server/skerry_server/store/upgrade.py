@@ -32,4 +32,6 @@ def upgraded_facts(facts: dict[str, Any]) -> dict[str, Any]:
 def upgrade(database: sqlite3.Connection) -> None:
     """In the transaction that stores the new search."""
     database.execute("DELETE FROM checkpoints")
+    if database.execute("PRAGMA user_version").fetchone()[0] < VERSION:
+        database.execute("ALTER TABLE history ADD COLUMN steps INTEGER DEFAULT 0")
     database.execute(f"PRAGMA user_version = {VERSION}")

@@ -1,11 +1,11 @@
 // The islands' scores over the run.
 
 // What a plot over time may run along: each button's name, and its column of an island's history.
-const TIME_AXES = { evaluations: "evaluations", seconds: "seconds", generations: "generation" };
+const TIME_AXES = { evaluations: "evaluations", steps: "steps", seconds: "seconds", generations: "generation" };
 
 // Offers the axes that this run has. `draw` gets the chosen column, and the layout to go with it.
 function overTime(section, islands, draw) {
-  const names = Object.keys(TIME_AXES).filter((name) => TIME_AXES[name] in islands[0]);
+  const names = Object.keys(TIME_AXES).filter((name) => name !== "steps" || islands[0].steps.at(-1));
   tabs(section, names, (chosen) => draw(TIME_AXES[names[chosen]], {
     xaxis: axis(names[chosen], { rangemode: "tozero", showgrid: false }), uirevision: names[chosen],
   }));

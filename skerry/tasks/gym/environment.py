@@ -29,7 +29,7 @@ try:
 except ModuleNotFoundError:
     raise UserError("This task needs Gymnasium. Run: pip install gymnasium") from None
 
-from skerry.tasks.gym.goals import reward_threshold, time_limit
+from skerry.tasks.gym.goals import reward_threshold, rewards_speed, time_limit
 from skerry.tasks.gym.scaling import forgets, probe, scaled_inputs
 from skerry.tasks.gym.spaces import action_outputs, observation_leaves
 
@@ -118,6 +118,7 @@ def _task(user_code: UserCode, name: str, settings: GymSettings, code: str = "")
                 "gymnasium.utils.env_checker.check_env can say more."
             ) from error
     stated, best = time_limit(environment), reward_threshold(environment, settings.steps)
+    endless = settings.best is None and rewards_speed(environment)
     environment.close()
     user_code.note_own_changes()
     steps = settings.steps or stated or DEFAULT_STEPS
@@ -137,7 +138,7 @@ def _task(user_code: UserCode, name: str, settings: GymSettings, code: str = "")
         interface=interface,
         memory=settings.memory,
         code="foreign" if code else "impure",
-        best=None if best is None else float(best),
+        best=None if best is None or endless else float(best),
         noisy=True if probed.starts_differ else None,
         patience=_PATIENCE_STEPS,
         unit="reward",

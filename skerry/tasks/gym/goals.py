@@ -44,6 +44,11 @@ def reward_threshold(environment: Any, steps: int | None) -> float | None:
     return registered.reward_threshold if holds else None
 
 
+def rewards_speed(environment: Any) -> bool:
+    """Faster is always better, so no score solves it, whatever threshold was once registered."""
+    return hasattr(environment.unwrapped, "_forward_reward_weight")
+
+
 def _is_neutral(wrapper: Any) -> bool:
     return isinstance(wrapper, _NEUTRAL) or type(wrapper).step is gymnasium.Wrapper.step
 

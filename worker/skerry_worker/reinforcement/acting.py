@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_common.arrays import Doubles, Floats, Indices
+from skerry_common.functions import MAX_VALUE
 from skerry_common.genome.genomes import Genomes, offsets
 from skerry_common.genome.weights import Scaling
 from skerry_common.interface import scale_input, scale_output
@@ -20,7 +21,7 @@ from skerry_worker.reinforcement.experience import Experience
 from skerry_worker.training.layout import margin_of
 from skerry_worker.training.losses import exp
 
-_FARTHEST = 50.0  # A scaled input beyond this would only upset the training.
+_FARTHEST = 10.0  # A standardised input beyond this would only upset the training.
 
 
 class Actor(NamedTuple):
@@ -31,6 +32,7 @@ class Actor(NamedTuple):
     spread: Floats  # Of the noise on each output's sum.
     heads: Indices  # Choice h is among outputs heads[h] to heads[h + 1] - 1.
     random: float  # If above 0, the best option is chosen, but for this share. Else by softmax.
+    farthest: float  # Of a scaled input.
     rng: Rng
 
 
@@ -48,8 +50,10 @@ def new_actor(
         center += scaling.center / scale
         scale *= scaling.scale
     tape, sums = (lane_array(rows) if spec.compiled else np.zeros(rows, np.float32) for _ in "ab")
-    rng = np.array([seed], np.uint64)
-    return Actor(wire(genome), tape, sums, ends, spread, heads_of(spec), float(random), rng)
+    rng, farthest = np.array([seed], np.uint64), _FARTHEST if scaling else MAX_VALUE
+    return Actor(
+        wire(genome), tape, sums, ends, spread, heads_of(spec), float(random), farthest, rng
+    )
 
 
 def heads_of(spec: TaskSpec) -> Indices:
@@ -66,7 +70,7 @@ def observe(actor: Actor, cells: Floats, column: int, k: int, raw: float) -> Non
     """`cells` is the flat tape."""
     value = scale_input(raw, actor.ends[CENTER, k], actor.ends[SCALE, k])
     now = len(actor.tape) - actor.wiring.neurons
-    cells[_at(column, now + k, actor.tape)] = min(max(value, -_FARTHEST), _FARTHEST)
+    cells[_at(column, now + k, actor.tape)] = min(max(value, -actor.farthest), actor.farthest)
 
 
 @inline

@@ -66,7 +66,9 @@ def _trained(
         student.train(experience, starts, rng, 1 - done / passes)
         if excess > 0:
             left = max(1 - (done + 1) / passes / PRUNED_BY, 0)
-            student.prune(keep + int(excess * left * left * left))
+            # Adam's second moments stand for the curvature, as in optimal brain damage.
+            curvature = student.squares()[: len(genome.links)]
+            student.prune(keep + int(excess * left * left * left), curvature)
     return stripped(student.genome())
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from skerry_common.arrays import Doubles
 from skerry_common.genome.ageing import plasticity
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.lanes import lane_array
@@ -34,11 +35,12 @@ class Parameters:
             np.ones(3),
         )
 
-    def prune(self, count: int) -> None:
+    def prune(self, count: int, curvature: Doubles | float = 1.0) -> None:
         """Keep that many links: those whose loss would hurt most, and old ones before young."""
         layout, learner = self.layout, self.learner
         weights = from_parameters(layout, learner.weights)[0]
         worth = np.abs(weights, dtype=np.float64) / np.square(self._plasticity, dtype=np.float64)
+        worth *= np.sqrt(curvature)
         worth[~self._kept] = -1
         # Unlike its places, the value at a rank is the same whichever way NumPy finds it.
         bar = np.partition(worth, -count)[-count]
