@@ -21,9 +21,9 @@ PEER_SEEDS = range(3)
 PEERS = {"pycma": partial(pycma, hidden=8), "neat-python": neat_python}
 
 
-def task_of(problem):
+def task_of(problem, error=None):
     ends = {"inputs": problem.inputs, "outputs": problem.outputs}
-    return skerry.task(**ends, memory=problem.memory, minimize=True)(problem.error)
+    return skerry.task(**ends, memory=problem.memory, minimize=True)(error or problem.error)
 
 
 def ours(problem, seed, settings):

@@ -27,7 +27,7 @@ from skerry_common.genome.genomes import (
 from skerry_common.interface import Interface
 from skerry_common.network.spaces import neurons_for
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 256 * 2**20
 MAX_MEMORY = 2**26  # Neurons times the longest delay: the values that a step must keep.
 

@@ -196,7 +196,7 @@ def epoch(
         _forward(net, experience)
         for step in range(net.frames):
             _errors(net, loss, experience, step)
-        backward_pass(net.layout, net.weights, net.tapes, net.frames, net.learner.gradient)
+        backward_pass(net.layout, net.weights, net.tapes, net.frames, net.learner.gradient, True)
         if (tile + 1) % batch == 0:
             _step(net.learner, loss, scale, heat)
 

@@ -20,9 +20,9 @@ from skerry_worker.reinforcement.epochs import IMITATION
 from skerry_worker.reinforcement.experience import Experience
 from skerry_worker.reinforcement.student import Student
 
-_RATE = 3e-3
+_RATE = 6e-3
 _ROUNDS = 3
-_PASSES = 120, 60  # Over what it has seen: in the first round, and in each later one.
+_PASSES = 200, 60  # Over what it has seen: in the first round, and in each later one.
 
 Explore = Callable[[Genomes, Scaling | None, int], Experience]
 

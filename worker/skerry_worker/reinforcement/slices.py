@@ -23,7 +23,7 @@ from skerry_worker.reinforcement.imitation import imitated
 from skerry_worker.reinforcement.policy import improved, log_spread
 from skerry_worker.reinforcement.values import updated
 
-_WOBBLE = 0.1  # In imitation: the spread of actions, or the share of random choices.
+_WOBBLE = 0.2  # In imitation: the spread of actions, or the share of random choices.
 
 # Its arguments: the genome, its actor, the steps after which no episode begins and none goes on,
 # and a seed.

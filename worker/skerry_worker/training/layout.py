@@ -32,7 +32,7 @@ class Layout(NamedTuple):
 class Tapes(NamedTuple):
     values: Floats
     deltas: Floats  # Each neuron's sum, until the backward pass puts the loss's slope by it there.
-    errors: Floats  # The loss's slope by each output's sum, frame after frame.
+    errors: Floats  # The loss's slope by each output, frame after frame.
     carried: Floats  # What each memory neuron hands back to its step before.
     partials: Floats
 

@@ -105,15 +105,25 @@ def _fill_group(tapes: Tapes, gradient: Floats, parameter: int) -> None:
 
 @inline
 def _backward_frame(
-    layout: Layout, weights: Floats, tapes: Tapes, now: int, step: int, gradient: Floats
+    layout: Layout,
+    weights: Floats,
+    tapes: Tapes,
+    now: int,
+    step: int,
+    gradient: Floats,
+    by_sums: bool,
 ) -> None:
     """Add this frame's share to the gradient. All later frames must be done."""
     first, first_output = 0, layout.neurons - layout.outputs
     for neuron in range(layout.neurons - 1, layout.inputs - 1, -1):
-        error = _gather(layout, weights, tapes, now, neuron, first, gradient, lane(0.0), False)
-        delta = _delta(layout, tapes, now, neuron, error)
+        own = lane(0.0)
         if neuron >= first_output:
-            delta += load(tapes.errors, step * layout.outputs + neuron - first_output)
+            own = load(tapes.errors, step * layout.outputs + neuron - first_output)
+        error = lane(0.0) if by_sums else own
+        error = _gather(layout, weights, tapes, now, neuron, first, gradient, error, False)
+        delta = _delta(layout, tapes, now, neuron, error)
+        if by_sums:
+            delta += own
         store(tapes.deltas, now + neuron, clip(delta, MAX_DELTA))
         first += layout.fan_out[np.uint32(neuron)]
     for neuron in range(layout.inputs - 1, -1, -1):
@@ -128,8 +138,9 @@ def _backward_frame(
 
 @inline
 def backward_pass(
-    layout: Layout, weights: Floats, tapes: Tapes, steps: int, gradient: Floats
+    layout: Layout, weights: Floats, tapes: Tapes, steps: int, gradient: Floats, by_sums: bool
 ) -> None:
+    """The errors are slopes by the outputs' values, or else `by_sums`."""
     now = layout.margin + steps * layout.neurons
     for row in range(layout.margin):
         store(tapes.deltas, now + row, 0.0)
@@ -137,4 +148,4 @@ def backward_pass(
         store(tapes.carried, row, 0.0)
     for step in range(steps - 1, -1, -1):
         now -= layout.neurons
-        _backward_frame(layout, weights, tapes, now, step, gradient)
+        _backward_frame(layout, weights, tapes, now, step, gradient, by_sums)

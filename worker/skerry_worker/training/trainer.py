@@ -50,7 +50,7 @@ def _backpropagate(
         outputs, errors = now - layout.outputs, step * layout.outputs
         for head in range(len(data.classifies)):
             loss += compare(data, frame, head, tapes.values, outputs, tapes.errors, errors)
-    backward_pass(layout, weights, tapes, steps, gradient)
+    backward_pass(layout, weights, tapes, steps, gradient, False)
     return lane_sum(loss)
 
 

@@ -89,7 +89,8 @@ class Surrogate(Search, kw_only=True):
         fitness = np.where(np.isnan(outcome.fitness), -np.inf, outcome.fitness)[:_FITS]
         if self.spec.noisy and self.genome:
             self.fitness = 0.0
-            fitness = np.array([-model.change(each) for each in outputs[:_FITS]]) + 0 * fitness
+            modelled = [-model.change(each) for each in outputs[:_FITS]]
+            fitness = np.where(fitness > -np.inf, modelled, -np.inf)
         chosen = int(fitness[:2].argmax())
         plain = max(fitness[chosen], self.fitness)
         if len(fitness) == _FITS and fitness[2] - plain > 0.5 * (plain - self.fitness):
