@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from skerry.exporting.formats import export
     from skerry.loading import load
     from skerry.running.result import Result
+    from skerry.series.future import forecast
     from skerry.tasks.function import task
     from skerry.tasks.simulation import simulation
     from skerry_common.network.network import Network
@@ -27,6 +28,7 @@ __all__ = [
     "__version__",
     "evolve",
     "export",
+    "forecast",
     "grow",
     "load",
     "resume",
@@ -42,6 +44,7 @@ _HOMES = {
     "Result": "skerry.running.result",
     "evolve": "skerry.api",
     "export": "skerry.exporting.formats",
+    "forecast": "skerry.series.future",
     "grow": "skerry.api",
     "load": "skerry.loading",
     "resume": "skerry.api",

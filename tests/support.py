@@ -7,7 +7,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from skerry_common.arrays import LINK
-from skerry_common.functions import REMEMBERS, Function
+from skerry_common.functions import REMEMBERS, WIDE, Function
 from skerry_common.genome.genomes import layer, single
 from skerry_common.interface import Input, Interface, Output
 from skerry_common.network.network import Network
@@ -21,7 +21,8 @@ def random_genome(seed, inputs=3, outputs=2, hidden=5, links=25, longest_delay=2
     rng = np.random.default_rng(seed)
     middle = layer(hidden, 0.5, Function.TANH)
     middle["x"] = rng.choice([0.2, 0.4, 0.6, 0.8], hidden)
-    middle["function"] = rng.choice(np.flatnonzero(~REMEMBERS | (longest_delay > 0)), hidden)
+    usual = [f for f in Function if f not in WIDE and (longest_delay or not REMEMBERS[f])]
+    middle["function"] = rng.choice(usual, hidden)
     ends = layer(inputs, 0, Function.IDENTITY), layer(outputs, 1, Function.TANH)
     neurons = np.concatenate([ends[0], middle, ends[1]])
     neurons["bias"][inputs:] = rng.normal(0, 0.5, hidden + outputs)
@@ -58,6 +59,8 @@ FORMULAS = {
     Function.SWISH: lambda x, _: x * sigmoid(x),
     Function.MEMORY: lambda x, before: math.tanh(x) + (1 - abs(math.tanh(x))) * before,
     Function.CLIP: lambda x, _: min(max(x, -1), 1),
+    Function.LOG: lambda x, _: math.log(max(x, 2**-63)),
+    Function.EXP: lambda x, _: math.exp(min(max(x, -44), 20.7)),
 }
 
 

@@ -90,7 +90,10 @@ def for_tables():
 
 
 def for_series():
-    frame = write(demand(), "demand.csv", "recent.csv", "later.csv")
+    frame = write(demand(), "demand.csv", "later.csv")
+    dates = np.datetime64("2024-01-01") + np.arange(300)
+    sales = {"date": dates, "holiday": np.arange(300) % 9 // 8, "price": frame["Temperature"]}
+    write(pl.DataFrame(sales | {"units": frame["Demand"]}), "sales.csv")
     steps = table({"gesture": [*"aaaabbbb"]}, 240, recording=np.arange(240) // 4)
     write(steps, "gestures.csv", "new.csv")
     sequences = list(steps["width", "height"].to_numpy().reshape(60, 4, 2))

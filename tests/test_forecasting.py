@@ -122,10 +122,10 @@ def test_test_rows_steer_neither_scaling_nor_seasons_nor_the_search():
 
 def test_validation_rows_do_not_reach_the_training_targets():
     task = resolve_task(shop(), {"target": "sales", "forecast": 5})
-    training, validation, test = task.rows
+    training, validation, test = map(np.flatnonzero, task.counted)
 
-    assert (training.max() + 5, validation.min(), validation.max() + 5) == (419, 419, 539)
-    assert test.min() == 539
+    assert (training.max() + 5, validation.min() + 5, validation.max() + 5) == (419, 420, 539)
+    assert test.min() + 5 == 540
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "gnarl", "gannag"])
@@ -178,7 +178,7 @@ def test_the_linear_part_is_solved_for():
     for noise in rng.normal(size=20_000):
         values.append(1.2 * values[-1] - 0.5 * values[-2] + noise)
     task = resolve_task(values, {"forecast": 1})
-    genome = with_taps(repeating(task.spec), 0, [(0, 1), (0, 2)])
+    genome = with_taps(repeating(task.spec), [[(0, 1), (0, 2)]])
 
     solved = task.evaluate(alike(genome, 0, Train(1, Recipe()))).genomes
 
@@ -200,7 +200,11 @@ def test_every_plan_is_legal_and_a_committee_forecasts_the_mean(task):
     planner, known = ForecastPlanner(rng, Budget(spec, 120, 2e6)), []
     for k in range(60):
         parent = known[rng.integers(k)] if k else None
-        plan = planner.offspring(parent, known[0]) if k % 4 else planner.linear(parent)
+        plan = (
+            planner.offspring(parent, known[0])
+            if k % 4
+            else planner.linear(parent.genome if k else repeating(spec), parent)
+        )
         check_genomes(plan.genome, spec.inputs, spec.outputs)
         genome = task.evaluate(
             alike(plan.genome, k, Train(25, Recipe(), keep=plan.order.keep))
@@ -220,7 +224,7 @@ def test_every_plan_is_legal_and_a_committee_forecasts_the_mean(task):
 
 def test_most_nonlinear_models_keep_the_linear_model_and_some_only_the_last_value(task):
     bank = Bank(task.spec.interface, task.spec.examples.history)
-    lags = with_taps(bank.opened(repeating(task.spec)), 0, [(0, delay) for delay in range(30)])
+    lags = with_taps(bank.opened(repeating(task.spec)), [[(0, delay) for delay in range(30)]])
     base = Member(bank.closed(lags), 0.0, Train(1, Recipe()))
     planner = ForecastPlanner(np.random.default_rng(0), Budget(task.spec, 500, 2e6))
 

@@ -45,8 +45,8 @@ def test_a_forecast_needs_values_in_every_column_and_every_series(tmp_path):
 
     assert (done.returncode, done.stdout) == (2, "")
     assert "no values in column 'units'" in done.stderr
-    with pytest.raises(skerry.UserError, match="no values in column 'temp'"):
-        result.network.predict({"temp": [None, None], "units": [1300, 1310]})
+    with pytest.raises(skerry.UserError, match="no values in column 'units'"):
+        result.network.predict({"temp": [20, 21], "units": [None, None]})
 
 
 def test_clock_times_with_dots_tell_the_rows_of_a_day_apart():
@@ -144,7 +144,7 @@ def test_the_sequences_of_a_group_stay_on_one_side(as_pair):
 def test_the_series_of_a_group_stay_on_one_side(settings):
     task = forecast(windows(), "level", group="person", **settings)
 
-    people = [{*np.floor(task.series.raw[rows, 0])} for rows in task.rows]
+    people = [{*np.floor(task.series.raw[rows, 0])} for (rows,) in task.counted]
     assert sorted(person for side in people for person in side) == [*range(20)]
     assert all(people) and [*task.spec.interface.input_columns()] == ["level"]
 

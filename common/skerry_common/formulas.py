@@ -5,6 +5,7 @@ Every operation is exactly rounded, so each translation can give the very same b
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 T = TypeVar("T")
@@ -31,6 +32,14 @@ class Term:
     __add__, __sub__, __mul__, __truediv__ = map(_applying, INFIX)
     __radd__, __rsub__, __rmul__, __rtruediv__ = (_applying(o, True) for o in INFIX)
     __abs__ = _applying("abs")
+
+    @cached_property
+    def _hash(self) -> int:
+        """Kept, since a term that reads another twice at each level is large as a tree."""
+        return hash((self.operation, self.operands))
+
+    def __hash__(self) -> int:
+        return self._hash
 
     def translated(self, emit: Callable[..., T], look_up: Callable[[str], T]) -> T:
         """`emit(operation, *operands)` is called once for each distinct step, in order."""

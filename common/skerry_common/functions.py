@@ -21,6 +21,7 @@ from skerry_common.formulas import (
 )
 
 MAX_VALUE = 1e9  # No input or activation is larger.
+_LOG_2, _ROOT_2 = 0.6931471805599453, 1.4142135623730951
 _TANH_REACH = 4.96  # The approximant passes 1 a little beyond this.
 
 # A neuron's sum, its value, its value a step ago, and the slope of the loss by its value.
@@ -37,6 +38,31 @@ def tanh(x: Term) -> Term:
     s = x * x
     above = x * fma(s, fma(s, s + 378.0, 17325.0), 135135.0)
     return above / fma(s, fma(s, fma(s, 28.0, 3150.0), 62370.0), 135135.0)
+
+
+def _log(x: Term) -> Term:
+    """Halving brings x between 1 and 2. Nothing counts as less than 2 ** -63."""
+    x = minimum(maximum(x, 2.0**-63), MAX_VALUE) * 2.0**63
+    twos = x * 0.0 - 62.5
+    for k in 64, 32, 16, 8, 4, 2, 1:
+        x, twos = if_above(x, 2.0**k, x * 2.0**-k, x), if_above(x, 2.0**k, twos + k, twos)
+    z = (x - _ROOT_2) / (x + _ROOT_2)
+    s = z * z
+    return fma(twos, _LOG_2, z * fma(s, fma(s, fma(s, 2 / 7, 2 / 5), 2 / 3), 2.0))
+
+
+def _exp(x: Term) -> Term:
+    """From exp(-44) to just under MAX_VALUE. Powers of 2 leave a rest of at most log 2."""
+    rest = abs(x := minimum(maximum(x, -44.0), 20.7))
+    power = rest * 0.0 + _ROOT_2
+    for k in 32, 16, 8, 4, 2, 1:
+        step = k * _LOG_2
+        power = if_above(rest, step, power * 2.0**k, power)
+        rest = if_above(rest, step, rest - step, rest)
+    r = rest - _LOG_2 / 2
+    series = fma(r, fma(r, fma(r, fma(r, 1 / 720, 1 / 120), 1 / 24), 1 / 6), 0.5)
+    value = power * fma(r, fma(r, series, 1.0), 1.0)
+    return if_above(x, 0.0, value, 1.0 / value)
 
 
 _X = clip(SUM, MAX_VALUE)
@@ -65,6 +91,8 @@ class Function(IntEnum):
         ERROR * _KEPT,
     )
     CLIP = clip(SUM, 1.0), ERROR * if_above(abs(SUM), 1.0, 0.0, 1.0), "#3a7bd5"
+    LOG = _log(SUM), ERROR * if_above(SUM, 1e-3, 1.0 / maximum(SUM, 1e-3), 0.0), "#2f8fbf"
+    EXP = _exp(SUM), ERROR * VALUE, "#c2553a"
 
     formula: Term
     by_sum: Term
@@ -83,6 +111,8 @@ class Function(IntEnum):
         return _in_numpy()(self, total, before)
 
 
+# These span too many powers of ten for mutation to draw, or for integers to hold.
+WIDE = Function.LOG, Function.EXP
 REMEMBERS = np.array([each.by_before is not None for each in Function])
 
 

@@ -1,5 +1,6 @@
 """What a network's input and output neurons mean, in the user's terms."""
 
+from itertools import cycle
 from typing import Annotated, Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from skerry_common.functions import MAX_VALUE
 from skerry_common.kernels.compiling import inline
 
 Count = Annotated[int, Meta(ge=1, le=100_000)]
+CalendarPart = Literal["hour", "weekday", "day", "month"]
 Label = str | bool | int | float
 Codes = tuple[tuple[str, float], ...]  # A column, and a number there that stands for no value.
 
@@ -77,6 +79,24 @@ class Timeline(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     spacing: Annotated[float, Meta(ge=0)] = 0.0  # Of steps, in days for dates; 0 if uneven.
     season: Annotated[int, Meta(ge=0, le=10**9)] = 0  # In steps, for the score's baseline.
     more_ids: tuple[str, ...] = ()  # Columns that tell sequences apart together with `id`.
+    first: Annotated[int, Meta(ge=0, le=100_000)] = 0  # Of a range of steps, up to `forecast`.
+    # Columns whose inputs hold the value that lies `forecast` steps ahead; and the parts of the
+    # calendar that further inputs hold for that step.
+    known: tuple[str, ...] = ()
+    calendar: tuple[CalendarPart, ...] = ()
+    # By output: half of an 80% interval, over the series' usual change. Other levels follow from
+    # the normal quantiles, to the power of `tails`.
+    spreads: tuple[Annotated[float, Meta(ge=0)], ...] = ()
+    tails: Annotated[float, Meta(ge=0, le=10)] = 1.0
+
+    @property
+    def steps(self) -> range:
+        return range(min(self.first or self.forecast, self.forecast), self.forecast + 1)
+
+    @property
+    def calendar_columns(self) -> dict[str, CalendarPart]:
+        """By the name of its inputs, each part of the calendar."""
+        return {f"{' '.join(self.time[:1])} {part}": part for part in self.calendar}
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -98,6 +118,18 @@ class Interface(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
     @property
     def forecast(self) -> int:
         return self.timeline.forecast if self.timeline else 0
+
+    def forecasts(self) -> list[tuple[str, int]]:
+        """For each output of a forecaster, its column and its step. In a range, the outputs of
+        `y` are named `y+1`, `y+2` and so on."""
+        timeline = self.timeline or Timeline()
+        pairs = zip(self.outputs, cycle(timeline.steps))
+        return [(o.name.removesuffix(f"+{k}" * bool(timeline.first)), k) for o, k in pairs]
+
+    def given_columns(self) -> dict[str, str]:
+        """The `input_columns` that the data must have: all but the calendar."""
+        made = self.timeline.calendar_columns if self.timeline else {}
+        return {name: kind for name, kind in self.input_columns().items() if name not in made}
 
     def scaling(self) -> Doubles:
         """Center, scale and squash, a row for each input and then for each output."""

@@ -43,7 +43,8 @@ def with_strongest_columns(genome: Genomes, places: Indices, count: int) -> Geno
 
 def without_unused(genome: Genomes, interface: Interface) -> tuple[Genomes, Interface]:
     """The same outputs from fewer inputs. At least one column stays, as do a forecast's targets."""
-    genome, gone = stripped(genome), {*unused_columns(genome, interface)} - {*interface.targets()}
+    genome, gone = stripped(genome), {*unused_columns(genome, interface)}
+    gone -= {name for name, _ in interface.forecasts()}
     if len(gone) == len(interface.input_columns()):
         gone.remove(interface.inputs[0].name)
     kept = np.ones(len(genome.neurons), np.bool_)

@@ -112,6 +112,7 @@ class FinalResult(Struct):
     remarks: list[str] = []  # Lines for the closing summary.
     exhibit: dict[str, Any] = {}  # Plain JSON values for the report, such as a confusion matrix.
     failures: int = 0  # Among the fresh episodes.
+    interface: Interface | None = None  # If it has more to say than the task's.
 
 
 class CutShortError(Exception):

@@ -20,6 +20,9 @@ class History(Struct, frozen=True):
     seasons: tuple[int, ...] = ()
     gains: tuple[float, ...] = ()  # Of its filters, for each to have a spread of 1.
     reach: int = 0  # The longest delay that the series can support.
+    smoothed: tuple[int, ...] = ()  # The seasons that have a smoother; 1 is none.
+    positive: tuple[int, ...] = ()  # The targets' inputs that also have one on their logarithm.
+    unlike: bool = False  # Whether the series differ in scale, so that a network must ignore it.
 
 
 class Training(Struct, frozen=True):

@@ -37,6 +37,21 @@ def predict(
         write_csv(predict_table(net, table.with_empty_rows(), probabilities), sys.stdout.buffer)
 
 
+def forecast(
+    network: NetworkPath,
+    data: Annotated[str, typer.Argument(metavar="DATA", help="The series so far.")],
+    level: Annotated[
+        float, typer.Option(metavar="PERCENT", help="How many outcomes an interval should hold.")
+    ] = 80,
+    settings: TaskSettings = None,
+) -> None:
+    """Print the steps after the end of each series, with intervals, as CSV."""
+    from skerry.series.future import future_of
+    from skerry.tables.applying import write_csv
+
+    write_csv(future_of(_load(network), data, level, _task_settings(settings)), sys.stdout.buffer)
+
+
 def score(
     network: NetworkPath,
     task: TaskName,

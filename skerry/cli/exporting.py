@@ -41,7 +41,8 @@ def export(
     """Write a network in a form that runs without skerry."""
     from skerry.configuring import assignments
     from skerry.exporting import formats
-    from skerry.exporting.columns import columns_of
+    from skerry.exporting.columns import columns_of, inputs_ahead
+    from skerry.wording import some_names
 
     net = formats.export(
         *(network, out),
@@ -62,4 +63,8 @@ def export(
         scales = scales_of(net, columns)
         names = [f"{name} {each}".rstrip() for name, each in zip(names, scales, strict=True)]
     listed = ", ".join(names[:12]) + ", ..." * (len(names) > 12)
-    print(f"It takes {len(names)} inputs, in this order: {listed}", file=sys.stderr)
+    count = f"{len(names)} inputs, in this order" if len(names) > 1 else "one input"
+    print(f"It takes {count}: {listed}", file=sys.stderr)
+    if ahead := inputs_ahead(net.interface):
+        steps = net.interface.forecast
+        print(f"Give {some_names(ahead)} the value that lies {steps} steps ahead.", file=sys.stderr)

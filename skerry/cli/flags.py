@@ -23,7 +23,7 @@ TABLE: Flags = {
     "ignore": (list[str], "COLUMN", "A column to leave out."),
 }
 SERIES: Flags = {
-    "forecast": (int, "STEPS", "Predict the target this many rows ahead, from the past."),
+    "forecast": (str, "STEPS", "Predict the target this many rows ahead, or for a range: 1..24."),
     "sequence": (list[str], "COLUMN", "A column that tells series or labelled sequences apart."),
 }
 LIMITS: Flags = {

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from skerry.cli.applying import predict, score
+from skerry.cli.applying import forecast, predict, score
 from skerry.cli.cluster import status, worker
 from skerry.cli.evolving import grow, resume, run, server
 from skerry.cli.exporting import export
@@ -22,7 +22,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in run, server, resume, grow, worker, status, predict, score, report, watch, export:
+_SEARCHING = run, server, resume, grow, worker, status
+for command in *_SEARCHING, predict, forecast, score, report, watch, export:
     app.command(cls=OnceEach)(command)
 
 

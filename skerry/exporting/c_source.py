@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skerry.exporting.columns import MAX_FLOAT, Columns
+from skerry.exporting.columns import MAX_FLOAT, Columns, inputs_ahead
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import offsets
 from skerry_common.network.network import Network
@@ -82,7 +82,7 @@ def check_prefix(prefix: str) -> None:
 
 def filled(template: str, network: Network, columns: Columns, prefix: str, **values: object) -> str:
     """The values may name the prefix too, as ${p} and ${P}."""
-    outputs, folder = network.interface.outputs, files(__package__)
+    interface, outputs, folder = network.interface, network.interface.outputs, files(__package__)
     facts = {
         "p": prefix,
         "P": prefix.upper(),
@@ -92,6 +92,10 @@ def filled(template: str, network: Network, columns: Columns, prefix: str, **val
         "inputs": len(columns.names),
         "outputs": len(outputs),
         "test_steps": TEST_STEPS,
+        "ahead": "".join(
+            f" * Give {string(name)} the value that lies {interface.forecast} steps ahead.\n"
+            for name in inputs_ahead(interface)
+        ),
         "input_names": listed(map(string, columns.names)),
         "output_names": listed(string(each.name) for each in outputs),
         "labels": listed(string("" if each.label is None else str(each.label)) for each in outputs),

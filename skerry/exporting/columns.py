@@ -9,7 +9,7 @@ import numpy as np
 from skerry_common.arrays import Doubles
 from skerry_common.columns.rows import spell
 from skerry_common.errors import UserError
-from skerry_common.interface import Input, Interface, Output
+from skerry_common.interface import Input, Interface, Output, Timeline
 
 log = logging.getLogger("skerry")
 VALUE, IS_MISSING = -1, -2  # How a neuron reads its column, if not as a test for one category.
@@ -72,6 +72,13 @@ def columns_of(interface: Interface) -> Columns:
         [gaps.get(name, []) for name in names],
         [offsets.get(name, 0.0) for name in names],
     )
+
+
+def inputs_ahead(interface: Interface) -> list[str]:
+    """The columns that a forecaster takes from the last step that it forecasts."""
+    timeline = interface.timeline or Timeline()
+    known = {*timeline.known, *timeline.calendar_columns}
+    return [name for name in interface.input_columns() if name in known]
 
 
 def made_up_rows(

@@ -20,6 +20,7 @@ def to_python(network: Network, whole: Interface | None = None) -> str:
     """`whole` has the unused columns too, which rows without names may still hold."""
     genome, interface = network.genome, network.interface
     plan, scaling = stages_of(genome, interface.forecast > 0), interface.scaling()
+    known = interface.timeline.known if interface.timeline else ()
     values = columns_of(interface)._asdict() | {
         "with_unused": columns_of(whole or interface).names,
         "targets": interface.targets(),
@@ -33,6 +34,7 @@ def to_python(network: Network, whole: Interface | None = None) -> str:
         "consecutive": interface.timeline is not None,
         "remembers": bool(has_memory(stripped(genome))),
         "forecast": interface.forecast,
+        "ahead": [k for k, name in enumerate(columns_of(interface).names) if name in known],
         "keys": interface.timeline.keys if interface.timeline else (),
         "width": len(plan.next_state) + len(genome.neurons),
         "most": MAX_VALUE,

@@ -200,7 +200,7 @@ def _deliver(
 ) -> Result:
     totals, limits = finish.totals, options.limits
     result = Result(
-        network=Network(final.genome, task.spec.interface),
+        network=Network(final.genome, final.interface or task.spec.interface),
         score=final.score,
         standard_error=final.standard_error,
         solved=totals.solved(limits),

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from skerry.series.forecast import in_steps
-from skerry.series.layout import Layout, key_columns, lay_out, with_gaps
+from skerry.series.layout import Layout, key_columns, lay_out, step_times, with_gaps
 from skerry.series.sequences import last_labels
 from skerry.tables.applying import TableScore, mention_unknown, predict_rows, score_predictions
 from skerry.tables.categories import to_array
@@ -15,13 +16,16 @@ from skerry.tables.encoding import as_arrays, input_columns, locate_columns
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import ScoreOptions
 from skerry.tables.weights import read_weights, weight_column
+from skerry_common.arrays import Doubles
 from skerry_common.columns.encoding import raw_inputs, require_values
+from skerry_common.columns.known import with_future
 from skerry_common.columns.rows import Column
 from skerry_common.errors import UserError
 from skerry_common.filters import settling_rows
 from skerry_common.interface import Timeline
 from skerry_common.network.network import Network
 from skerry_worker.series.series import Series, describe_baselines
+from skerry_worker.training.metrics import Metric, metric_of
 
 log = logging.getLogger("skerry")
 
@@ -32,6 +36,12 @@ def predict_series(network: Network, table: Table, probabilities: bool) -> dict[
     lines, table = table.with_empty_rows().rows, with_gaps(table, timeline)
     rows = (table.rows.searchsorted(lines, "right") - 1).clip(0)  # An empty one repeats the last.
     layout, results = _predictions(network, table, probabilities)
+    if known := [name for name in timeline.known if name in network.interface.input_columns()]:
+        log.info(
+            "In the last %s rows of a series the future of %r is not known, so its last value "
+            "stands in. Add rows for those steps, with an empty target.",
+            *(timeline.forecast, known[0]),
+        )
     results = {name: column[layout.step[rows]] for name, column in results.items()}
     for name, ids in key_columns(table, timeline).items():
         typed = table.spelled.get(ids.name, ids)
@@ -56,32 +66,51 @@ def score_forecasts(
     network: Network, table: Table, options: ScoreOptions
 ) -> tuple[dict[str, Any], str]:
     """Of every forecast whose outcome is in the table; and words for what that rests on."""
-    read = network.interface.input_columns()
-    if lacking := [name for name in network.interface.targets() if read.get(name) != "number"]:
+    interface, read = network.interface, network.interface.input_columns()
+    if lacking := [name for name, _ in interface.forecasts() if read.get(name) != "number"]:
         raise UserError(
             f"The network forecasts {lacking[0]!r} without reading it, so there is nothing to "
             "score against. Use skerry predict."
         )
-    layout, columns = _steps(network, with_gaps(table, network.interface.timeline or Timeline()))
-    raw = np.column_stack([*raw_inputs(network.interface, as_arrays(columns))])
-    series = Series(network.interface, raw, layout.start)
-    rows = np.flatnonzero(~np.isnan(series.truth).all(axis=0))
-    if not len(rows):
+    if options.weight is not None:
+        raise UserError("A forecast does not take task.weight. Leave it out.")
+    metric = metric_of(replace(interface, metric=options.metric or interface.metric)) or Metric.RMSE
+    series = read_series(network, with_gaps(table, interface.timeline or Timeline()))[1]
+    if not (counted := ~np.isnan(series.truth)).any():
         raise UserError(
             f"{table.name} ends before any forecast comes true. Add rows, or use skerry predict."
         )
-    forecasts = series.in_units(network.predictor.outputs(raw, layout.start))
+    forecasts, count = forecasts_of(network, series), int(counted.any(axis=0).sum())
     result: dict[str, Any] = {
-        "score": series.rmse(forecasts, rows),
-        "unit": "RMSE",
-        "rows": len(rows),
+        "score": series.score(forecasts, counted, metric),
+        "unit": metric.unit,
+        "rows": count,
     }
-    if len(later := rows[rows - series.first[rows] >= settling_rows(network.genome)]):
-        result["settled_score"] = series.rmse(forecasts, later)
-    result |= series.baselines(rows)
+    ages = np.arange(len(series.raw)) - series.first
+    if (later := counted & (ages >= settling_rows(network.genome))).any():
+        result["settled_score"] = series.score(forecasts, later, metric)
+    result |= series.baselines(counted, metric)
     settled = result.get("settled_score")
     words = "" if settled is None else f", and {settled:.5g} once the memory has filled"
-    return result, f"on {result['rows']:,} forecasts{words}. {describe_baselines(result)}"
+    return result, f"on the forecasts made at {count:,} rows{words}. {describe_baselines(result)}"
+
+
+def read_series(network: Network, table: Table) -> tuple[Layout, Series]:
+    """As a forecaster takes it."""
+    interface, (layout, columns) = network.interface, _steps(network, table)
+    rows = as_arrays(columns)
+    for name in {name for name, _ in interface.forecasts()} & {*rows}:
+        for steps in np.split(np.arange(len(layout.row)), layout.start[1:-1]):
+            where = f"The series from row {table.rows[layout.row[steps[0]]]} of {table.name}"
+            if rows[name].dtype == float:
+                require_values(name, rows[name][steps], where)
+    raw = np.column_stack([*raw_inputs(interface, rows)])
+    raw = with_future(interface, raw, layout.start, step_times(layout))
+    return layout, Series(interface, raw, layout.start)
+
+
+def forecasts_of(network: Network, series: Series) -> Doubles:
+    return series.in_units(network.predictor.outputs(series.raw, series.start))
 
 
 def _steps(network: Network, table: Table) -> tuple[Layout, dict[str, pl.Series]]:
@@ -96,15 +125,12 @@ def _steps(network: Network, table: Table) -> tuple[Layout, dict[str, pl.Series]
 def _predictions(
     network: Network, table: Table, probabilities: bool
 ) -> tuple[Layout, dict[str, Column]]:
+    if network.interface.forecast and not probabilities:
+        layout, series = read_series(network, table)
+        names = [each.name for each in network.interface.outputs]
+        return layout, dict(zip(names, forecasts_of(network, series), strict=True))
     layout, columns = _steps(network, table)
     rows, timeline = as_arrays(columns), network.interface.timeline
-    read = [
-        name for name in network.interface.targets() if name in rows and rows[name].dtype == float
-    ]
-    for name in read if network.interface.forecast else ():
-        for steps in np.split(np.arange(len(layout.row)), layout.start[1:-1]):
-            where = f"The series from row {table.rows[layout.row[steps[0]]]} of {table.name}"
-            require_values(name, rows[name][steps], where)
     if timeline and timeline.id:
         rows[timeline.id] = np.repeat(np.arange(len(layout.start) - 1), np.diff(layout.start))
     return layout, predict_rows(network, rows, probabilities)

@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
+from skerry.series.history import with_history
+from skerry.series.known import notes_on_future, with_calendar
 from skerry.series.layout import Layout, find_spacing, lay_out, step_times, with_gaps
 from skerry.series.roles import assign_roles, group_of_each, input_neurons, read_source
-from skerry.series.seasons import find_seasons
 from skerry.series.settings import SeriesSettings
 from skerry.tables.codes import find_codes
 from skerry.tables.encoding import as_arrays
@@ -22,22 +23,21 @@ from skerry.tables.settings import listed
 from skerry.tables.splitting import split_groups
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.columns.encoding import raw_inputs
+from skerry_common.columns.known import with_future
 from skerry_common.errors import UserError
-from skerry_common.filters import Bank
-from skerry_common.functions import Function
-from skerry_common.genome.genomes import bare, offsets
+from skerry_common.genome.genomes import MAX_ENDS, offsets
 from skerry_common.interface import Codes, Input, Interface, Output, Timeline
-from skerry_common.network.stepping import stream
-from skerry_common.training import History
-from skerry_worker.series.forecasting import ForecastTask, forecasts_within
+from skerry_worker.series.forecasting import ForecastTask
 from skerry_worker.series.series import Series
 from skerry_worker.training.examples import Split
+from skerry_worker.training.metrics import metric_named
 
 log = logging.getLogger("skerry")
 VALIDATION, TEST = 0.2, 0.1
 MAX_STEPS = 200_000  # Of more than this, the latest are used.
 _FEWEST_FORECASTS = 10, 3  # To train on, and to select with.
-_GAIN_ROWS = 20_000
+_MOST_FORECASTS = 4_000_000
+_UNLIKE = 3.0
 _BY_TIME = (
     "The first {:,} forecasts train, the next {:,} select networks and the last {:,} are kept "
     "for the score."
@@ -49,6 +49,8 @@ def forecast_task(source: object, settings: SeriesSettings) -> ForecastTask:
     """`source` is a path or a table in memory, or a list of them."""
     if settings.kind == "classify":
         raise UserError("A forecast predicts numbers, not classes. Leave out task.kind.")
+    if settings.weight is not None:
+        raise UserError("A forecast does not take task.weight. Leave it out.")
     sources = [*(source if _several(source) else [source]), *listed(settings.files)]  # type: ignore[misc]
     tables = [read_source(each, settings) for each in sources]
     roles = assign_roles(tables[0], settings)
@@ -60,7 +62,8 @@ def forecast_task(source: object, settings: SeriesSettings) -> ForecastTask:
     timeline = replace(roles.timeline, spacing=spacing)
     layouts = [lay_out(table, timeline) for table in tables]
     lengths = np.concatenate([np.diff(layout.start) for layout in layouts])
-    used = np.ceil(lengths * min(1, MAX_STEPS / lengths.sum())).astype(np.int64)
+    most = min(MAX_STEPS, _MOST_FORECASTS // (len(timeline.steps) * len(roles.targets)))
+    used = np.ceil(lengths * min(1, most / lengths.sum())).astype(np.int64)
     left = np.repeat(np.cumsum(lengths), lengths) - np.arange(lengths.sum())
     recent = left <= np.repeat(used, lengths)
     columns = {
@@ -68,43 +71,55 @@ def forecast_task(source: object, settings: SeriesSettings) -> ForecastTask:
         for name in tables[0].frame.columns
         if name in kinds
     }
+    dates = [times for layout in layouts if (times := step_times(layout)) is not None]
+    days = np.concatenate(dates)[recent] if len(dates) == len(layouts) else None
+    start, left = offsets(used), left[recent]
     if roles.groups:
         groups = [_groups(tables, layouts, name) for name in roles.groups]
         splits = np.repeat(
             split_groups(groups, used, *_shares(settings), settings.split_seed), used
         )
     else:
-        splits = _split(left[recent], np.repeat(used, used), *_shares(settings))
-    interface, constant = _interface(columns, roles.targets, splits, tables[0], timeline)
-    interface = replace(interface, missing=settings.given_words, codes=codes)
+        # Rows at the end that only tell what is known of the future take no share.
+        filled = columns[roles.targets[0]].is_not_null().to_numpy() | (not timeline.known)
+        future = np.repeat(
+            np.minimum.reduceat(np.where(filled, left, left.max()), start[:-1]) - 1, used
+        )
+        splits = _split(left - future, np.repeat(used, used) - future, *_shares(settings))
+    unlike = _are_unlike(columns[roles.targets[0]].to_numpy(), start, splits, settings.scale)
+    interface, constant = _interface(columns, roles.targets, splits, tables[0], timeline, unlike)
+    interface = with_calendar(interface, days, start)
+    metric = "" if settings.metric is None else metric_named(settings.metric, [False]).key
+    interface = replace(interface, missing=settings.given_words, codes=codes, metric=metric)
     raw = np.column_stack([*raw_inputs(interface, as_arrays(columns))])
-    series = Series(interface, raw, offsets(used))
+    series = Series(interface, with_future(interface, raw, start, days), start)
     counts = _count_forecasts(series, splits, tables[0].name)
-    series, history = _with_seasons(series, splits, settings.season, spacing * dated)
+    series, history = with_history(series, splits, settings, spacing * dated, unlike)
+    ahead = f"{timeline.first} to " * bool(timeline.first) + str(timeline.forecast)
     notes = [
         f"{tables[0].name}{f' and {len(tables) - 1} more' * (len(tables) > 1)}: {len(raw):,} steps"
         f"{f' in {len(used):,} series' * (len(used) > 1)}. Forecasting "
-        f"{', '.join(map(repr, roles.targets))} {timeline.forecast} ahead, from the past of "
+        f"{', '.join(map(repr, roles.targets))} {ahead} ahead, from the past of "
         f"{len(columns)} column{'s' * (len(columns) > 1)}.",
         *roles.notes,
         *constant,
+        *notes_on_future(interface),
         *(note for layout in layouts for note in layout.notes),
         *["The times are not evenly spaced, so each row is one step."]
         * (bool(timeline.time) and not spacing),
-        *[f"Only the latest {MAX_STEPS:,} steps or so are used."] * (not recent.all()),
+        *["The series differ in scale, so each counts by its own."] * unlike,
+        *[f"Only the latest {most:,} steps or so are used."] * (not recent.all()),
         (_BY_GROUP if roles.groups else _BY_TIME).format(*counts),
     ]
     for note in notes:
         log.info("%s", note)
-    dates = [times for layout in layouts if (times := step_times(layout)) is not None]
     # Stored runs are known by this very text.
     past: dict[str, float] = {f"season {k}": each for k, each in enumerate(history.seasons)}
     past |= {f"gain {k}": each for k, each in enumerate(history.gains)} | {"reach": history.reach}
-    digest = sha256(repr((timeline.forecast, past, series.interface.outputs)).encode())
-    for array in raw, series.start, splits:
+    digest = sha256(f"{(timeline.forecast, past, series.interface.outputs)!r}{metric}".encode())
+    for array in series.raw, series.start, splits:
         digest.update(array.tobytes())
     name = source_name(sources[0], "series")
-    days = np.concatenate(dates)[recent] if len(dates) == len(layouts) else None
     return ForecastTask(
         name, digest.hexdigest(), series, splits, days, history, settings.size_penalty
     )
@@ -173,64 +188,56 @@ def _split(left: Indices, lengths: Indices, test: float, validation: float) -> I
     )
 
 
+def _are_unlike(values: Doubles, start: Indices, splits: Indices, given: str | None) -> bool:
+    """Whether the series differ so much in scale that the large ones would be all that counts."""
+    if given or len(start) < 3:
+        return given == "own"
+    pieces = np.split(np.where(splits == Split.TRAIN, values, np.nan), start[1:-1])
+    changes = [np.abs(np.diff(each[~np.isnan(each)])) for each in pieces]
+    sizes = [each.mean() for each in changes if each.any()]
+    return len(sizes) > 1 and bool(np.quantile(sizes, 0.95) > _UNLIKE * np.quantile(sizes, 0.05))
+
+
 def _interface(
     columns: dict[str, pl.Series],
     targets: list[str],
     splits: Indices,
     table: Table,
     timeline: Timeline,
+    unlike: bool,
 ) -> tuple[Interface, list[str]]:
-    """A target's input and output share a scale, so a weight of 1 between them repeats it."""
-    training, outputs = splits == Split.TRAIN, {}
+    """A target's input and outputs share a scale, so a weight of 1 between them repeats it."""
+    training, scaling = splits == Split.TRAIN, {}
     for name in targets:
         known = columns[name].filter(training).drop_nulls().to_numpy()
         if not len(known) or abs(known).max() > 1e150:
             raise UserError(f"The target {name!r} has no usable early values. Check --target.")
         center = float(known.mean())
-        outputs[name] = Output(name, center, float(known.std()) or abs(center) or 1.0)
+        scaling[name] = center, float(known.std()) or abs(center) or 1.0
+        if unlike:  # Any center would cost a small series its digits.
+            scaling[name] = 0.0, float(max(np.median(abs(known)), abs(known).max() / 1e6)) or 1.0
     neurons, notes = input_neurons(columns, training)
     inputs = [
-        Input(each.name, own.center, 1 / own.scale) if (own := outputs.get(each.name)) else each
+        Input(each.name, own[0], 1 / own[1]) if (own := scaling.get(each.name)) else each
         for each in neurons
     ]
-    ends = tuple(inputs), tuple(outputs.values())
+    suffixes = [f"+{step}" * bool(timeline.first) for step in timeline.steps]
+    outputs = [Output(name + each, *scaling[name]) for name in targets for each in suffixes]
+    if len(outputs) > MAX_ENDS:
+        raise UserError(f"That range needs {len(outputs):,} outputs. Lower --forecast.")
+    ends = tuple(inputs), tuple(outputs)
     return Interface(*ends, columns=tuple(table.frame.columns), timeline=timeline), notes
 
 
 def _count_forecasts(series: Series, splits: Indices, name: str) -> list[int]:
-    counts = [len(forecasts_within(series, splits, split)) for split in Split]
-    if any(count < least for count, least in zip(counts, _FEWEST_FORECASTS, strict=False)):
+    counted = [series.forecasts_of(splits == split) for split in Split]
+    counts, ahead = [int(each.sum()) for each in counted], series.interface.forecast
+    few = any(count < least for count, least in zip(counts, _FEWEST_FORECASTS, strict=False))
+    if few or not counted[Split.VALIDATION].any(axis=1).all():
         raise UserError(
-            f"{name} is too short to forecast {series.interface.forecast} ahead: {counts[0]} "
-            f"forecasts would train and {counts[1]} select networks. Add rows, or lower --forecast."
+            f"{name} is too short to forecast {ahead} ahead: its longest series has "
+            f"{np.diff(series.start).max():,} steps, and {counted[0][-1].sum():,} such forecasts "
+            f"would train and {counted[1][-1].sum():,} select networks. Add rows, or lower "
+            "--forecast."
         )
     return counts
-
-
-def _with_seasons(
-    series: Series, splits: Indices, season: int | None, days_a_step: float
-) -> tuple[Series, History]:
-    """The series with the season that repeats best, and what the search is told of it."""
-    interface, training = series.interface, splits == Split.TRAIN
-    rows = forecasts_within(series, splits, Split.TRAIN)
-    held: Doubles = series.repeated()[0]
-    spans = zip(series.start, series.start[1:], strict=False)
-    pieces = [held[first:end][training[first:end]] for first, end in spans if training[first]]
-    seasons = find_seasons(pieces, days_a_step) if season is None else [season] * (season > 1)
-    later = rows[rows - series.first[rows] >= max(seasons, default=0)]
-    errors = {
-        each: series.rmse(series.repeated(each), later if len(later) else rows) for each in seasons
-    }
-    timeline = replace(
-        interface.timeline or Timeline(), season=min(errors, key=errors.__getitem__, default=0)
-    )
-    bank = Bank(interface, History(tuple(seasons)))
-    genome = bank.whole(bare(bank.size, len(interface.outputs), Function.IDENTITY))
-    begin = int(training.argmax())
-    first = slice(begin, min(rows[-1] + 1, begin + _GAIN_ROWS))
-    start, filters = series.start.clip(begin, first.stop) - begin, np.arange(bank.inputs, bank.size)
-    values = stream(genome, interface, series.raw[first], start, filters)[:, training[first]]
-    gains = bank.gains_for(np.sqrt(np.square(values, dtype=np.float64).mean(axis=1)).tolist())
-    reach = max(max(map(len, pieces)) // 3, 2, *(each + 3 for each in seasons))
-    series = Series(replace(interface, timeline=timeline), series.raw, series.start)
-    return series, History(tuple(seasons), gains, reach)

@@ -130,9 +130,9 @@ def _check(table: Table, timeline: Timeline, order: Indices, moves: Indices) -> 
     return notes
 
 
-def step_times(layout: Layout) -> Doubles | None:
-    """The date of every step, skipped ones too."""
-    if not (layout.times and layout.times.dated):
+def step_times(layout: Layout, only_dates: bool = True) -> Doubles | None:
+    """The time of every step, skipped ones too."""
+    if not layout.times or (only_dates and not layout.times.dated):
         return None
     present = np.flatnonzero(layout.row >= 0)
     return np.interp(np.arange(len(layout.row)), present, layout.times.values[layout.row[present]])

@@ -59,7 +59,16 @@ def assign_roles(table: Table, settings: SeriesSettings) -> Roles:
     targets = targets or others
     if clash := {*targets} & {*ids, *time}:
         raise UserError(f"{clash.pop()!r} orders the rows, so it cannot be the target as well.")
-    inputs, notes = choose_inputs(table, {*targets, *ignored, *ids, *time}, keep, needed=False)
+    known = table.find_all(listed(settings.known), "task.known")
+    if known and settings.forecast is None:
+        raise UserError("task.known is for a forecast. Leave it out, or add --forecast.")
+    if clash := {*known} & {*targets, *ids, *ignored} - {*time}:
+        raise UserError(
+            f"task.known names {clash.pop()!r}, which is no input. Name only columns such as "
+            "holidays or prices, or the time column for its calendar."
+        )
+    excluded = {*targets, *ignored, *ids, *time}
+    inputs, notes = choose_inputs(table, excluded, keep + known, needed=False)
     if dates := [name for name, column in inputs.items() if column.dtype == pl.Datetime]:
         notes.append(note_left_out("dates", dates))
     order = f"in order of {' and '.join(map(repr, time))}" if time else "in the order given"
@@ -68,7 +77,14 @@ def assign_roles(table: Table, settings: SeriesSettings) -> Roles:
         {name: column for name, column in inputs.items() if name not in dates},
         groups,
         weight,
-        Timeline(settings.forecast or 0, ids[0] if ids else None, time, more_ids=tuple(ids[1:])),
+        Timeline(
+            settings.steps()[1],
+            ids[0] if ids else None,
+            time,
+            more_ids=tuple(ids[1:]),
+            first=settings.steps()[0],
+            known=tuple(known),
+        ),
         [*table.notes, f"Rows are taken {order}.", *notes],
     )
 

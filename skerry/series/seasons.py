@@ -13,8 +13,7 @@ _MOST_SEASONS = 3
 def find_seasons(pieces: list[Doubles], days_a_step: float) -> list[int]:
     """In steps. `pieces` are the training values of each series, without gaps."""
     most = min(MAX_DELAY, int(max(map(len, pieces)) / _FEWEST_CYCLES))
-    found = [round(days / days_a_step) for days in _CALENDAR] if days_a_step else []
-    found = [364 if season == 365 else season for season in found]  # The same day of the week.
+    found = calendar_seasons(days_a_step)
     levels = [piece - np.linspace(*_ends(piece), len(piece)) for piece in pieces if len(piece) > 3]
     found += _peak([np.diff(piece) for piece in levels], most) + _peak(levels, most)
     seasons: list[int] = []
@@ -22,6 +21,12 @@ def find_seasons(pieces: list[Doubles], days_a_step: float) -> list[int]:
         if 2 <= season <= most and all(abs(season - other) > 0.05 * other for other in seasons):
             seasons.append(season)
     return seasons[:_MOST_SEASONS]
+
+
+def calendar_seasons(days_a_step: float) -> list[int]:
+    found = [round(days / days_a_step) for days in _CALENDAR] if days_a_step else []
+    # A year of 364 days keeps the day of the week.
+    return [364 if season == 365 else season for season in found if season > 1]
 
 
 def _ends(values: Doubles) -> tuple[float, float]:

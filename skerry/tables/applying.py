@@ -188,6 +188,8 @@ def mention_unknown(interface: Interface, columns: dict[str, pl.Series], table: 
     if empty and not interface.forecast:
         log.info("No row has a value in %s. The network goes by the rest.", some_names(empty))
     for name, categories in interface.categories().items():
+        if name not in columns:
+            continue
         texts, places = coded(columns[name])
         if (unknown := (category_codes(texts, categories) == UNKNOWN_CODE)[places]).any():
             at = int(unknown.argmax())

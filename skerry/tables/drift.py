@@ -16,7 +16,7 @@ from skerry_common.arrays import Doubles
 from skerry_common.columns.encoding import raw_inputs, scale_column
 from skerry_common.errors import UserError
 from skerry_common.interface import Input, Interface
-from skerry_worker.training.algebra import inner, solve
+from skerry_common.kernels.algebra import inner, solve
 
 _FALSE_ALARMS = 0.001
 _MOST_ROWS, _MOST_COLUMNS, _MOST_NEURONS, _MOST_CLASSES = 5_000, 40, 100, 3
@@ -72,7 +72,7 @@ def _scores(columns: dict[str, pl.Series], target: Target, sample: np.ndarray) -
     inputs = tuple(each for column in neurons for each in column)[:_MOST_NEURONS]
     raw = raw_inputs(Interface(inputs, ()), as_arrays(columns))
     x = np.column_stack([np.ones(len(y)), *map(scale_column, inputs, raw)])
-    misses = y - inner(x.T, solve(inner(x, x) + np.eye(x.shape[1]), inner(x, y)))
+    misses = y - inner(x.T, solve(inner(x, x), 1.0, inner(y, x))[0].T)
     return np.hstack([y, *(x * each[:, None] for each in misses.T)], dtype=np.float64)
 
 

@@ -73,7 +73,7 @@ def input_columns(table: Table, interface: Interface) -> dict[str, pl.Series]:
     columns = {}
     # The training table may have had its dates as a spreadsheet's serial numbers.
     serials = {each.name for each in interface.inputs if SERIALS[0] < each.center < SERIALS[1]}
-    for name, kind in interface.input_columns().items():
+    for name, kind in interface.given_columns().items():
         if kind == "number" and name in serials and table.column(found[name]).dtype == pl.Datetime:
             columns[name] = table.dates(found[name]).cast(pl.Int64) / 86_400e6 + SERIAL_OF_1970
         else:

@@ -10,7 +10,9 @@ import polars as pl
 from skerry.tables.reading.cells import TEXT, spellings
 from skerry.tables.reading.table import Table
 from skerry_common.arrays import Doubles
+from skerry_common.columns.calendar import moments
 from skerry_common.columns.encoding import SERIALS, as_days
+from skerry_common.columns.rows import Column
 from skerry_common.columns.spelling import clock_seconds
 from skerry_common.errors import UserError
 
@@ -132,10 +134,10 @@ def _read(table: Table, names: Sequence[str]) -> tuple[Doubles, bool]:
         years, unit, count = cells.cast(pl.String).str.extract_groups(_PERIOD).struct.unnest()
         return _periods(_numbers(years), unit.drop_nulls()[0].upper(), _numbers(count) - 1), True
     if table.column(names[0]).dtype != pl.Float64 or _holds_serials(table, names[0]):
-        moments = as_days(names[0], table.dates(names[0]).to_numpy())
+        days = as_days(names[0], table.dates(names[0]).to_numpy())
         for name in names[1:]:
-            moments = moments + _share_of_day(table.frame[name])
-        return moments, True
+            days = days + _share_of_day(table.frame[name])
+        return days, True
     numbers = [table.numbers(name).to_numpy() for name in names]
     if len(numbers) == 1:
         numbers = _unpacked(numbers[0])
@@ -143,6 +145,46 @@ def _read(table: Table, names: Sequence[str]) -> tuple[Doubles, bool]:
         return numbers[0], False
     year, month, day, hour, minute = np.broadcast_arrays(*numbers, *(1, 0, 0)[len(numbers) - 2 :])
     return _days(year, month, day) + (hour + minute / 60) / 24, True
+
+
+def as_written(table: Table, names: Sequence[str], times: Times) -> dict[str, Column]:
+    """Other times for those columns, in the form that the columns have. Dates are in ISO 8601."""
+    cells, values = table.frame[names[0]], times.values
+    if not times.dated:
+        rounded = np.array([float(f"{each:.12g}") for each in values])
+        return {names[0]: rounded if (rounded % 1).any() else rounded.astype(np.int64)}
+    when = (
+        pl.Series(moments(values)).dt.round("1s")
+        if (values % 1).any()
+        else pl.Series(moments(values))
+    )
+    parts = [getattr(when.dt, part)().to_numpy().astype(np.int64) for part in _PARTS]
+    if _matches(cells, _PERIOD):
+        example = str(cells.drop_nulls()[0])
+        found = re.match(_PERIOD.replace("(?i)", ""), example, re.I)
+        assert found
+        unit = found[2].upper()
+        years = when.dt.iso_year() if unit == "W" else when.dt.year()
+        counts = {"Q": when.dt.quarter, "M": when.dt.month, "W": when.dt.week}[unit]()
+        joint, digits = example[4 : found.start(3)], 1 if unit == "Q" else 2
+        texts = [f"{y}{joint}{n:0{digits}}" for y, n in zip(years, counts, strict=True)]
+        return {names[0]: np.array(texts)}
+    if table.column(names[0]).dtype == pl.Float64 and not _holds_serials(table, names[0]):
+        if len(names) > 1:
+            return dict(zip(names, parts, strict=False))
+        packed = parts[0] * 100 + parts[1]
+        with_days = len(_unpacked(table.numbers(names[0]).to_numpy())) > 2
+        return {names[0]: packed * 100 + parts[2] if with_days else packed}
+    clocked = len(names) == 1 and any(
+        each.any() for each in (*parts[3:], when.dt.second().to_numpy())
+    )
+    written = {
+        names[0]: when.dt.strftime("%Y-%m-%d %H:%M:%S" if clocked else "%Y-%m-%d").to_numpy()
+    }
+    for name in names[1:]:
+        hours = table.frame[name].dtype == pl.Float64
+        written[name] = parts[3] if hours else when.dt.strftime("%H:%M:%S").to_numpy()
+    return written
 
 
 def _share_of_day(cells: pl.Series) -> Doubles:

@@ -21,7 +21,7 @@ def match_columns(
     interface: Interface, names: Sequence[str] | None, count: int, where: str
 ) -> dict[str, int]:
     """Which of `count` columns holds each that the network knows: by name, or else by position."""
-    needed, targets = list(interface.input_columns()), interface.targets()
+    needed, targets = list(interface.given_columns()), interface.targets()
     known = list(interface.columns or needed)
     # Columns that were numbered from 1 must not be matched to those that pandas numbers from 0.
     if names is not None and not ("0" in names[:1] and known[0] == "1"):
@@ -51,7 +51,7 @@ def match_columns(
 
 
 def raw_inputs(interface: Interface, columns: Mapping[str, Column]) -> Iterator[Doubles]:
-    """For each input neuron in turn, its raw value in every row."""
+    """For each input neuron in turn, its raw value in every row. The calendar's are left out."""
     inputs, categories, codes = (
         interface.inputs,
         interface.categories(),
@@ -59,7 +59,8 @@ def raw_inputs(interface: Interface, columns: Mapping[str, Column]) -> Iterator[
     )
     name, gaps = None, interface.missing_codes()
     values: Column
-    for each in inputs:
+    given = interface.given_columns()
+    for each in (each for each in inputs if each.name in given):
         if each.name != name:
             name, column = each.name, columns[each.name]
             if interface.missing and column.dtype.kind in "OU":

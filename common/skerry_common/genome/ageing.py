@@ -6,6 +6,7 @@ from skerry_common.arrays import Floats, Indices
 from skerry_common.genome.genomes import Genomes
 
 AGEING = 3.0  # The rate, where nobody has set one.
+FROZEN = 9  # An age at which nothing is learned any more, at that ageing.
 
 
 def plasticity(ages: Indices, ageing: float) -> Floats:

@@ -1,12 +1,16 @@
 """Linear algebra without BLAS, whose bits vary by machine. Every sum is in a fixed order."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skerry_common.arrays import Doubles, Floats
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.lanes import WIDTH, fma, lane_array, lane_sum, load
+
+Matrix = NDArray[Any]  # Of either precision.
 
 
 def gram(rows: Floats | Doubles) -> Doubles:
@@ -31,19 +35,26 @@ def _gram(rows: Floats, chunks: int, products: Doubles) -> None:
 
 def product(left: Doubles, right: Doubles) -> Doubles:
     """left @ right, for a vector or a matrix on the left."""
-    rows = np.ascontiguousarray(np.atleast_2d(left), np.float64)
-    result = np.zeros((len(rows), right.shape[1]))
-    _product(rows, np.ascontiguousarray(right, np.float64), result)
+    result: Doubles = inner(np.atleast_2d(left).T, np.asarray(right, np.float64))
     return result if left.ndim == 2 else result[0]
 
 
+def inner(left: Matrix, right: Matrix) -> Matrix:
+    """left.T @ right, in the precision of `right`."""
+    result = np.zeros((left.shape[1], right.shape[1]), right.dtype)
+    left, right = (np.require(each, right.dtype, ["C", "W"]) for each in (left, right))
+    _inner(left, right, result)
+    return result
+
+
 @kernel
-def _product(left: Doubles, right: Doubles, result: Doubles) -> None:
+def _inner(left: Matrix, right: Matrix, result: Matrix) -> None:
     for j in range(len(right)):
-        for i in range(len(left)):
-            share = left[i, j]
-            for k in range(right.shape[1]):
-                result[i, k] += share * right[j, k]
+        for i in range(left.shape[1]):
+            share = left[j, i]
+            if share:
+                for k in range(right.shape[1]):
+                    result[i, k] += share * right[j, k]
 
 
 def solve(matrix: Doubles, ridge: Doubles | float, sides: Doubles) -> tuple[Doubles, Doubles]:

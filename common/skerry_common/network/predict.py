@@ -9,6 +9,7 @@ import numpy as np
 
 from skerry_common.arrays import Doubles, Floats, Indices
 from skerry_common.columns.encoding import match_columns, raw_inputs
+from skerry_common.columns.known import step_days, with_future
 from skerry_common.columns.rows import Column, as_array, columns_of
 from skerry_common.columns.sequences import end_to_end, has_names, in_order
 from skerry_common.errors import UserError
@@ -104,7 +105,7 @@ class Predictor:
 
     def _columns(self, rows: Any) -> Mapping[str, Column]:
         names, columns = columns_of(rows)
-        needed = self._interface.input_columns()
+        needed = self._interface.given_columns()
         if names is None and len(columns) == 1 and len(needed) > 1 and as_array(rows).ndim == 1:
             if not len(columns[0]):
                 return dict.fromkeys(needed, columns[0])
@@ -139,7 +140,9 @@ class SeriesPredictor(Predictor):
     def _by_row(self, rows: Any) -> Floats:
         raw, (names, columns) = self._raw(self._columns(rows)), columns_of(rows)
         row, step, start = in_order(self._timeline, names or [], columns, len(raw))
-        outputs = self.outputs(np.where(row[:, None] < 0, np.nan, raw[row]), start)
+        raw = np.where(row[:, None] < 0, np.nan, raw[row])
+        days = step_days(self._timeline, names or [], columns, row)
+        outputs = self.outputs(with_future(self._interface, raw, start, days), start)
         if not self._timeline.forecast:
             outputs = outputs[:, np.repeat(start[1:] - 1, np.diff(start))]
         return outputs[:, step]

@@ -156,7 +156,7 @@ class Store(Watcher):
 
         if self.folder:
             with self._writing:
-                self._write_best(final.genome, interface)
+                self._write_best(final.genome, final.interface or interface)
                 self._write(change)
 
     def halt(self, ending: Literal["error", "interrupted"], message: str = "") -> None:

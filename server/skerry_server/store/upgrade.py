@@ -21,6 +21,8 @@ def upgraded_facts(facts: dict[str, Any]) -> dict[str, Any]:
         settings = facts.get("recipe", {}).get("settings", {})
         if spec.get("kind") == "table" and "grow" not in settings:
             settings["time"] = "none"  # Its rows were split by lot, whatever their dates.
+        if "forecast" in settings:
+            settings["scale"] = "shared"
     # Those reasons were bare lines, and nothing counted them.
     facts["reasons"] = [
         {"line": each, "example": each, "count": 0} if isinstance(each, str) else each

@@ -16,6 +16,7 @@ from skerry.tables.settings import listed
 from skerry.tasks.catalog import is_table
 from skerry.wording import capitalised
 from skerry_common.errors import RunError, UserError
+from skerry_common.functions import WIDE
 from skerry_common.genome.stripping import keeping, stripped
 from skerry_common.network.network import Network
 from skerry_server.store.database import holds_run
@@ -57,6 +58,11 @@ def choose(
     """Without `task`, that of the run in `folder` is used. Given `bits`, nothing is refused."""
     if bits not in (None, 8, 16):
         raise UserError(f"--bits is {bits}. Give 8 or 16, or leave it out to have it chosen.")
+    if any(each in WIDE for each in network.genome.neurons["function"].tolist()):
+        raise UserError(
+            "This forecaster weighs its smoothers by logarithms, which integers cannot hold. "
+            "Export it without --integer, or run again with --set task.smoothing=false."
+        )
     if isinstance(task, str) and task == "none":
         return _unmeasured(network, bits, "--task is none.")
     recorder = Recorder(network.genome, network.interface)

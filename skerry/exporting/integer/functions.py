@@ -13,13 +13,14 @@ import numpy as np
 
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.formulas import NUMPY, Term, name, python_function
-from skerry_common.functions import MAX_VALUE, SUM, Function
+from skerry_common.functions import MAX_VALUE, SUM, WIDE, Function
 
 ONE = 2**16
 MOST = 2**30 - 1  # Numbers stay between -MOST - 1 and this, so two can be added in 32 bits.
 MOST_VALUE = 2**15 - 1  # Of a neuron's value, and of an entry in a table.
 SQUASH = len(Function)  # An input's, numbered after the threshold functions.
-FORMULAS = {int(each): each.formula for each in Function} | {SQUASH: SUM / (1.0 + abs(SUM))}
+FORMULAS = {int(each): each.formula for each in Function if each not in WIDE}
+FORMULAS[SQUASH] = SUM / (1.0 + abs(SUM))
 
 _X = name("x")
 _PROBES = np.outer([-1, 0, 1], np.geomspace(1e-3, 1e3, 61)).ravel()

@@ -23,7 +23,7 @@ from skerry.exporting.integer.functions import (
 )
 from skerry.exporting.integer.program import CURVE, INPUT, NEURON, OUTPUT, Program
 from skerry.exporting.stages import depths
-from skerry_common.arrays import Doubles, Flags, Indices, Records
+from skerry_common.arrays import Doubles, Indices, Records
 from skerry_common.errors import UserError
 from skerry_common.functions import REMEMBERS, Function
 from skerry_common.genome.genomes import Genomes, offsets, single
@@ -196,7 +196,7 @@ def _curves(sizes: Doubles, bits: int) -> tuple[Records, Indices]:
     """The tables of the functions in use. `sizes` has the largest sum that each can meet."""
     curves, entries = np.zeros(len(CURVES), CURVE), np.zeros(0, np.int64)
     for number, curve in enumerate(CURVES):
-        readers: Flags = np.array([number in each.curves for each in TRANSLATIONS.values()])
+        readers = [function for function, each in TRANSLATIONS.items() if number in each.curves]
         if reach := sizes[readers].max():
             table = tabulate(curve, bits, reach)
             curves[number] = (

@@ -81,8 +81,14 @@ function drawColumns(section, { importance, unused }) {
 }
 
 function drawForecasts(section, forecasts) {
-  tabs(section, forecasts.map((one) => clipped(one.name, 60)), (chosen) => {
-    const { name, steps, at, actual, predicted, test_from } = forecasts[chosen];
+  const ranged = forecasts.some((one) => one.steps !== forecasts[0].steps);
+  tabs(section, forecasts.map((one) => clipped(one.name, 60) + (ranged ? ` +${one.steps}` : "")), (chosen) => {
+    const { name, steps, at, actual, predicted, low, high, test_from } = forecasts[chosen];
+    const edge = { x: at, mode: "lines", line: { width: 0 }, hoverinfo: "skip", legendgroup: "interval" };
+    const interval = [
+      { ...edge, y: low, showlegend: false },
+      { ...edge, y: high, name: "80% interval", fill: "tonexty", fillcolor: "#e8833a30" },
+    ];
     const tested = at[test_from] !== undefined;
     section.querySelector(".note").textContent =
       `${name}, predicted ${count(steps, "step")} ahead.${tested ? " The shaded rows are the test." : ""}`;
@@ -90,6 +96,7 @@ function drawForecasts(section, forecasts) {
     plot(section.querySelector(".plot"), [
       { x: at, y: actual, name: "actual", mode: "lines", line: { color: shade("deep"), width: 1.2 } },
       { x: at, y: predicted, name: "predicted", mode: "lines", line: { color: ORANGE, width: 1.2 } },
+      ...(low ? interval : []),
     ], {
       xaxis: axis("", { showgrid: false }), yaxis: axis(name), showlegend: true, hovermode: "x",
       shapes: tested ? [{ ...band, fillcolor: "#2b7de020", line: { width: 0 } }] : [],

@@ -165,8 +165,10 @@ class Grid:
         every, height = pl.Series([*chain.from_iterable(columns)], dtype=pl.String), len(rows)
         tidied = tidy(every, self.options.words)
         return pl.DataFrame(
-            (every if name in self.spelled else tidied).slice(k * height, height).alias(name)
-            for k, name in enumerate(self.names)
+            [
+                (every if name in self.spelled else tidied).slice(k * height, height).alias(name)
+                for k, name in enumerate(self.names)
+            ]
         )
 
     def _compact(self, cells: pl.Series) -> pl.Series:

@@ -175,7 +175,7 @@ def _from_frame(
         for own in meant_by(labels, names)
         if columns[own].dtype in (pl.String, pl.Categorical, pl.Enum, pl.Int64, pl.UInt64)
     }
-    frame = pl.DataFrame(_plain(column, options.words) for column in columns.values())
+    frame = pl.DataFrame([_plain(column, options.words) for column in columns.values()])
     return Table(name, frame, np.arange(1, len(frame) + 1), has_header, options, spelled=spelled)
 
 

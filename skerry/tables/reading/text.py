@@ -168,7 +168,7 @@ def _read_regular(block: str, lines: int, separator: str, grid: Grid) -> pl.Data
                     cells = cells.with_columns(spelled.to_series().alias(name))
         except pl.exceptions.PolarsError:
             continue
-        cells = pl.DataFrame(c if c.name in grid.spelled else tidy(c, words) for c in cells)
+        cells = pl.DataFrame([c if c.name in grid.spelled else tidy(c, words) for c in cells])
         blank = cells.select(pl.all_horizontal(pl.all().is_null()).any()).item()
         return None if blank or len(cells) != lines else cells
     return None

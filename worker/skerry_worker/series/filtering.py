@@ -12,12 +12,12 @@ from skerry_common.building import rebuilt, summed
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import MAX_WEIGHT, Genomes, all_links, layer
 from skerry_common.genome.stripping import stripped
+from skerry_common.kernels.algebra import Matrix, inner
 from skerry_common.orders import Filters
 from skerry_common.reading import column_places
 from skerry_common.task import TaskSpec
 from skerry_worker.series.banks import SHUT, TAPS, THRESHOLDS, Bank, pooled, random_bank
 from skerry_worker.series.readouts import Readout, class_scores, discriminant, regression, selected
-from skerry_worker.training.algebra import Matrix, inner
 from skerry_worker.training.examples import Examples, Split
 
 _MOST_POOLS = 12  # For one target.

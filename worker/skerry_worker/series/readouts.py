@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_common.arrays import Doubles, Floats, Indices
-from skerry_worker.training.algebra import Matrix, inner, main_axes, solve
+from skerry_common.kernels.algebra import Matrix, inner, solve
 
 _PENALTY = 1.0  # In selecting. It keeps features worth having after the rows are fitted.
 _NOISE_FLOOR = 0.1
+_ITERATIONS = 20
 
 
 class Readout(NamedTuple):
@@ -51,7 +52,7 @@ def class_scores(features: Floats, members: Doubles, count: int) -> Matrix:
     means = inner(members / roots, features).astype(np.float64)
     within = 1 - np.square(means).sum(axis=0) / max(members.sum(), 1e-9)
     apart = (means / np.sqrt(within.clip(0) + _NOISE_FLOOR)).T
-    scores = main_axes(inner(apart, apart), count) / roots[:, None]
+    scores = _main_axes(inner(apart, apart), count) / roots[:, None]
     return inner((members > 0).T, scores * np.sqrt(members.sum()))
 
 
@@ -60,13 +61,14 @@ def discriminant(features: Matrix, members: Doubles, shrinkage: float, count: in
     sizes, total = members.sum(axis=0), max(members.sum(), 1e-9)
     means = inner(members / sizes.clip(1e-9), features)
     misses = (features - inner((members > 0).T, means)) * np.sqrt(members.sum(axis=1))[:, None]
-    within = inner(misses, misses) / total + shrinkage * np.eye(features.shape[1])
+    within = inner(misses, misses) / total
     weighted = means.T * np.sqrt(sizes / total)
-    whitened = solve(within, weighted)
-    pools = inner(whitened.T, main_axes(inner(weighted, whitened), count))
+    whitened = solve(within, shrinkage, weighted.T)[0].T
+    within += shrinkage * np.eye(len(within))
+    pools = inner(whitened.T, _main_axes(inner(weighted, whitened), count))
     pools /= np.sqrt((pools * inner(within, pools)).sum(axis=0)).clip(1e-6)
     centres = inner(pools, means.T)
-    weights = solve(inner(pools, inner(within, pools)) + 1e-6 * np.eye(count), centres)
+    weights = solve(inner(pools, inner(within, pools)), 1e-6, centres.T)[0].T
     priors = np.log(sizes / total + 1e-6).astype(np.float32)
     return Readout(pools, weights, priors - (weights * centres).sum(axis=0) / 2)
 
@@ -75,6 +77,17 @@ def regression(features: Matrix, targets: Doubles, weights: Doubles, penalty: fl
     shares = (weights / max(weights.sum(), 1e-9))[:, None]
     centre, mean = (features * shares).sum(axis=0), (targets[:, None] * shares).sum(axis=0)
     weighted = (features - centre) * shares
-    square = inner(weighted, features) + penalty * np.eye(features.shape[1])
-    pools = solve(square, inner(weighted, targets[:, None]))
+    pools = solve(inner(weighted, features), penalty, inner(weighted, targets[:, None]).T)[0].T
     return Readout(pools, np.ones((1, 1)), mean - (pools[:, 0] * centre).sum())
+
+
+def _main_axes(square: Matrix, count: int) -> Matrix:
+    """Orthonormal columns that about span a symmetric matrix's leading eigenvectors."""
+    axes: Matrix = np.random.default_rng(0).random((len(square), count)) - 0.5
+    for _ in range(_ITERATIONS):
+        axes = inner(square, axes)
+        for k in range(count):
+            axis = axes[:, k]
+            axis /= np.sqrt((axis * axis).sum()) or 1
+            axes[:, k + 1 :] -= axis[:, None] * inner(axis[:, None], axes[:, k + 1 :])
+    return axes

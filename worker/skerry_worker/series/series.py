@@ -5,16 +5,21 @@ from functools import cached_property
 
 import numpy as np
 
-from skerry_common.arrays import Doubles, Floats, Indices
+from skerry_common.arrays import Doubles, Flags, Floats, Indices
 from skerry_common.filters import forecast_inputs
-from skerry_common.genome.genomes import Genomes
+from skerry_common.genome.genomes import Genomes, bare
 from skerry_common.interface import Interface
 from skerry_common.network.stepping import stream
+from skerry_common.network.wiring import ring_length_for
+from skerry_worker.series.panels import MOST_RING, stream_in_lanes
+from skerry_worker.training.metrics import Metric
+
+_WORTH_LANES = 8  # Series.
 
 
 @dataclass(frozen=True)
 class Series:
-    """A row for each step. Arrays of forecasts have a line for each target, by the row that makes
+    """A row for each step. Arrays of forecasts have a line for each output, by the row that makes
     the forecast, in the user's units."""
 
     interface: Interface
@@ -31,18 +36,57 @@ class Series:
         return np.repeat(self.start[1:], np.diff(self.start))
 
     @cached_property
+    def steps(self) -> Indices:
+        """A column with each output's."""
+        return np.array([[step] for _, step in self.interface.forecasts()])
+
+    @cached_property
+    def sources(self) -> Indices:
+        """A column with each output's own input."""
+        return np.array(forecast_inputs(self.interface))[:, None]
+
+    @property
+    def season(self) -> int:
+        return self.interface.timeline.season if self.interface.timeline else 0
+
+    @property
+    def outcomes(self) -> Indices:
+        """The row that each forecast is for, or else the last."""
+        return (np.arange(len(self.raw)) + self.steps).clip(max=len(self.raw) - 1)
+
+    @cached_property
     def truth(self) -> Doubles:
         """What each forecast should have been; NaN where that is not known."""
-        ahead = np.arange(len(self.raw)) + self.interface.forecast
-        values = self.raw[ahead.clip(max=len(ahead) - 1)][:, forecast_inputs(self.interface)]
-        return np.where(ahead < self.end, values.T, np.nan)
+        within = np.arange(len(self.raw)) + self.steps < self.end
+        return np.where(within, self.raw[self.outcomes, self.sources], np.nan)
 
-    def forecasts(self, genome: Genomes, rows: int | None = None) -> Doubles:
-        """Those of a network, from the first `rows` rows."""
-        rows = rows or len(self.raw)
-        start = self.start.clip(max=rows)
-        outputs = np.arange(len(genome.neurons))[-genome.outputs :]
-        return self.in_units(stream(genome, self.interface, self.raw[:rows], start, outputs))
+    def forecasts_of(self, rows: Flags) -> Flags:
+        """Those of a known value in one of the rows, from every origin."""
+        return rows[self.outcomes] & ~np.isnan(self.truth)
+
+    @cached_property
+    def _held(self) -> Floats:
+        inputs, outputs = len(self.interface.inputs), len(self.interface.outputs)
+        return stream(
+            bare(inputs, outputs), self.interface, self.raw, self.start, np.arange(inputs)
+        )
+
+    def in_lanes(self, genome: Genomes) -> bool:
+        return len(self.start) > _WORTH_LANES and ring_length_for(genome) <= MOST_RING
+
+    def values(self, genome: Genomes, watched: Indices) -> Floats:
+        """What each watched neuron holds at each row."""
+        if self.in_lanes(genome):
+            return stream_in_lanes(genome, self._held, self.start, watched)
+        return stream(genome, self.interface, self.raw, self.start, watched)
+
+    def work(self, genome: Genomes) -> float:
+        """Of `values`."""
+        each = len(genome.links) / 2 + 2 * len(genome.neurons)
+        return len(self.raw) * (each / 12 + 4 * genome.outputs if self.in_lanes(genome) else each)
+
+    def forecasts(self, genome: Genomes) -> Doubles:
+        return self.in_units(self.values(genome, np.arange(len(genome.neurons))[-genome.outputs :]))
 
     def in_units(self, values: Floats) -> Doubles:
         center, scale = self.interface.scaling()[len(self.interface.inputs) :, :2].T[..., None]
@@ -51,29 +95,50 @@ class Series:
 
     def repeated(self, season: int = 1) -> Doubles:
         """The last known value from a whole number of seasons before what is forecast."""
-        rows, values = np.arange(len(self.raw)), self.raw[:, forecast_inputs(self.interface)].T
+        rows, values = np.arange(len(self.raw)), self.raw[:, self.sources[:, 0]].T
         known = np.maximum.accumulate(np.where(np.isnan(values), self.first, rows), axis=1)
-        back = (rows - -self.interface.forecast % season).clip(self.first)
-        held = np.take_along_axis(values, known[:, back], axis=1)
+        back = (rows - -self.steps % season).clip(self.first)
+        held = np.take_along_axis(values, np.take_along_axis(known, back, axis=1), axis=1)
         return np.where(np.isnan(held), [[each.center] for each in self.interface.outputs], held)
 
-    def misses(self, forecasts: Doubles, rows: Indices) -> Doubles:
-        """The squared errors at those rows; NaN where the truth is not known."""
-        return np.square(forecasts[:, rows] - self.truth[:, rows])
+    def changes(self) -> Doubles:
+        """By output and row: the size of its column's change over a season, or else over a step
+        in a series that has no more than two seasons. NaN where that is not known."""
+        rows, values = np.arange(len(self.raw)), self.raw[:, self.sources[:, 0]].T
+        back = rows - np.where(self.end - self.first > 2 * self.season, self.season or 1, 1)
+        return np.where(back >= self.first, np.abs(values - values[:, back.clip(0)]), np.nan)
 
-    def rmse(self, forecasts: Doubles, rows: Indices) -> float:
-        return float(np.sqrt(np.nanmean(self.misses(forecasts, rows))))
+    def scales(self, rows: Flags) -> Doubles:
+        """By output and row: the mean of its series' `changes` in those rows, which MASE divides
+        by. For a series that stands still there, the median of the others."""
+        changes = np.where(rows, self.changes(), np.nan)
+        sums, counts = (
+            np.add.reduceat(each, self.start[:-1], axis=1, dtype=np.float64)
+            for each in (np.nan_to_num(changes), ~np.isnan(changes))
+        )
+        means = sums / counts.clip(1)
+        for own in means:
+            own[own == 0] = np.median(own[own > 0]) if own.any() else 1
+        return np.repeat(means, np.diff(self.start), axis=1)
 
-    def baselines(self, rows: Indices) -> dict[str, float]:
-        """The RMSE of repeating the last value, and the last season if there is one."""
-        season = self.interface.timeline.season if self.interface.timeline else 0
-        scores = {"baseline": self.rmse(self.repeated(), rows)}
-        if season:
-            scores |= {
-                "season": season,
-                "seasonal_baseline": self.rmse(self.repeated(season), rows),
-            }
+    def score(self, forecasts: Doubles, counted: Flags, metric: Metric = Metric.RMSE) -> float:
+        misses = np.abs(forecasts[counted] - self.truth[counted])
+        return float(misses.mean() if metric is Metric.MAE else np.sqrt(np.square(misses).mean()))
+
+    def baselines(self, counted: Flags, metric: Metric) -> dict[str, float]:
+        """The score of repeating the last value, and the last season if there is one."""
+        scores = {"baseline": self.score(self.repeated(), counted, metric)}
+        if self.season:
+            seasonal = self.score(self.repeated(self.season), counted, metric)
+            scores |= {"season": self.season, "seasonal_baseline": seasonal}
         return scores
+
+
+def in_own_scales(series: Series, scales: Doubles) -> Series:
+    """With each series' targets multiplied so that the first one's input changes by about 1."""
+    raw, own = series.raw.copy(), np.unique(series.sources)
+    raw[:, own] *= (series.interface.outputs[0].scale / scales[0])[:, None]
+    return Series(series.interface, raw, series.start)
 
 
 def describe_baselines(scores: dict[str, float]) -> str:

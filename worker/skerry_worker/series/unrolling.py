@@ -9,6 +9,8 @@ from numpy.random import Generator
 
 from skerry_common.arrays import Doubles, Flags, Floats, Indices
 from skerry_common.filters import front_of
+from skerry_common.functions import Function
+from skerry_common.genome.ageing import FROZEN
 from skerry_common.genome.checking import has_memory
 from skerry_common.genome.genomes import MAX_WEIGHT, Genomes, offsets, single
 from skerry_common.kernels.lanes import WIDTH, lane_array
@@ -23,10 +25,13 @@ class Unrolled:
     """`fixed` links stay as they are, and so do the filters.
 
     The outputs learn what is left for them in `unit`s, so that a step of Adam suits it whatever
-    its size. With fixed links they also start from a bias of 0.
+    its size. With fixed links they also start from a bias of 0. A `proportional` network is held to
+    ReLU neurons without biases, so that it does the same at any scale.
     """
 
-    def __init__(self, genome: Genomes, fixed: Flags, unit: float) -> None:
+    def __init__(
+        self, genome: Genomes, fixed: Flags, unit: float, proportional: bool = False
+    ) -> None:
         self._genome, self._unit, self._apart = genome, unit, bool(fixed.any())
         self._front = front = front_of(genome)
         fixed = fixed | (genome.links["target"] < front)
@@ -43,6 +48,10 @@ class Unrolled:
         neurons = np.concatenate([genome.neurons[[0] * len(distinct)], genome.neurons[front:]])
         links["weight"][links["target"] >= len(neurons) - genome.outputs] /= unit
         neurons["bias"][-genome.outputs :] *= not self._apart
+        if proportional:
+            neurons["bias"], neurons["age"] = 0, FROZEN
+            neurons["function"][len(distinct) : -genome.outputs] = Function.RELU
+        self._proportional = proportional
         self.genome = single(len(distinct), genome.outputs, neurons, links)._replace(
             ancestry=genome.ancestry
         )
@@ -59,6 +68,8 @@ class Unrolled:
         links["source"][tapped] = self.taps.sources[tap]
         links["delay"][tapped] = self.taps.delays[tap]
         neurons = np.concatenate([genome.neurons[: self._front], trained.neurons[trained.inputs :]])
+        if self._proportional:
+            neurons["bias"][self._front :] = neurons["age"] = 0
         bias = neurons["bias"][-outputs:] * self._unit
         bias += genome.neurons["bias"][-outputs:] * self._apart
         neurons["bias"][-outputs:] = bias.clip(-MAX_WEIGHT, MAX_WEIGHT)
@@ -68,9 +79,18 @@ class Unrolled:
         return whole._replace(ancestry=trained.ancestry)
 
     def examples(
-        self, rng: Generator, values: Floats, targets: Doubles, rows: Indices, first: Indices
+        self,
+        rng: Generator,
+        values: Floats,
+        sources: Indices,
+        targets: Doubles,
+        rows: Indices,
+        first: Indices,
     ) -> Examples:
-        """Windows that end at random ones of `rows`, and count only those rows."""
+        """Windows that end at random ones of `rows`, and count only those rows.
+
+        `values` has a line for each of `sources`.
+        """
         warm_up = length = 0
         if has_memory(self.genome):
             warm_up = _WARM_UP + 2 * int(self.genome.links["delay"].max(initial=0))
@@ -94,7 +114,12 @@ class Unrolled:
         goals[:], weights[:] = np.where(counted, wanted_values, 0), counted
         return Examples(
             tuple(Head(str(k), (k,)) for k in range(len(targets))),
-            gather(values, self.taps, at, first),
+            gather(
+                values,
+                self.taps._replace(sources=sources.searchsorted(self.taps.sources)),
+                at,
+                first,
+            ),
             goals,
             weights,
             offsets(np.full(tiles, length)),

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from skerry_common.arrays import Flags
 from skerry_common.building import layered, rebuilt, summed
 from skerry_common.functions import Function
-from skerry_common.genome.ageing import AGEING
+from skerry_common.genome.ageing import AGEING, FROZEN
 from skerry_common.genome.genomes import MAX_WEIGHT, Genomes, all_links, layer
 from skerry_common.genome.stripping import stripped
 from skerry_common.orders import Layers, Train
@@ -16,7 +16,6 @@ from skerry_common.training import KNOTS_A_COLUMN, MOST_KNOTS
 from skerry_worker.training.examples import Examples, Split
 from skerry_worker.training.slices import SliceTrainer
 
-_FROZEN = 9  # An age at which a link no longer learns.
 _COLUMNS_CHOSEN_BY = 0.25  # Of the training.
 _QUANTILE_TILES = 32
 
@@ -77,7 +76,7 @@ class LayerFitter:
         knots[:] = layer(len(at), 0.5 / (len(self._design.widths) + 1), Function.TANH)
         knots["bias"] = (-steepness * at).clip(-MAX_WEIGHT, MAX_WEIGHT)
         links = all_links([0], np.arange(spec.inputs, len(inputs)))
-        links["source"], links["weight"], links["age"] = numbers.repeat(each), steepness, _FROZEN
+        links["source"], links["weight"], links["age"] = numbers.repeat(each), steepness, FROZEN
         return rebuilt(spec.bare_genome(), genome.neurons, genome.links, links)
 
     def _one_sided(self, genome: Genomes) -> Genomes:

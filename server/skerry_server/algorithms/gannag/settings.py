@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 from msgspec import Meta, Struct
 
 from skerry_common.arrays import Floats, Indices
-from skerry_common.functions import Function
+from skerry_common.functions import WIDE, Function
 
 _Share = Annotated[float, Meta(ge=0, le=1)]
 _Amount = Annotated[float, Meta(ge=0, le=1e6)]
 if TYPE_CHECKING:
     _FunctionName = str
 else:
-    _FunctionName = Literal["any", *(f.name.lower() for f in Function if not f.by_before)]
+    _FunctionName = Literal[
+        "any", *(f.name.lower() for f in Function if not f.by_before and f not in WIDE)
+    ]
 
 
 class GannagSettings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -34,6 +34,7 @@ _TABLES = (
     ((), Function.RELU, Recipe(0.01, 0.05, 0.6, 0.7, 0), 3),
     ((32,), Function.BUMP, Recipe(0.01, 0.2, 1.3, 0.8, 0.2), 0),
     ((48, 48), Function.SWISH, Recipe(0.01, 0.005, 0.02, 0, 0.01), 0),
+    ((), Function.RELU, Recipe(0.01, 0.3, 2.5, 1, 0), 0),
 )
 _RECURRENT = (
     ((16,), Function.TANH, Recipe(0.01, 0.05, 0.1, 0.5, 0.05), 0),
@@ -79,7 +80,9 @@ class Designs(Struct):
         if self.made <= len(openings):
             return openings[self.made - 1]
         if not self.best:
-            return replace(openings[0], parts=(_varied(rng, budget, openings[0].parts[0]),))
+            self.varied += 1
+            parent = openings[rng.integers(len(openings))].parts[0]
+            return Fit((_varied(rng, budget, parent),), _ALONE + self._doubt())
         return self._committee(budget) or self._smaller(budget.spec) or self._variant(rng, budget)
 
     def _doubt(self) -> float:

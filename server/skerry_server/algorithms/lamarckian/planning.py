@@ -25,7 +25,7 @@ OPENINGS = (
     (1, 64, Function.SWISH, Recipe(0.01, 0.35, 0.2, 0, 0.3)),
     (2, 24, Function.TANH, Recipe(0.015, 0.05, 0.15, 1, 0.05)),
 )
-_MOVES = {"restart": 3, "retrain": 1, "prune": 2, "rewire": 1, "grow": 2, "merge": 1, "drop": 1}
+MOVES = {"restart": 3, "retrain": 1, "prune": 2, "rewire": 1, "grow": 2, "merge": 1, "drop": 1}
 
 
 class Planner:
@@ -58,7 +58,7 @@ class Planner:
         recipe = varied(rng, parent.recipe)
         # What an earlier release has learned is built upon, never replaced or diluted.
         aged = genome.links["age"].any() or mate.genome.links["age"].any()
-        move = rng.choice(list(_MOVES), p=_shares(bool(aged)))
+        move = rng.choice(list(MOVES), p=_shares(bool(aged)))
         keep = links
         if move == "restart":
             widths = np.unique(hidden["x"], return_counts=True)[1]
@@ -108,5 +108,5 @@ class Planner:
 
 
 def _shares(aged: bool) -> list[float]:
-    odds = [0 if aged and move in ("restart", "merge", "drop") else n for move, n in _MOVES.items()]
+    odds = [0 if aged and move in ("restart", "merge", "drop") else n for move, n in MOVES.items()]
     return [n / sum(odds) for n in odds]

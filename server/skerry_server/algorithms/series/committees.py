@@ -7,7 +7,7 @@ lucky. The mean of those near the best forecasts better than any that could be p
 from numpy.random import Generator
 
 from skerry_common.building import mean_of
-from skerry_common.filters import Bank
+from skerry_common.filters import bank_of
 from skerry_common.orders import Train
 from skerry_common.task import TaskSpec
 from skerry_server.algorithms.lamarckian.plans import Member, Plan
@@ -18,7 +18,7 @@ _NEAR = 1.5  # In units of the task's luck.
 
 def committee(rng: Generator, spec: TaskSpec, ranked: list[Member], max_links: int) -> Plan:
     """As many of those near the best as fit. Small ones go first where room is short."""
-    bank, margin = Bank(spec.interface, spec.examples.history), spec.examples.luck
+    bank, margin = bank_of(spec.interface, spec.examples.history), spec.examples.luck
     near = [each for each in ranked if each.fitness >= ranked[0].fitness - _NEAR * margin]
     price = 8 * rng.random() * margin / max_links
     near.sort(key=lambda each: price * each.links - each.fitness)

@@ -8,10 +8,11 @@ from numpy.random import Generator
 
 from skerry_common.arrays import LINK, Flags, Records
 from skerry_common.building import layered, rebuilt
-from skerry_common.filters import SPANS, Bank, forecast_inputs
+from skerry_common.filters import SPANS, Bank
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import MAX_DELAY, Genomes
 from skerry_common.genome.stripping import keeping
+from skerry_common.interface import Timeline
 from skerry_common.task import TaskSpec
 from skerry_server.algorithms.lamarckian.plans import between
 
@@ -22,21 +23,43 @@ _MOST_OTHER_COLUMNS = 24
 class Designer:
     """Draws blocks of taps that belong together."""
 
-    def __init__(self, rng: Generator, spec: TaskSpec, bank: Bank) -> None:
-        self._rng, self._spec, self._bank = rng, spec, bank
+    def __init__(self, seed: int, spec: TaskSpec, bank: Bank, output: int) -> None:
+        """With one seed, each step of a range gets the same kinds of taps."""
+        name, self._ahead = spec.interface.forecasts()[output]
+        self._own = [each.name for each in spec.interface.inputs].index(name)
+        self._rng = rng = np.random.default_rng([seed, self._own])
+        self._spec, self._bank = spec, bank
         self._reach = int(min(spec.examples.history.reach, MAX_DELAY))
         self._lavish = rng.random() < 0.35  # With enough rows, ridge regression bears any taps.
 
-    def blocks(self, output: int) -> list[list[Tap]]:
-        own, rng = forecast_inputs(self._spec.interface)[output], self._rng
+    def blocks(self) -> list[list[Tap]]:
+        own, rng, bank, inputs = self._own, self._rng, self._bank, self._spec.interface.inputs
+        timeline = self._spec.interface.timeline or Timeline()
+        known = [*timeline.known, *timeline.calendar_columns]
         blocks = [*self._own_past(own), *self._seasons(own)]
         share = rng.choice([0, 0.5, 1, 1])
-        others = [k for k in rng.permutation(self._bank.inputs).tolist() if k != own]
-        for column in others[:_MOST_OTHER_COLUMNS]:
-            if self._spec.interface.inputs[column].scale and rng.random() < share:
+        others = [k for k in rng.permutation(bank.inputs).tolist() if inputs[k].name not in known]
+        for column in [k for k in others if k != own][:_MOST_OTHER_COLUMNS]:
+            if inputs[column].scale and rng.random() < share:
                 blocks += self._other(column)
-        within = [[tap for tap in block if 0 <= tap[1] <= self._reach] for block in blocks]
-        return [block for block in within if block] or [[(own, 0)]]
+        blocks += [[(bank.sizes[own], 0)]] if bank.sizes else []
+        blocks = [[tap for tap in block if 0 <= tap[1] <= self._reach] for block in blocks]
+        for name in known:
+            blocks += self._known([k for k, each in enumerate(inputs) if each.name == name])
+        return [block for block in blocks if block] or [[(own, 0)]]
+
+    def _known(self, columns: list[int]) -> Iterator[list[Tap]]:
+        """At the step to be forecast, and at those that the other taps tell of."""
+        now = self._spec.interface.forecast
+        then, sources = now - self._ahead, [self._bank.scaled.get(k, k) for k in columns]
+        if not self._takes(0.85):
+            return
+        yield [(source, delay) for delay in (then, now) for source in sources]
+        delays = [then + 1, now + 1, now + 2, *([then - 1] * (then > 0))]
+        for season in self._bank.seasons:
+            delays += [now + -self._ahead % season, now + season]
+        if len(sources) <= 2 and self._takes(0.5):
+            yield [(source, delay) for delay in delays for source in sources if delay <= MAX_DELAY]
 
     def _count(self, most: float) -> int:
         return int(between(self._rng, most / 3 if self._lavish else 1, most + 1))
@@ -51,28 +74,31 @@ class Designer:
         if lags:
             whole = seasons and rng.random() < 0.6  # Seasons, that is.
             count = rng.choice(seasons) * self._count(3) if whole else self._count(60)
-            yield [(own, delay) for delay in range(min(count, self._reach) + 3)]
+            source = self._bank.deviations[own][0] if self._bank.sizes else own
+            yield [(source, delay) for delay in range(min(count, self._reach) + 3)]
         for span, source in zip(SPANS, self._bank.deviations[own], strict=True):
             if rng.random() < (0.3 if lags else 0.8):
                 yield [(source, span * k) for k in range(self._count(16))]
 
     def _seasons(self, own: int) -> Iterator[list[Tap]]:
         """The steps around now, and around the one to be forecast, in earlier seasons."""
-        rng, ahead = self._rng, self._spec.interface.forecast
+        rng, ahead = self._rng, self._ahead
+        level = self._bank.deviations[own][2] if self._bank.sizes else own
         for season in self._bank.seasons:
             if not self._takes(0.75) or (own, season) not in self._bank.seasonal:
                 continue
             width = min(self._count(5), season // 2 + 1) - 1
             near = [at + k for at in (-ahead % season, season) for k in range(-width, width + 1)]
             if self._takes(0.6):
-                yield [(own, k * season + at) for k in range(self._count(6)) for at in near]
+                yield [(level, k * season + at) for k in range(self._count(6)) for at in near]
             for source in self._bank.seasonal[own, season]:
                 if rng.random() < 0.5:
                     yield [(source, at) for at in (0, *near)]
 
     def _other(self, column: int) -> Iterator[list[Tap]]:
-        rng, ahead = self._rng, self._spec.interface.forecast
+        rng, ahead = self._rng, self._ahead
         deviations = self._bank.deviations.get(column, [])
+        column = self._bank.scaled.get(column, column)
         yield [(column, 0), *((source, 0) for source in deviations if rng.random() < 0.5)]
         if self._takes(0.3):
             stride = self._count(6)
@@ -97,10 +123,11 @@ def taps_of(links: Records) -> list[Tap]:
     return sorted({*zip(links["source"].tolist(), links["delay"].tolist(), strict=True)})
 
 
-def with_taps(genome: Genomes, output: int, taps: list[Tap]) -> Genomes:
-    """With silent links from those taps to an output."""
-    added = np.array([(s, _first_output(genome) + output, 0, d, 0) for s, d in taps], LINK)
-    return rebuilt(genome, genome.neurons, genome.links, added)
+def with_taps(genome: Genomes, taps: list[list[Tap]]) -> Genomes:
+    """With silent links to each output from its taps."""
+    first = _first_output(genome)
+    added = [(s, first + output, 0, d, 0) for output, own in enumerate(taps) for s, d in own]
+    return rebuilt(genome, genome.neurons, genome.links, np.array(added, LINK))
 
 
 def with_layers(

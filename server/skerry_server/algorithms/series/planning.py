@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from numpy.random import Generator
 
 from skerry_common.building import credited, rebuilt
-from skerry_common.filters import Bank, front_of, repeating
+from skerry_common.filters import bank_of, forecast_inputs, front_of, repeating
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.orders import Recipe, Train
@@ -34,31 +34,31 @@ class ForecastPlanner:
 
     def __init__(self, rng: Generator, budget: Budget) -> None:
         self._rng, self._budget, self._spec = rng, budget, budget.spec
-        self._bank = Bank(self._spec.interface, self._spec.examples.history)
-        self._designer = Designer(rng, self._spec, self._bank)
+        self._bank = bank_of(self._spec.interface, self._spec.examples.history)
 
-    def linear(self, parent: Member | None) -> Plan:
-        """A new linear model, or one with a block of taps more or less than the parent."""
+    def linear(self, start: Genomes, parent: Member | None) -> Plan:
+        """New taps on `start`, or if that is a parent's, a block of them more or less."""
         rng, bank = self._rng, self._bank
-        genome = linear_part(bank.opened(parent.genome if parent else repeating(self._spec)))
+        genome = linear_part(bank.opened(start))
         links = genome.links
         others = links[(links["source"] >= bank.inputs) | (links["delay"] > 0)]
-        if len(others) and rng.random() < 0.4:
+        if parent and len(others) and rng.random() < 0.4:
             cut = others[rng.integers(len(others))]
             gone = (links["source"] == cut["source"]) & (links["delay"] >= cut["delay"])
             fewer = rebuilt(genome, genome.neurons, links[~gone])
             return self._solving(credited(fewer, Operator.REMOVE_LINK), parent)
-        most = self._budget.links
-        room = min(max(most // 2, min(most, 20)), _MOST_LINEAR_LINKS * genome.outputs)
-        room -= len(bank.closed(genome).links)
+        most = self._budget.links - (len(bank.closed(genome).links) - len(links))
+        room = min(max(most // 2, min(most, 20)), _MOST_LINEAR_LINKS * genome.outputs) - len(links)
+        seed, pick, every = int(rng.integers(2**31)), rng.random(), []
         for output in range(genome.outputs):
-            blocks, share, taps = self._designer.blocks(output), room // genome.outputs, []
-            for block in [blocks[rng.integers(len(blocks))]] if parent else sorted(blocks, key=len):
+            blocks = Designer(seed, self._spec, bank, output).blocks()
+            share, taps = room // genome.outputs, []
+            for block in [blocks[int(pick * len(blocks))]] if parent else sorted(blocks, key=len):
                 share -= 3 * len({source for source, _ in block if source >= bank.inputs})
                 taps += block[: max(share, 0)]
                 share -= len(block)
-            genome = with_taps(genome, output, taps)
-        return self._solving(credited(genome, Operator.ADD_LINK), parent)
+            every.append(taps)
+        return self._solving(credited(with_taps(genome, every), Operator.ADD_LINK), parent)
 
     def nonlinear(self, base: Member) -> Plan:
         """Random layers and a random recipe on a linear model."""
@@ -126,20 +126,31 @@ class ForecastPlanner:
     def _or_last_value(self, linear: Genomes, chance: float) -> Genomes:
         """Where a series is far from linear, hidden neurons do best on the last value alone. On a
         long linear model they must also undo what it makes of taps that they cannot see."""
-        return self._bank.opened(repeating(self._spec)) if self._rng.random() < chance else linear
+        bare = self._rng.random() < chance and not self._bank.sizes
+        return self._bank.opened(repeating(self._spec)) if bare else linear
 
     def _new_taps(self) -> list[Tap]:
-        output = int(self._rng.integers(self._spec.outputs))
-        return sorted({tap for block in self._designer.blocks(output) for tap in block})
+        """Those of a few outputs."""
+        seed, outputs = int(self._rng.integers(2**31)), self._rng.permutation(self._spec.outputs)
+        designers = [Designer(seed, self._spec, self._bank, k) for k in outputs[:8].tolist()]
+        return sorted({tap for each in designers for block in each.blocks() for tap in block})
 
     def _with_layers(
         self, genome: Genomes, taps: list[Tap], widths: list[int], function: Function, memory: bool
     ) -> Genomes:
-        rng, most = self._rng, _MOST_HIDDEN_TAPS * genome.outputs
-        taps = sorted(taps or self._new_taps(), key=lambda tap: (tap[1] + 2) * rng.random())[:most]
+        rng, bank, taps = self._rng, self._bank, taps or self._new_taps()
+        targets = len({*forecast_inputs(self._spec.interface)})
+        if bank.sizes:  # A level is far larger than the changes that matter.
+            sizes = {(source, 0) for source in bank.sizes.values()}
+            taps = sorted({tap for tap in taps if tap[0] >= bank.inputs} | sizes)
+        most = _MOST_HIDDEN_TAPS * targets + 3 * (genome.outputs - targets)
+        taps = sorted(taps, key=lambda tap: (tap[1] + 2) * rng.random())[:most]
         budget = self._budget
         affordable = min(4 * budget.links + 100, budget.work / budget.fewest_steps)
-        while widths[0] > 2 and widths[0] * (len(taps) + sum(widths[1:])) > affordable:
+        while (
+            widths[0] > 2
+            and widths[0] * (len(taps) + sum(widths[1:]) + genome.outputs - 1) > affordable
+        ):
             widths = [widths[0] * 4 // 5] * len(widths)
         spec = replace(self._spec, memory=memory)
         return credited(with_layers(rng, spec, genome, taps, widths, function), Operator.ADD_NEURON)

@@ -1,10 +1,14 @@
 """Two Lamarckian searches that begin with what can be solved for directly."""
 
+from functools import lru_cache
+
 from msgspec import field
 from numpy.random import Generator
 
-from skerry_common.filters import front_of, repeating
+from skerry_common.filters import bank_of, front_of, repeating
+from skerry_common.genome.genomes import Genomes
 from skerry_common.orders import FitAutomaton, Recipe, Train
+from skerry_common.task import TaskSpec
 from skerry_common.trials import Outcome, Trials, alike, scored_genomes
 from skerry_server.algorithms.base import Event
 from skerry_server.algorithms.lamarckian.plans import Budget, Member, Plan
@@ -12,7 +16,8 @@ from skerry_server.algorithms.lamarckian.search import Lamarckian
 from skerry_server.algorithms.series.committees import committee
 from skerry_server.algorithms.series.planning import ForecastPlanner
 
-_FIRST_LINEAR, _LINEAR_KEPT = 40, 8
+_FIRST_LINEAR = {False: 44, True: 12}  # By whether the series are unlike, and so lean on smoothers.
+_LINEAR_KEPT = 8
 _LINKS_A_TILE, _ALWAYS_SUPPORTED = 128, 500  # Two for each row: more would only be bulk.
 _FEWEST_STEPS = 100
 _CANDIDATES, _COMMITTEE_EVERY = 32, 20
@@ -21,26 +26,33 @@ _AUTOMATA = 2, 3, 4, 4, 5, 5, 5, 5, 5, 5, 6, 6, 6, 6, 7, 8, 10, 12
 
 
 class Forecasting(Lamarckian):
-    """First repeating the last value, then linear models, and then hidden layers on the best."""
+    """First the last value and smoothers, then linear models, then hidden layers on the best."""
 
     # The best of each family, fittest first: among linear models, and among all networks.
     linear: list[Member] = field(default_factory=list)
     candidates: list[Member] = field(default_factory=list)
 
     def _plan(self, rng: Generator) -> Plan:
-        supported = max(_LINKS_A_TILE * self.spec.examples.tiles, _ALWAYS_SUPPORTED)
-        most_links = min(self.max_links, supported * self.spec.outputs)
-        budget = Budget(self.spec, most_links, self._budget().work, _FEWEST_STEPS)
-        planner = ForecastPlanner(rng, budget)
+        plain = _plain_forecasters(self.spec, self.max_links)
         self.planned += 1
-        if self.planned == 1:
-            return Plan(repeating(self.spec), Train(0, Recipe()))
+        if self.planned <= len(plain):
+            return Plan(plain[self.planned - 1], Train(0, Recipe()), family=self.planned)
+        supported = max(_LINKS_A_TILE * self.spec.examples.tiles, _ALWAYS_SUPPORTED)
+        smoother = plain[:2][-1]
+        most_links = supported * self.spec.outputs + len(smoother.links) - len(plain[0].links)
+        budget = Budget(
+            self.spec, min(self.max_links, most_links), self._budget().work, _FEWEST_STEPS
+        )
+        planner, unlike = ForecastPlanner(rng, budget), self.spec.examples.history.unlike
         if self.planned % _COMMITTEE_EVERY == 0 and self.candidates:
-            return committee(rng, self.spec, self.candidates, most_links)
-        early = _FIRST_LINEAR / self.planned
+            return committee(rng, self.spec, self.candidates, budget.links)
+        early = _FIRST_LINEAR[unlike] / self.planned
         base = self.linear[int(len(self.linear) * rng.random() ** 2)] if self.linear else None
         if not base or rng.random() < max(early, 0.2):
-            plan = planner.linear(base if rng.random() > max(early, 0.3) else None)
+            if base and rng.random() > max(early, 0.3):
+                plan = planner.linear(base.genome, base)
+            else:
+                plan = planner.linear(smoother if unlike or rng.random() < 0.3 else plain[0], None)
         elif rng.random() < max(2 * early, 0.5):
             plan = planner.nonlinear(base)
         else:
@@ -56,6 +68,13 @@ class Forecasting(Lamarckian):
             self.linear = _best_of_families([*self.linear, member])[:_LINEAR_KEPT]
         self.candidates = _best_of_families([*self.candidates, member])[:_CANDIDATES]
         super()._admit(member)
+
+
+@lru_cache(4)
+def _plain_forecasters(spec: TaskSpec, max_links: int) -> list[Genomes]:
+    """Those that learn nothing: the last value, and then each smoother that is small enough."""
+    bank, last = bank_of(spec.interface, spec.examples.history), repeating(spec)
+    return [last, *(each for each in bank.smoothers(last) if len(each.links) <= max_links)]
 
 
 def _best_of_families(members: list[Member]) -> list[Member]:
