@@ -20,7 +20,9 @@ from skerry_server.algorithms.surrogate.search import Surrogate, fixed_steps
 
 _OPENING = 6  # The handicap of hidden neurons against direct links, in broods of ten trials.
 _GA_HANDICAP = {False: 3_000, True: 50_000}  # In trials, by whether they are compiled.
-_LEARNER_HANDICAP = {False: 30, True: 100_000}
+_LEARNER_HANDICAP = 30
+# In an exact simulation, over the number of direct links: a few weights are best searched whole.
+_EXACT_HANDICAP = 4_000_000
 
 
 class OnlyCma(Portfolio, kw_only=True):
@@ -36,11 +38,9 @@ class Auto(Portfolio, kw_only=True):
         if not spec.training:
             members = [*_strategies(fields), Member(Ga(**fields), _GA_HANDICAP[spec.compiled])]
             if spec.rewards and spec.inputs * spec.outputs <= fields.get("max_links", MAX_LINKS):
-                for member in members if not spec.compiled else ():
+                members.append(_learner(fields))
+                for member in () if spec.compiled else members[:-1]:
                     member.charge = 1.0  # Early leads say little: standing still is easy to find.
-                members.append(
-                    Member(Reinforcement(**fields), _LEARNER_HANDICAP[spec.compiled], 0.05)
-                )
             return cls(members=members, **fields)
         if spec.interface.forecast:
             return Forecasting(**fields)
@@ -61,3 +61,11 @@ def _strategies(fields: dict[str, Any]) -> list[Member]:
     """Direct links are quickly tuned, and if they do not suffice then more effort will not help."""
     handicap = _OPENING * (10 + BROOD_COST * fields["spec"].compiled)
     return [Member(Cma(hidden=0, **fields), charge=1.0), Member(Cma(**fields), handicap)]
+
+
+def _learner(fields: dict[str, Any]) -> Member:
+    spec: TaskSpec = fields["spec"]
+    handicap = _LEARNER_HANDICAP * (1 + BROOD_COST * spec.compiled)
+    if spec.compiled and not spec.noisy:
+        handicap = _EXACT_HANDICAP // (spec.inputs * spec.outputs)
+    return Member(Reinforcement(**fields), handicap, charge=0.05)

@@ -22,8 +22,8 @@ from skerry_server.algorithms.surrogate.search import Surrogate
 _LEAD = 4  # How much longer the leader may go without a record than the others.
 _TIE = 40  # What a trial of CMA-ES counts for if it equals its brood's best, and so tells nothing.
 BROOD_COST = 600  # In compiled trials: handling a brood can cost more than scoring it.
-_TRIAL = 100  # Steps of an environment that count as one trial.
-_LEARNED = 4  # Steps of a simulation that take as long to learn from as a trial takes to play.
+_TRIAL = 100  # Steps that count as one trial.
+_LEARNING = 40  # Compiled steps that could be played in the time that it takes to learn from one.
 
 
 class Member(Struct):
@@ -117,9 +117,8 @@ class Portfolio(Search, kw_only=True):
         return next(m for m in self.members if isinstance(m.search, Cma) and m.search.hidden)
 
     def _effort(self, outcome: Outcome) -> float:
-        if self.spec.compiled:
-            return len(outcome) + BROOD_COST + outcome.explored / _LEARNED
-        return max(len(outcome), outcome.work / _TRIAL if self.spec.rewards else 0)
+        steps = outcome.steps + _LEARNING * outcome.explored * self.spec.compiled
+        return max(len(outcome), steps / _TRIAL) + BROOD_COST * self.spec.compiled
 
     def _sets_record(self, member: Member, outcome: Outcome) -> bool:
         progress, level = member.progress, member.search.level(outcome)

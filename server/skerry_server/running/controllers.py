@@ -5,7 +5,7 @@ from collections.abc import Generator
 import numpy as np
 
 from skerry_common.arrays import Doubles
-from skerry_common.genome.genomes import Genomes
+from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.kernels.random import derive
 from skerry_common.orders import Imitate
@@ -17,10 +17,11 @@ from skerry_server.evolution.totals import Totals
 _SHARE = 0.1  # Of the run's steps, for all of this.
 _LEAST = 36_000  # But a short run gets this many, or as many as it took.
 _SURE = 3.0  # Standard errors.
-_HEAT = 3  # Episodes in the first heat. Each later one doubles the count.
-_MOST_EPISODES = 48
+_HEAT = {False: 3, True: 64}  # Episodes in the first heat, by whether they are compiled.
+_HEATS = 5  # Each doubles the count.
 _SIZES = 5000, 2000, 500, 200, 80, 30, 12  # Links.
 _RUNGS = 4
+_FALLBACKS = 2  # Smaller champions of old, whose few episodes would not compare.
 _LESSON = 1_500, 24_000  # The least and the most steps to imitate on.
 
 
@@ -35,26 +36,31 @@ def finalists(
         latest = [report.trained for report in totals.latest.values() if report.trained]
         rivals += [each for each in latest if each.digest() != champion.genome.digest()]
         # Doing nothing is hard to beat in some environments.
-        champion, *_ = yield from _play_off(
+        ranked = yield from _play_off(
             totals, [*rivals, spec.bare_genome()], steps / 3, derive(seed, 0)
         )
+        champion = ranked[0] if ranked else champion
+    rivals = [champion.genome, *(each.genome for each in front if each.links < champion.links)]
     sizes = [size for size in _SIZES if 5 * size <= champion.links][:_RUNGS]
     lesson = int(min(steps / 3 / max(len(sizes), 1), _LESSON[1]))
-    if not (sizes and champion.genome.hidden_counts[0]) or lesson < _LESSON[0]:
+    # Other searches build no more than they need, and a table of values cannot be made smaller.
+    layered = champion.genome.ancestry[0, Operator.TRAIN] and champion.genome.hidden_counts[0]
+    if not (sizes and layered) or lesson < _LESSON[0]:
         return champion, [*(each for each in front if each.links < champion.links), champion]
     trials = repeats(stripped(champion.genome), derive(seed, 1) >> 1, len(sizes))
     trials.orders = [(Imitate(lesson, size), 1) for size in sizes]
     outcome = yield trials
     students = scored_genomes(trials, outcome)
-    rivals = [
-        champion.genome,
-        *(students.take([k]) for k in np.flatnonzero(~np.isnan(outcome.fitness)).tolist()),
-    ]
-    ranked = yield from _play_off(totals, rivals, steps / 3, derive(seed, 2), champion)
+    sound = np.flatnonzero(~np.isnan(outcome.fitness)).tolist()
+    rivals = [*rivals[: 1 + _FALLBACKS * totals.noisy], *(students.take([k]) for k in sound)]
+    ranked = (yield from _play_off(totals, rivals, steps / 3, derive(seed, 2))) or [champion]
     if not (claimed and (totals.noisy or spec.examined)):
         champion = ranked[0]
-    smaller = undominated(each for each in [*front, *ranked] if each.links < champion.links)
-    return champion, [*smaller, champion]
+    others = ranked if totals.noisy else [*front, *ranked]
+    return champion, [
+        *undominated(each for each in others if each.links < champion.links),
+        champion,
+    ]
 
 
 def smallest_solution(
@@ -76,29 +82,33 @@ def smallest_solution(
 
 
 def _play_off(
-    totals: Totals, rivals: list[Genomes], steps: float, seed: int, holder: Candidate | None = None
+    totals: Totals, rivals: list[Genomes], steps: float, seed: int
 ) -> Generator[Trials, Outcome, list[Candidate]]:
     """Best first. All play the same episodes, until clearly behind or out of steps."""
     played: list[Doubles] = [np.zeros(0) for _ in rivals]
-    left, count = [*range(len(rivals))], _HEAT if totals.noisy else 1
-    while True:
+    left, count = [*range(len(rivals))], _HEAT[totals.spec.compiled] if totals.noisy else 1
+    for _ in range(_HEATS if totals.noisy else 1):
         first = (seed >> 1) + len(played[left[0]])
         outcome = yield join_trials([repeats(rivals[k], first, count) for k in left])
         for k, fitness in zip(left, outcome.fitness.reshape(-1, count), strict=True):
             played[k] = np.append(played[k], fitness)
-        left = [k for k in left if not np.isnan(played[k]).any()]
+        if not (left := [k for k in left if not np.isnan(played[k]).any()]):
+            return []
         left.sort(key=lambda k: (-mean_and_error(played[k])[0], len(rivals[k].links)))
-        left = [k for k in left if k == left[0] or _is_close(played[left[0]] - played[k])]
-        steps -= outcome.steps
-        count = len(played[left[0]]) if left else 0
-        cost = outcome.steps / len(outcome) * count * len(left)
-        if len(left) < 2 or not totals.noisy or cost > steps or 2 * count > _MOST_EPISODES:
+        best = played[left[0]]
+        left = [k for k in left if _is_close(best - played[k])]
+        steps, count = steps - outcome.steps, len(best)
+        if len(left) < 2 or outcome.steps / len(outcome) * count * len(left) > steps:
             break
-    behind = [k for k in range(len(rivals)) if k not in left and not np.isnan(played[k]).any()]
-    means = [(rivals[k], mean_and_error(played[k])[0]) for k in left + behind]
-    ranked = [Candidate(genome, mean, totals.spec.sign * mean) for genome, mean in means]
-    assert totals.champion
-    return ranked or [holder or totals.champion]
+    ranked = []
+    for k in left + [
+        k for k in range(len(rivals)) if k not in left and not np.isnan(played[k]).any()
+    ]:
+        # One that dropped out is judged by its gap to the winner, in the episodes that it played.
+        luck = mean_and_error(best[: len(played[k])])[0] - mean_and_error(best)[0]
+        mean = mean_and_error(played[k])[0] - luck
+        ranked.append(Candidate(rivals[k], mean, totals.spec.sign * mean))
+    return ranked
 
 
 def _is_close(gaps: Doubles) -> bool:

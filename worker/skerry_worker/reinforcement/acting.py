@@ -31,7 +31,7 @@ class Actor(NamedTuple):
     ends: Doubles  # As `new_ends`.
     spread: Floats  # Of the noise on each output's sum.
     heads: Indices  # Choice h is among outputs heads[h] to heads[h + 1] - 1.
-    random: float  # If above 0, the best option is chosen, but for this share. Else by softmax.
+    epsilon: float  # If above 0, the best option is chosen, but for this share. Else by softmax.
     farthest: float  # Of a scaled input.
     rng: Rng
 
@@ -106,7 +106,7 @@ def choose(
         low, high = actor.heads[head], actor.heads[head + 1]
         chosen = (
             _greedy(actor, notes, row, low, high)
-            if actor.random
+            if actor.epsilon
             else _drawn(rng, notes, row, outputs, low, high)
         )
         for k in range(low, high):
@@ -140,7 +140,7 @@ def _drawn(rng: Rng, notes: Floats, row: int, outputs: int, low: int, high: int)
 @inline
 def _greedy(actor: Actor, notes: Floats, row: int, low: int, high: int) -> int:
     """Of equals, any: where nothing is known yet, the walk is random."""
-    if uniform(actor.rng) < actor.random:
+    if uniform(actor.rng) < actor.epsilon:
         return low + below(actor.rng, high - low)
     best, ties = low, 1
     for k in range(low + 1, high):

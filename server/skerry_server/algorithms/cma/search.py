@@ -13,6 +13,7 @@ from skerry_common.trials import Outcome, Trials, alike
 from skerry_server.algorithms.base import Event, Search, ranking
 from skerry_server.algorithms.cma.gaussian import usual_brood
 from skerry_server.algorithms.cma.lineage import Lineage, begun
+from skerry_server.algorithms.cma.scouting import scouts
 from skerry_server.algorithms.shapes import Shape, extended, without_weakest
 
 _PER_WEIGHT = 32  # Trials in a brood that one lineage can make use of.
@@ -28,9 +29,16 @@ class Cma(Search, kw_only=True):
     hidden: int = 6  # Neurons to start with. With none, it never adds any.
     starts: int = 0
     trials: int = 0
+    lead: int | None = None  # The best scout.
     scaling: Scaling | None = None
 
     def ask(self, seed: int) -> Trials:
+        if (
+            not (self.hidden or self.starts)
+            and self.trials <= 2 * self.spec.inputs
+            and (opening := scouts(self.spec, self.max_links, self.lead))
+        ):
+            return alike(join(opening), seed)
         # The longer a run, the more it gains from larger broods.
         room, least = self.parallel or 1, math.isqrt(self.trials) // 4
         parts: list[Genomes] = []
@@ -53,6 +61,8 @@ class Cma(Search, kw_only=True):
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
         events, first = [], 0
+        if not self.trials:
+            self.lead = int(ranking(outcome.fitness)[0])
         self.trials += len(trials)
         for lineage, count in [*zip(self.running, self.counts, strict=False)]:
             own = outcome.part(first, first := first + count)
