@@ -138,6 +138,15 @@ def test_a_table_that_drifts_is_scored_on_its_latest_rows():
     assert by_time.score > 8 and by_lot.score < 3
 
 
+def test_a_named_time_holds_out_the_latest_rows_and_needs_three_values():
+    week = np.random.default_rng(0).permutation(200) // 2
+    rows = events(200)[0].with_columns(week=week, y=pl.col("x0") + pl.Series(10.0 * (week >= 86)))
+
+    assert skerry.evolve(rows, set={"task.time": "week"}, **QUICK).score > 8
+    with pytest.raises(UserError, match="'week' has fewer than three different times"):
+        resolve_task(rows.with_columns(week=week % 2), {"target": "y", "time": "week"})
+
+
 def test_an_export_does_not_ask_for_an_idle_column(tmp_path):
     x = np.random.default_rng(0).normal(size=(120, 3))
     rows = pl.DataFrame({"idle": x[:, 0], "big": x[:, 1], "small": x[:, 2], "y": x @ [0, 3, 1]})

@@ -166,7 +166,16 @@ def test_training_stops_at_the_stopping_error():
 
     assert 0.35 < measures.training_loss[0] < 0.4
     assert measures.epochs[0] < 500
-    assert measures.learning_speed[0] > 0
+
+
+def test_learning_speed_is_the_fall_in_the_logarithm_of_the_loss_for_each_epoch():
+    task = rings()
+
+    before, after = (trained(task, network(task), steps, plain=1).measures for steps in (0, 900))
+
+    fall = np.log(before.loss[0] / after.loss[0])
+    assert fall > 0 and after.epochs[0] > 2
+    assert after.learning_speed[0] == pytest.approx(fall / after.epochs[0], rel=0.05)
 
 
 @quick

@@ -4,6 +4,7 @@ import os
 import socket
 import stat
 import sys
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -144,8 +145,8 @@ class Server:
         self.listener = Listener(Address("127.0.0.1", 0), self.keys)
         self.address = self.listener.address
         self.bundle = stack.enter_context(closing(pack_task(np.arange(200_000))))
-        gateway = Gateway(self.listener, self.bundle, 60, lambda: b"secret", print)
-        self.backend = DispatchBackend(BRIEF, [gateway])
+        self.gateway = Gateway(self.listener, self.bundle, 60, lambda: b"secret", print)
+        self.backend = DispatchBackend(BRIEF, [self.gateway])
         stack.callback(self.backend.close, False)
 
     def connect(self, *messages, keys=None):
@@ -205,6 +206,18 @@ def test_a_wrong_token_is_told_apart_from_a_port_that_hangs_up(server, monkeypat
         threads.submit(lambda: proxy.accept()[0].close())
         with pytest.raises(ConnectionError):
             dial(Address(*proxy.getsockname()))
+
+
+def test_a_host_is_pinged_about_once_a_second_however_often_the_server_looks(server, monkeypatch):
+    server.host("a")
+    sent, later = [], time.monotonic() + 60
+    monkeypatch.setattr(server.listener, "send", lambda _, message: sent.append(message) or True)
+
+    for now in later + np.arange(0, 3.5, 0.15):
+        monkeypatch.setattr("skerry_server.backends.gateway.monotonic", lambda now=now: now)
+        server.gateway.receive()
+
+    assert sent == [m.Ping()] * 4
 
 
 def test_a_port_in_use_is_named(server):
