@@ -19,7 +19,8 @@ from skerry_common.columns.rows import spell
 from skerry_common.functions import Function
 from skerry_common.network.network import Network
 
-_CODE, _CODE_FOR_A_CURVE, _CODE_FOR_A_STEP = 560, 120, 14  # In bytes.
+# In bytes, fitted to random networks on a Cortex-M4.
+_CODE, _CODE_FOR_MEMORY, _CODE_FOR_A_CURVE, _CODE_FOR_A_STEP = 600, 130, 34, 23
 
 _SPARE = 8  # The values slide through this part more room, and so are seldom copied.
 
@@ -84,8 +85,9 @@ def to_integer_c(network: IntegerNetwork, prefix: str, remarks: list[str]) -> tu
         "uint16_t now;": 2 * slides,
         "int16_t started;": 2 * program.bridges,
     }
-    steps = sum(len(TRANSLATIONS[each].steps) for each in functions)
-    code = _CODE + _CODE_FOR_A_CURVE * bool(len(program.entries)) + _CODE_FOR_A_STEP * steps
+    code = _CODE + _CODE_FOR_MEMORY * bool(kept)
+    for steps, _, curves in map(TRANSLATIONS.__getitem__, functions):
+        code += _CODE_FOR_A_STEP * len(steps) + _CODE_FOR_A_CURVE * len(curves)
     ram = sum(state.values())
     ram += -ram % 4 * (kept > 0)
     footprint = Footprint(code, tables.bytes, ram, len(program.weights) + kept, len(neurons))
