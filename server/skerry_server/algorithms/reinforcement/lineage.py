@@ -31,6 +31,7 @@ class Lineage(Struct):
     shipped: Doubles  # The numbers of its network for plain inputs.
     moments: Doubles  # Of the plain inputs, over all slices: the mean and the mean square.
     state: Learning | None = None
+    velocity: Doubles = field(default_factory=lambda: np.zeros(0))
     slices: int = 0
     idle: float = 0.0  # Slices since it last gained.
     progress: Progress = field(default_factory=Progress)
@@ -41,11 +42,14 @@ class Lineage(Struct):
     def order(self, horizon: int, copies: int) -> Learn:
         """Copies play equally long, so that none keeps the others waiting."""
         longest = min(horizon, _LONGEST)
-        steps, most = _SLICE, _SLICE + longest
+        steps, most, recipe = _SLICE, _SLICE + longest, self.recipe
         if copies > 1:
             steps = most = max(longest, _SLICE // min(copies, 4))
+            # With more steps to average over, it can lean less on the critic, which lags.
+            plenty = math.sqrt(max(1, copies * steps / _SLICE))
+            recipe = recipe._replace(trace=1 - (1 - recipe.trace) / plenty)
         heat = max(_COLDEST, 1 / (1 + self.slices / _COOLING))
-        return Learn(steps, most, self.recipe, self.scaling, self.state, heat)
+        return Learn(steps, most, recipe, self.scaling, self.state, heat)
 
     def learn(self, outcome: Outcome, scaled: Flags) -> None:
         """Only the inputs that are marked in `scaled` are standardised."""
@@ -59,13 +63,11 @@ class Lineage(Struct):
                 for each in zip(*(astuple(one) for _, one in copies), strict=True)
             )
         )
-        # The mean of several moves has less noise than one, so it bears a longer step.
-        reach = 1.0 if self.recipe.random else math.sqrt(len(copies))
-        numbers = numbers_of(self.genome)
-        numbers += reach * (_mean(moved) - numbers)
-        if self.state and len(state.spread) == len(self.state.spread):
-            half = len(state.spread) // 2
-            state.spread[:half] += (reach - 1) * (state.spread - self.state.spread)[:half]
+        numbers = _mean(moved)
+        if len(copies) > 1 and not self.recipe.random:
+            # The mean of several moves has less noise than one, so it bears a longer step.
+            reach = math.sqrt(len(copies) * max(1, _SLICE * len(outcome) / outcome.steps))
+            self._gather_pace(numbers, state, 1 - 1 / reach)
         plain = self.scaling.folded(self.genome, numbers)
         self.state, self.slices = state, self.slices + 1
         self.shipped = self.shipped + (plain - self.shipped) * min(1, _AVERAGED / self.slices)
@@ -75,6 +77,26 @@ class Lineage(Struct):
         ):  # The scaling has jumped. From here on it drifts, and training keeps up.
             numbers = self.scaling.unfolded(self.genome, plain)
         self.genome = credited(with_numbers(self.genome, numbers), Operator.TRAIN)
+
+    def _gather_pace(self, numbers: Doubles, state: Learning, momentum: float) -> None:
+        """Nesterov's momentum on the moves, as in DiLoCo (Douillard et al., 2023), in place.
+
+        Merely lengthening them overshoots wherever the copies agree.
+        """
+        if not self.state:
+            return
+        outputs = self.genome.outputs
+        after = [numbers, state.critic, state.spread[:outputs]]
+        before = [numbers_of(self.genome), self.state.critic, self.state.spread[:outputs]]
+        if [*map(len, after)] == [*map(len, before)]:
+            move = np.concatenate(after) - np.concatenate(before)
+            self.velocity = move + momentum * (
+                self.velocity if len(self.velocity) == len(move) else 0
+            )
+            for part, pace in zip(
+                after, np.split(self.velocity, np.cumsum([*map(len, after[:-1])])), strict=True
+            ):
+                part += momentum * pace
 
     def _sound(self, outcome: Outcome) -> list[tuple[Genomes, Learning]]:
         copies = []
