@@ -219,3 +219,12 @@ def test_only_a_forecaster_forecasts_and_only_at_a_level_that_can_be(monthly):
         skerry.forecast(Network(random_genome(0), plain_interface(3, 2)), airline())
     with pytest.raises(UserError, match="--level cannot be 100"):
         skerry.forecast(monthly.network, airline(), level=100)
+
+
+def test_only_a_forecaster_without_smoothers_is_exported_in_integers(monthly, tmp_path):
+    plain = skerry.evolve(airline(), forecast="1..3", set={"task.smoothing": False}, **QUICK)
+
+    skerry.export(plain.network, tmp_path / "net.h", integer=True, task="none")
+
+    with pytest.raises(UserError, match=r"task\.smoothing=false"):
+        skerry.export(monthly.network, tmp_path / "net.h", integer=True)

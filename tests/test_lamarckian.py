@@ -6,13 +6,15 @@ from support import network_of, quick, random_genome, seeds
 from training_support import rings
 
 import skerry
+from skerry.tasks.catalog import resolve_task
 from skerry_common.arrays import decode, encode
-from skerry_common.building import merged
+from skerry_common.building import mean_of
 from skerry_common.functions import Function
 from skerry_common.genome.checking import check_genomes
 from skerry_common.genome.genomes import Operator
 from skerry_common.orders import Recipe, Train
 from skerry_common.trials import alike, failed
+from skerry_server.algorithms.auto import Auto
 from skerry_server.algorithms.lamarckian.planning import Planner
 from skerry_server.algorithms.lamarckian.plans import Budget, Member
 from skerry_server.algorithms.lamarckian.search import Lamarckian
@@ -49,10 +51,10 @@ def test_a_grown_child_starts_out_as_its_parent(seed):
 
 @quick
 @given(seeds)
-def test_a_merged_child_gives_the_mean_of_its_parents(seed):
+def test_networks_side_by_side_give_their_mean(seed):
     parents = linear_outputs(seed, False), linear_outputs(seed + 1, False)
 
-    child = merged(*parents)
+    child = mean_of(parents)
 
     check_genomes(child, 3, 3)
     assert outputs(child) == pytest.approx(sum(map(outputs, parents)) / 2, abs=1e-4)
@@ -70,7 +72,7 @@ def test_every_plan_is_legal_and_keeps_aged_links_for_the_trainer_to_judge(seed)
     )
     old.genome.links["age"] = 1
 
-    plans = planner.newcomer(), planner.child(young, young), planner.child(old, young)
+    plans = planner.newcomer(), planner.child(young), planner.child(old)
 
     for plan in plans:
         check_genomes(plan.genome, 3, 3, memory)
@@ -118,3 +120,17 @@ def test_as_many_trials_are_in_flight_as_asked(parallel):
     search = Lamarckian(spec=TASK.spec, parallel=parallel)
 
     assert len(search.ask(0)) * (search.overlap + 1) >= parallel
+
+
+@pytest.mark.parametrize(
+    ("source", "settings"), [(TASK, {}), ("tomita:3", {}), (np.sin(range(200)), {"forecast": 1})]
+)
+def test_a_search_follows_its_width_up_and_down(source, settings):
+    search, out = Auto.begin(spec=resolve_task(source, settings).spec), []
+
+    for width in 4, 8, 4:
+        search.widen(width)
+        out = [search.ask(seed) for seed in range(search.overlap + 1)]
+        assert sum(map(len, out)) == width
+        for trials in out:
+            search.tell(trials, failed(len(trials), "no"))

@@ -41,7 +41,7 @@ def layers_in(
     return single(inputs, outputs, neurons, np.concatenate(parts))
 
 
-def merged(first: Genomes, second: Genomes) -> Genomes:
+def _merged(first: Genomes, second: Genomes) -> Genomes:
     """Both networks side by side, with the mean of their outputs."""
     inputs, outputs = first.inputs, first.outputs
     ours, theirs = first.neurons.copy(), second.neurons
@@ -63,7 +63,7 @@ def mean_of(genomes: Sequence[Genomes]) -> Genomes:
     mean = genomes[0]
     for count, each in enumerate(genomes[1:], start=2):
         share = 2 / count  # Merging halves both.
-        mean = merged(_scaled(mean, 2 - share), _scaled(each, share))
+        mean = _merged(_scaled(mean, 2 - share), _scaled(each, share))
     return mean
 
 

@@ -28,7 +28,7 @@ class GrowthPlanner:
         steps = between(rng, 15, 60) * self._budget.spec.examples.tiles
         return self._pruning(genome, recipe, steps, between(rng, 0.4, 1.5))
 
-    def child(self, parent: Member, mate: Member) -> Plan:
+    def child(self, parent: Member) -> Plan:
         rng, genome = self._rng, parent.genome
         move, share = rng.random(), 1.0
         if move < 0.3:

@@ -5,13 +5,13 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from skerry_common.building import credited, layered, merged
+from skerry_common.building import credited, layered
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import MAX_LINKS, MAX_NEURONS, Genomes, Operator
 from skerry_common.orders import Recipe
 from skerry_common.reading import column_places, columns_read, with_strongest_columns
 from skerry_server.algorithms.lamarckian.plans import Budget, Member, Plan, between, varied
-from skerry_server.algorithms.reshaping import with_more_links, with_more_neurons
+from skerry_server.algorithms.reshaping import with_more_neurons
 
 _FUNCTIONS = Function.SWISH, Function.SWISH, Function.RELU, Function.RELU, Function.TANH
 # Depth, width, function and recipe: for tables with little noise, with much, with idle columns.
@@ -25,7 +25,7 @@ OPENINGS = (
     (1, 64, Function.SWISH, Recipe(0.01, 0.35, 0.2, 0, 0.3)),
     (2, 24, Function.TANH, Recipe(0.015, 0.05, 0.15, 1, 0.05)),
 )
-MOVES = {"restart": 3, "retrain": 1, "prune": 2, "rewire": 1, "grow": 2, "merge": 1, "drop": 1}
+MOVES = {"restart": 3, "prune": 2, "grow": 2, "drop": 1}
 
 
 class Planner:
@@ -51,13 +51,13 @@ class Planner:
         steps = self._budget.most_steps(genome) * between(self._rng, 0.3, 1)
         return self._budget.plan(genome, recipe, steps)
 
-    def child(self, parent: Member, mate: Member) -> Plan:
+    def child(self, parent: Member) -> Plan:
         rng, genome, links = self._rng, parent.genome, parent.links
         hidden = genome.neurons[genome.inputs : -genome.outputs]
         function = Function(int(rng.choice(hidden["function"] if len(hidden) else _FUNCTIONS)))
         recipe = varied(rng, parent.recipe)
-        # What an earlier release has learned is built upon, never replaced or diluted.
-        aged = genome.links["age"].any() or mate.genome.links["age"].any()
+        # What an earlier release has learned is built upon, never replaced.
+        aged = genome.links["age"].any()
         move = rng.choice(list(MOVES), p=_shares(bool(aged)))
         keep = links
         if move == "restart":
@@ -75,15 +75,10 @@ class Planner:
             places = column_places(self._budget.spec.interface)
             count = columns_read(genome, places).sum() * between(rng, 0.3, 1)
             genome = with_strongest_columns(genome, places, max(1, int(count)))
-        elif move == "rewire":
-            genome = with_more_links(rng, genome, links // 2 + 4, self._budget.spec.memory)
         elif move == "grow":
             count = math.ceil((len(hidden) + 2) * between(rng, 0.1, 0.6))
             genome = with_more_neurons(rng, genome, count, function)
             keep = int(links * between(rng, 1, 1.6)) + 4
-        elif move == "merge":
-            genome = merged(genome, mate.genome)
-            keep = int(links * between(rng, 0.8, 1.6))
         if not 0 < len(genome.links) <= MAX_LINKS or len(genome.neurons) > MAX_NEURONS:
             genome = parent.genome
         genome = credited(genome, Operator.TUNE)
@@ -108,5 +103,5 @@ class Planner:
 
 
 def _shares(aged: bool) -> list[float]:
-    odds = [0 if aged and move in ("restart", "merge", "drop") else n for move, n in MOVES.items()]
+    odds = [0 if aged and move in ("restart", "drop") else n for move, n in MOVES.items()]
     return [n / sum(odds) for n in odds]

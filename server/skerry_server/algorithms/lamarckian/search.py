@@ -18,6 +18,7 @@ from skerry_server.algorithms.lamarckian.planning import OPENINGS, Planner
 from skerry_server.algorithms.lamarckian.plans import Budget, Member, Plan
 
 _IN_FLIGHT = 4  # More plans at once would each be shorter, which costs accuracy on few cores.
+_STRETCH = 3
 _BROOD = 2
 _ELITE = 6
 _SIBLINGS = 2
@@ -45,6 +46,11 @@ class Lamarckian(Search):
     def _brood(self) -> int:
         return self.population or max(_BROOD, (self.parallel or 0) // 4)
 
+    @property
+    def _plans(self) -> int:
+        """In flight."""
+        return self._brood * (self.overlap + 1)
+
     def ask(self, seed: int) -> Trials:
         rng = np.random.default_rng(seed)
         plans = [self._next(rng) for _ in range(self._brood)]
@@ -61,7 +67,7 @@ class Lamarckian(Search):
             plan = self.training.pop(0)
             if math.isnan(outcome.fitness[k]) or work is None:
                 continue
-            self.clock += float(work[k]) / (self._brood * (self.overlap + 1))
+            self.clock += float(work[k]) / self._plans
             if isinstance(plan, Fit):
                 self._fitted(plan, genomes.take([k]), float(outcome.fitness[k]))
                 continue
@@ -83,8 +89,11 @@ class Lamarckian(Search):
             self._admit(Member(genome, float(outcome.fitness[k]), last))
 
     def _budget(self) -> Budget:
-        """Plans lengthen as the run does, so a run of any length ends with most of them done."""
-        work = max(SLICE_WORK / 2, self.clock / 3)
+        """Plans lengthen as the run does, so a run of any length ends with most of them done.
+
+        With many at once, enough of them end although each takes longer.
+        """
+        work = max(SLICE_WORK / 2, self.clock / 3) * min(max(self._plans / _IN_FLIGHT, 1), _STRETCH)
         return Budget(self.spec, self.max_links, work)
 
     def _next(self, rng: Generator) -> Plan | Fit:
@@ -122,7 +131,7 @@ class Lamarckian(Search):
         elif not self.members or rng.random() < max(0.1, _NEWCOMERS / (self.planned + 1)):
             plan = planner.newcomer()
         else:
-            plan = planner.child(self._parent(rng), self._parent(rng))
+            plan = planner.child(self._parent(rng))
         self.planned += 1
         plan.family = plan.family or self.planned
         return plan

@@ -9,7 +9,7 @@ from skerry_common.filters import bank_of, front_of, repeating
 from skerry_common.genome.genomes import Genomes
 from skerry_common.orders import FitAutomaton, Recipe, Train
 from skerry_common.task import TaskSpec
-from skerry_common.trials import Outcome, Trials, alike, scored_genomes
+from skerry_common.trials import Outcome, Trials, alike, join_trials, scored_genomes
 from skerry_server.algorithms.base import Event
 from skerry_server.algorithms.lamarckian.plans import Budget, Member, Plan
 from skerry_server.algorithms.lamarckian.search import Lamarckian
@@ -92,8 +92,10 @@ class Parsing(Lamarckian):
     def ask(self, seed: int) -> Trials:
         if self.automata == len(_AUTOMATA):
             return super().ask(seed)
-        self.automata += 1
-        return alike(self.spec.bare_genome(), seed, FitAutomaton(_AUTOMATA[self.automata - 1]))
+        sizes = _AUTOMATA[self.automata :][: max(1, (self.parallel or 0) // (self.overlap + 1))]
+        self.automata += len(sizes)
+        bare = self.spec.bare_genome()
+        return join_trials([alike(bare, seed + k, FitAutomaton(n)) for k, n in enumerate(sizes)])
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
         if not isinstance(trials.order(0), FitAutomaton):
