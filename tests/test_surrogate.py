@@ -99,3 +99,15 @@ def test_solved_parity_keeps_few_links(bits, most):
     assert result.solved
     assert wrong(result.network) == 0
     assert result.links <= most
+
+
+def test_a_count_of_mistakes_on_a_multiplexer_comes_down_to_none():
+    rows = [[(case >> bit & 1) * 2 - 1 for bit in range(6)] for case in range(64)]
+
+    @skerry.task(inputs=6, outputs=1, minimize=True, memory=False, best=0)
+    def mistakes(net):
+        return sum(net.step(row)[0] * row[2 + (row[0] > 0) + 2 * (row[1] > 0)] <= 0 for row in rows)
+
+    assert all(
+        skerry.evolve(mistakes, seed=s, workers=0, evaluations=20_000).solved for s in (1, 2)
+    )

@@ -25,6 +25,10 @@ class Trace(_Order, frozen=True):
     """Attach the `Steps` that the fitness takes it through. The score means nothing."""
 
 
+class LastInput(_Order, frozen=True):
+    """Score it, and attach its last input as `Steps`."""
+
+
 class GiveUp(_Order, frozen=True):
     """Score it, but cut the episode short if its score stands still. Measure: `given_up`."""
 
@@ -147,5 +151,17 @@ class Imitate(_Order, frozen=True):
     keep: int
 
 
-Order = Score | Exam | Trace | GiveUp | Train | FitAutomaton | Fit | FitOutputs | Learn | Imitate
+Order = (
+    Score
+    | Exam
+    | Trace
+    | LastInput
+    | GiveUp
+    | Train
+    | FitAutomaton
+    | Fit
+    | FitOutputs
+    | Learn
+    | Imitate
+)
 SCORE = Score()

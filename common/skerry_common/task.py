@@ -45,7 +45,7 @@ class TaskSpec(Struct, frozen=True, kw_only=True):
     training: Training | None = None  # If it can train genomes on examples.
     rewards: bool = False  # Whether each step has a reward. It takes `Learn` and `Imitate`.
     choices: tuple[int, ...] = ()  # If the greatest output acts: the outputs in each choice.
-    traced: bool = False  # Whether it takes `Trace` and `FitOutputs`.
+    traced: bool = False  # Whether it takes `Trace`, `LastInput` and `FitOutputs`.
     seen: bool = False  # Whether the run began from a network that may know any of those.
     horizon: int | None = None  # The most steps in an episode, if it has episodes.
     compiled: bool = False  # Whether a trial may take mere microseconds. It takes `GiveUp`.

@@ -12,6 +12,7 @@ from skerry_server.algorithms.base import Search
 from skerry_server.algorithms.cma.search import Cma
 from skerry_server.algorithms.ga import Ga
 from skerry_server.algorithms.lamarckian.search import Lamarckian
+from skerry_server.algorithms.novelty import MOST_INPUTS, Novelty
 from skerry_server.algorithms.portfolio import BROOD_COST, Member, Portfolio
 from skerry_server.algorithms.reinforcement.search import Reinforcement
 from skerry_server.algorithms.series.searches import Forecasting, Parsing
@@ -20,6 +21,7 @@ from skerry_server.algorithms.surrogate.search import Surrogate, fixed_steps
 
 _OPENING = 6  # The handicap of hidden neurons against direct links, in broods of ten trials.
 _GA_HANDICAP = {False: 3_000, True: 50_000}  # In trials, by whether they are compiled.
+_NOVELTY_HANDICAP = 250
 _LEARNER_HANDICAP = 30
 # In an exact simulation, over the number of direct links: a few weights are best searched whole.
 _EXACT_HANDICAP = 4_000_000
@@ -48,13 +50,15 @@ class Auto(Portfolio, kw_only=True):
 
     def expect_steps(self, traces: list[Steps]) -> None:
         super().expect_steps(traces)
+        shared = {name: getattr(self, name) for name in Search.__struct_fields__}
         if steps := fixed_steps(traces, self.spec):
             count = len(steps.rows) * self.spec.outputs
-            shared = {name: getattr(self, name) for name in Search.__struct_fields__}
             model, scaling = new_model(np.zeros(count)), scaling_of(steps.rows)
             search = Surrogate(steps=steps, scaling=scaling, model=model, **shared)
             # It needs about a trial for each output before it can show anything.
             self.members.append(Member(search, -3.0 * (count + 32)))
+        elif self.spec.inputs <= MOST_INPUTS and not self.spec.noisy:
+            self.members.append(Member(Novelty(**shared), _NOVELTY_HANDICAP))
 
 
 def _strategies(fields: dict[str, Any]) -> list[Member]:

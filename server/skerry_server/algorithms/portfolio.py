@@ -15,6 +15,7 @@ from skerry_common.trials import Outcome, Trials, join_trials, scored_genomes
 from skerry_server.algorithms.base import Event, Search
 from skerry_server.algorithms.cma.search import Cma
 from skerry_server.algorithms.ga import Ga
+from skerry_server.algorithms.novelty import Novelty
 from skerry_server.algorithms.progress import Progress
 from skerry_server.algorithms.reinforcement.search import Reinforcement
 from skerry_server.algorithms.surrogate.search import Surrogate
@@ -27,7 +28,7 @@ _LEARNING = 40  # Compiled steps that could be played in the time that it takes 
 
 
 class Member(Struct):
-    search: Cma | Ga | Surrogate | Reinforcement
+    search: Cma | Ga | Novelty | Surrogate | Reinforcement
     idle: float = 0.0  # Its effort since its last record, in trials. It may start with a handicap.
     charge: float = 0.1  # The share of all its effort that counts too, records or not.
     effort: float = 0.0

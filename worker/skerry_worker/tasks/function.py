@@ -10,7 +10,7 @@ from skerry_common.errors import UserError
 from skerry_common.genome.checking import has_memory
 from skerry_common.measures import Measures
 from skerry_common.network.network import InputCountError, Network
-from skerry_common.orders import Exam, FitOutputs, Order, Trace
+from skerry_common.orders import Exam, FitOutputs, LastInput, Order, Trace
 from skerry_common.task import Candidate, FinalResult, TaskSpec
 from skerry_common.trials import Outcome, Scored, Trials
 from skerry_worker.fitting.outputs import fitted
@@ -18,7 +18,7 @@ from skerry_worker.tasks.calling import as_number, name_of, takes_rng
 from skerry_worker.tasks.code import UserCode
 from skerry_worker.tasks.failures import one_line
 from skerry_worker.tasks.python import MisuseError, PythonTask
-from skerry_worker.tasks.tracing import traced
+from skerry_worker.tasks.tracing import last_input, traced
 
 
 class FunctionTask(PythonTask):
@@ -55,6 +55,8 @@ class FunctionTask(PythonTask):
             scored = self.scored(self._calls[0](Network(genome, self.spec.interface), seed))
             return replace(scored, genome=genome, attachment=directions)
         score = self._calls[0](network, seed)
+        if isinstance(order, LastInput):
+            return replace(self.scored(score), attachment=last_input(network))
         if isinstance(order, Exam):
             network.reset()
             self._user_code.seeder.seed(seed + 1)

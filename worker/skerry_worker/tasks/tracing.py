@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from skerry_common.arrays import Doubles
 from skerry_common.attachments import MAX_STEP_VALUES, Steps
+from skerry_common.functions import MAX_VALUE
 from skerry_common.network.network import Network
 from skerry_common.network.stepping import stream
 
@@ -46,3 +47,8 @@ def traced(fitness: Callable[[Network], object], network: Network) -> Steps:
     start = np.array(sorted({*trace.starts, len(raw)}))
     held = stream(genome, network.interface, raw, start, np.arange(genome.inputs))
     return Steps(np.ascontiguousarray(held.T, np.float64), start, len(raw) < trace.room)
+
+
+def last_input(network: Network) -> Steps:
+    row = np.nan_to_num(network._raw).clip(-MAX_VALUE, MAX_VALUE)
+    return Steps(row[None], np.arange(2), whole=False)

@@ -15,10 +15,12 @@ from skerry_common.task import TaskSpec
 from skerry_common.trials import Outcome, Trials, alike, scored_genomes
 from skerry_server.algorithms.base import Event, Search
 from skerry_server.algorithms.shapes import extended
-from skerry_server.algorithms.surrogate.model import Model
+from skerry_server.algorithms.surrogate.model import Model, new_model
 
 _MOST_OUTPUTS = 4096  # Over all steps.
 _MOST_LINKS = 4096
+_TRUST = 0.3
+_PATIENCE = 12  # Broods without a gain, after which it starts again.
 _HIDDEN = 4  # To start with.
 _FITS = 3  # In a brood: the step, a shorter or longer one, and the step with another structure.
 
@@ -39,7 +41,7 @@ class Surrogate(Search, kw_only=True):
     genome: Genomes | None = None
     fitness: float = -math.inf
     directions: Doubles | None = None
-    trust: float = 0.3  # The longest step, as a root mean square.
+    trust: float = _TRUST  # The longest step, as a root mean square.
     trials: int = 0
     broods: int = 0
     stale: int = 0
@@ -106,6 +108,15 @@ class Surrogate(Search, kw_only=True):
             attached = outcome.attachments.get(1)
         self.directions = attached.rows if isinstance(attached, Directions) else None
         model.refit()
+        if self.stale > _PATIENCE and not self.spec.noisy:
+            # Nearer to 0 the outputs keep their signs, but small steps can change those again.
+            self.model, self.fitness, self.stale, self.trust = (
+                new_model(model.centre / 4),
+                -math.inf,
+                0,
+                _TRUST,
+            )
+            self.genome = self.directions = None
         return []
 
     def level(self, outcome: Outcome) -> float:

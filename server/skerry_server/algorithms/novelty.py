@@ -1,0 +1,64 @@
+"""Dominated novelty search (Bahlous-Boldi et al., 2025), for scores that lead into a dead end.
+
+A network's behaviour is its last input, which in a closed loop is where it got to.
+Those survive that are far from any fitter one, so the population spreads out past what misleads.
+"""
+
+import numpy as np
+from msgspec import field
+
+from skerry_common.arrays import Doubles
+from skerry_common.attachments import Steps
+from skerry_common.genome.weights import scaling_of
+from skerry_common.kernels.algebra import total
+from skerry_common.kernels.random import derive, normals
+from skerry_common.orders import LastInput
+from skerry_common.trials import Outcome, Trials, alike
+from skerry_server.algorithms.base import Event, Search, ranking
+from skerry_server.algorithms.shapes import Shape, extended
+
+MOST_INPUTS = 32
+_POPULATION = 48
+_HIDDEN = 6
+_NEIGHBOURS = 3
+
+
+class Novelty(Search, kw_only=True):
+    shape: Shape | None = None
+    out: Doubles = field(default_factory=lambda: np.zeros(0))  # The numbers of the brood.
+    members: Doubles | None = None  # A row for each: its fitness, its behaviour and its numbers.
+
+    def ask(self, seed: int) -> Trials:
+        spec, count = self.spec, self.population or max(_POPULATION // 2, self.parallel or 0)
+        if not self.shape:
+            self.shape = Shape(
+                extended(spec.bare_genome(), _HIDDEN, spec.memory, self.max_links, seed), True
+            )
+        spread = self.shape.spread()
+        self.out = spread * normals(seed, 3, count, len(spread))
+        if self.members is not None:
+            parents = np.argsort(normals(derive(seed), 0, len(self.members)), kind="stable")
+            self.out *= np.resize([0.03, 0.1, 0.3, 0.5], (count, 1))
+            self.out += self.members[np.resize(parents, count), 1 + spec.inputs :]
+        return alike(self.shape.filled(self.out, 1), seed, LastInput())
+
+    def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
+        rows = [
+            np.concatenate([outcome.fitness[k : k + 1], seen.rows[-1], self.out[k]])
+            for k, seen in outcome.attachments.items()
+            if isinstance(seen, Steps) and len(seen.rows) and not np.isnan(outcome.fitness[k])
+        ]
+        if rows:
+            pool = np.array(rows)[ranking(np.array(rows)[:, 0])[: 8 * _POPULATION]]
+            pool = pool if self.members is None else np.vstack([pool, self.members])
+            pool = pool[ranking(pool[:, 0])]
+            self.members = pool[ranking(_novelty(pool[:, 1 : 1 + self.spec.inputs]))[:_POPULATION]]
+        return []
+
+
+def _novelty(behaviours: Doubles) -> Doubles:
+    """They stand fittest first. For each, the mean distance to the nearest of those before it."""
+    places = behaviours * scaling_of(behaviours).scale
+    distances = np.sqrt(total(np.square(places[:, None] - places)))
+    distances[np.triu_indices(len(places))] = np.inf
+    return total(np.sort(distances)[:, :_NEIGHBOURS])
