@@ -29,7 +29,8 @@ class Novelty(Search, kw_only=True):
     members: Doubles | None = None  # A row for each: its fitness, its behaviour and its numbers.
 
     def ask(self, seed: int) -> Trials:
-        spec, count = self.spec, self.population or max(_POPULATION // 2, self.parallel or 0)
+        # Of a wide round it leaves most to the others, which gain by rounds.
+        spec, count = self.spec, self.population or max(_POPULATION // 2, (self.parallel or 0) // 4)
         if not self.shape:
             self.shape = Shape(
                 extended(spec.bare_genome(), _HIDDEN, spec.memory, self.max_links, seed), True
