@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from skerry.exporting.formats import export
     from skerry.loading import load
     from skerry.running.result import Result
+    from skerry.scoring import score
     from skerry.series.future import forecast
     from skerry.tasks.function import task
     from skerry.tasks.simulation import simulation
@@ -32,6 +33,7 @@ __all__ = [
     "grow",
     "load",
     "resume",
+    "score",
     "simulation",
     "task",
 ]
@@ -48,6 +50,7 @@ _HOMES = {
     "grow": "skerry.api",
     "load": "skerry.loading",
     "resume": "skerry.api",
+    "score": "skerry.scoring",
     "simulation": "skerry.tasks.simulation",
     "task": "skerry.tasks.function",
 }

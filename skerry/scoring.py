@@ -1,24 +1,34 @@
 """A finished network's score on data, or on episodes that it has not seen."""
 
+import json
 import logging
 import secrets
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
+from numbers import Integral
+from os import PathLike
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from skerry.configuring import configure
+from skerry.configuring import configure, task_settings
+from skerry.loading import load, run_folder_of
 from skerry.tasks.catalog import is_table, resolve_task
 from skerry_common.errors import RunError, UserError
 from skerry_common.genome.checking import MalformedError, check_genomes
-from skerry_common.interface import Interface
 from skerry_common.kernels.random import derive
+from skerry_common.measures import named_means
 from skerry_common.network.network import Network
-from skerry_common.task import FRESH_EPISODES, Task, mean_and_error
+from skerry_common.plain import checked, unpacked
+from skerry_common.task import FRESH_EPISODES, Situation, Task, mean_and_error
 from skerry_common.trials import join_outcomes, repeats
+
+if TYPE_CHECKING:
+    from skerry.running.result import Result
 
 log = logging.getLogger("skerry")
 # A task counts as repeatable if all its episodes agree, or just this many where they take long.
@@ -33,19 +43,73 @@ class EpisodeScore(Struct):
     failures: int
     seed: int
     minimize: bool
+    measures: dict[str, float]
+
+
+class Score(float):
+    """The score, with all that `skerry score --json` prints as attributes, and by key."""
+
+    figures: dict[str, Any]
+
+    def __getitem__(self, name: str) -> Any:
+        return self.figures[name]
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in vars(self).get("figures", ()):
+            raise AttributeError(f"This score has no {name!r}.")
+        return self.figures[name]
+
+
+def score(
+    network: "Network | Result | str | PathLike[str]",
+    task: object,
+    *,
+    seed: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    context: object = None,
+) -> Score:
+    """Score a network on fresh episodes or on labelled data. The result is a float.
+
+    `set={"task.steps": 400}` changes the task's settings. A task with a context gets `context`,
+    or else the last one of the network's run, or else the first that it would choose.
+    """
+    if not (seed is None or (isinstance(seed, Integral) and seed >= 0)):
+        raise UserError(f"seed is {seed!r:.60}. Give a whole number, 0 or more.")
+    settings = task_settings(set or {})
+    figures, _ = score_of(network, task, settings, seed, context)
+    result = Score(figures["score"])
+    result.figures = figures
+    return result
+
+
+def score_of(
+    source: Any, task: object, settings: dict[str, Any], seed: int | None, context: object = None
+) -> tuple[dict[str, Any], str]:
+    """`score_on` for a network, a result, or a path to either."""
+    network, last = getattr(source, "network", source), getattr(source, "context", None)
+    if isinstance(source, str | PathLike):
+        network, folder = load(source), run_folder_of(source)
+        last = unpacked(stored) if folder and (stored := folder.context()) else None
+    if not isinstance(network, Network):
+        raise UserError(f"{source!r:.60} is no network. Give one, a result, or a path to either.")
+    if isinstance(text := settings.get("context"), str):
+        with suppress(ValueError):  # `--set` gives text.
+            settings = settings | {"context": json.loads(text)}
+    settings = settings if context is None else settings | {"context": context}
+    return score_on(network, task, settings, seed, last)
 
 
 def score_on(
-    network: Network, task: object, settings: dict[str, Any], seed: int | None
+    network: Network, task: object, settings: dict[str, Any], seed: int | None, last: object = None
 ) -> tuple[dict[str, Any], str]:
-    """The figures, and words for what they rest on."""
+    """The figures, and words for what they rest on. `last` is the context that a run ended in."""
     if isinstance(task, str) and task.startswith("tomita:"):
         from skerry.tasks.tomita import score_language
 
         result = score_language(network, task.removeprefix("tomita:"))
         basis = "on {rows:,} strings; balanced accuracy {balanced_accuracy:.5g}"
     elif not is_table(task, settings):
-        result = asdict(score_episodes(network, task, settings, seed))
+        result = asdict(score_episodes(network, task, settings, seed, last))
         several = "± {standard_error:.2g} (standard error of {episodes} episodes, seed {seed})"
         basis = several if result["episodes"] > 1 else "on the task's one episode"
     else:
@@ -74,25 +138,23 @@ def _score_data(
 
 
 def score_episodes(
-    network: Network, given: object, settings: dict[str, Any], seed: int | None
+    network: Network, given: object, settings: dict[str, Any], seed: int | None, last: object = None
 ) -> EpisodeScore:
-    task = resolve_task(given, settings)
+    task = resolve_task(given, {name: one for name, one in settings.items() if name != "context"})
+    context = _context(task, settings.get("context"), last)
     spec, seed = task.spec, secrets.randbelow(10**6) if seed is None else seed
-    try:
-        check_genomes(network.genome, spec.inputs, spec.outputs, spec.memory)
-    except MalformedError as error:
-        raise UserError(f"The network does not fit {spec.name}: {error}. Check the task.") from None
-    task = _as_the_network_scales(task, network.interface)
+    task = as_the_network_scales(task, network)
     task.prepare()
     trials = repeats(network.genome, derive(seed, -2), FRESH_EPISODES)
-    began, first = monotonic(), {False: 1, None: _TO_SHOW_NOISE, True: FRESH_EPISODES}[spec.noisy]
+    trials.context, noisy = context, spec.game or spec.noisy
+    began, first = monotonic(), {False: 1, None: _TO_SHOW_NOISE, True: FRESH_EPISODES}[noisy]
     evaluate = task.evaluate if type(network) is Network else partial(task.evaluate_with, network)
     outcome = evaluate(trials.part(0, first))
-    if spec.noisy is None:
+    if noisy is None:
         if np.ptp(outcome.scores) != 0 or monotonic() - began < _CHEAP_SECONDS:
             rest = evaluate(trials.part(first, len(trials)))
             outcome = join_outcomes(trials, [outcome, rest])
-        if np.ptp(outcome.scores) == 0:
+        if not any(map(np.ptp, [outcome.scores, *(outcome.measures.named or {}).values()])):
             outcome = outcome.part(0, 1)
     failures = int(np.isnan(outcome.scores).sum())
     if failures == len(outcome):
@@ -101,13 +163,35 @@ def score_episodes(
         log.warning("%d episodes failed and are left out. The first:\n%s", failures, outcome.error)
     score, standard_error = mean_and_error(outcome.scores)
     return EpisodeScore(
-        score, spec.unit, standard_error, len(outcome) - failures, failures, seed, spec.minimize
+        score,
+        spec.unit,
+        standard_error,
+        len(outcome) - failures,
+        failures,
+        seed,
+        spec.minimize,
+        named_means(outcome.measures),
     )
 
 
-def _as_the_network_scales(task: Task, own: Interface) -> Task:
+def _context(task: Task, given: object, last: object) -> bytes:
+    if not task.steer:
+        if given is not None:
+            raise UserError(f"{task.spec.name} takes no context. Leave it out.")
+        return b""
+    given = last if given is None else given
+    if given is None:
+        given = task.steer(Situation(0, 0, None, None, None, None))
+    return checked(given, "The context is")
+
+
+def as_the_network_scales(task: Task, network: Network) -> Task:
     """The score must be that of `net.step`, even if the task would now choose other ranges."""
-    theirs = task.spec.interface
+    spec, own, theirs = task.spec, network.interface, task.spec.interface
+    try:
+        check_genomes(network.genome, spec.inputs, spec.outputs, spec.memory)
+    except MalformedError as error:
+        raise UserError(f"The network does not fit {spec.name}: {error}. Check the task.") from None
     if task.spec.training or own == theirs:
         return task
     task.spec = replace(

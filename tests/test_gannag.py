@@ -11,7 +11,7 @@ from skerry_common.trials import Outcome, alike, failed
 from skerry_server.algorithms.gannag.learners import Learners
 from skerry_server.algorithms.gannag.search import Gannag
 from skerry_server.algorithms.gannag.settings import GannagSettings
-from skerry_server.evolution.archive import candidate
+from skerry_server.archives.archive import candidate
 
 
 def search_for(task, **settings):
@@ -102,7 +102,7 @@ def test_the_final_refit_uses_each_neurons_own_rates():
     outcome = task.evaluate(trials)
     champion = candidate(trials, outcome, 0)
     champion.genome.neurons["rate"] = 0  # So its weights stand still, and only its biases learn.
-    closing = task.conclude(champion, [], False, 0)
+    closing = task.conclude(champion, [], 0)
 
     first = task.evaluate(closing.send(task.evaluate(next(closing)))).genomes
 

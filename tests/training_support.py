@@ -51,7 +51,7 @@ def broods(search, task, count, seed=0):
 
 
 def concluded(task, champion):
-    steps = task.conclude(champion, [], False, 0)
+    steps = task.conclude(champion, [], 0)
     try:
         trials = next(steps)
         while True:

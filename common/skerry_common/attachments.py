@@ -74,7 +74,16 @@ class Learning(_Attachment, frozen=True):
         require(genome is not None, "training returned no genome")
 
 
-Attachment = Steps | Directions | Learning
+class Gains(_Attachment, frozen=True):
+    """What it won in each game of a `Play`. A game that failed counts as its worst."""
+
+    games: Doubles
+
+    def check(self, inputs: int, genome: Genomes | None) -> None:
+        check_array(self.games, -1)
+
+
+Attachment = Steps | Directions | Learning | Gains
 
 
 @cache

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from skerry_common.arrays import Doubles
+from skerry_common.arrays import Doubles, Indices, Seeds
 from skerry_common.attachments import Learning, Steps
+from skerry_common.genome.genomes import Genomes
 from skerry_common.genome.weights import Scaling
 
 
@@ -151,9 +152,21 @@ class Imitate(_Order, frozen=True):
     keep: int
 
 
+class Play(_Order, frozen=True):
+    """A game against each rival. The score is the mean gain, and the `Gains` are attached.
+
+    Where a game is given any other order, the rivals are random networks.
+    """
+
+    rivals: Genomes
+    seats: Indices  # 0 where it moves first, and 1 where the rival does.
+    seeds: Seeds
+
+
 Order = (
     Score
     | Exam
+    | Play
     | Trace
     | LastInput
     | GiveUp

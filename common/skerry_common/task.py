@@ -2,28 +2,29 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Generator
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Callable, Generator
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
+from skerry_common.aims import VIOLATION, Objective, Trait
 from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import Genomes, bare
 from skerry_common.genome.stripping import stripped
 from skerry_common.interface import Interface
-from skerry_common.measures import Measures
+from skerry_common.measures import Measures, mean_of
 from skerry_common.orders import SCORE, Order
 from skerry_common.training import Training
-from skerry_common.trials import Outcome, Trials, repeats
+from skerry_common.trials import Outcome, Trials
 
 if TYPE_CHECKING:
     from skerry_common.network.network import Network
 
 Kind = Literal["function", "simulation", "gymnasium", "table", "sequence"]
-FRESH_EPISODES = 100  # Behind every score that is reported for a noisy task.
+FRESH_EPISODES = 100  # The most behind a score that is reported for a noisy task.
 
 
 class TaskSpec(Struct, frozen=True, kw_only=True):
@@ -52,6 +53,11 @@ class TaskSpec(Struct, frozen=True, kw_only=True):
     # What its trials run: only skerry's code, also foreign code that may crash or hang, or even
     # a user's Python, which may depend on its process and on outside services.
     code: Literal["own", "foreign", "impure"] = "own"
+    objectives: tuple[Objective, ...] = ()  # If it asks for a Pareto front. The first is the score.
+    behaviour: tuple[Trait, ...] = ()  # If it asks for the best network in each niche.
+    batch: int = 0  # If it scores trials together: about how many. See `Trials.batches`.
+    game: bool = False  # Whether a score is a gain against rivals. It takes `Play`.
+    moving: bool = False  # Whether scores depend on a context, which may change.
 
     @property
     def inputs(self) -> int:
@@ -60,6 +66,16 @@ class TaskSpec(Struct, frozen=True, kw_only=True):
     @property
     def outputs(self) -> int:
         return len(self.interface.outputs)
+
+    @property
+    def aimed(self) -> list[str]:
+        """The measures that every trial must have."""
+        return [each.name for each in self.objectives] + [each.name for each in self.behaviour]
+
+    @property
+    def plain(self) -> bool:
+        """Whether it asks for one network, by a score that is the network's own and stays so."""
+        return not (self.aimed or self.batch or self.game or self.moving)
 
     @property
     def examples(self) -> Training:
@@ -91,6 +107,14 @@ class Candidate(Struct, frozen=True):
     fitness: float
     score: float
     order: Order = SCORE  # That of its trial, which a refit repeats.
+    measures: dict[str, float] = {}  # The user's own.
+
+    def __deepcopy__(self, _: object) -> "Candidate":
+        return self
+
+    @property
+    def feasible(self) -> bool:
+        return self.measures.get(VIOLATION, 0) <= 0
 
     @property
     def links(self) -> int:
@@ -113,6 +137,19 @@ class FinalResult(Struct):
     exhibit: dict[str, Any] = {}  # Plain JSON values for the report, such as a confusion matrix.
     failures: int = 0  # Among the fresh episodes.
     interface: Interface | None = None  # If it has more to say than the task's.
+    measures: dict[str, float] = {}
+    archive: list[Candidate] = []  # The Pareto front, the best in each niche, or a hall of fame.
+
+
+class Situation(NamedTuple):
+    """What a context function is told before each generation."""
+
+    generation: int  # How many are done.
+    evaluations: int
+    network: "Network | None"  # The champion. It is None at first, as are the rest.
+    champion: float | None  # Its score under the present context.
+    measures: dict[str, float] | None
+    context: Any
 
 
 class CutShortError(Exception):
@@ -124,6 +161,8 @@ class Task(ABC):
 
     spec: TaskSpec
     base: Genomes | None = None  # A released network that the run is to grow.
+    # On the server only: the next context, given the run so far.
+    steer: Callable[["Situation"], object] | None = None
 
     def afresh(self) -> "Task":
         """The task for a new run. What a user's code refers to may have changed since the last."""
@@ -137,7 +176,7 @@ class Task(ABC):
 
     @abstractmethod
     def evaluate(self, trials: Trials) -> Outcome:
-        """Each row of the outcome depends on its own trial alone.
+        """Each row of the outcome depends on its own trial alone, or on its own batch.
 
         A trial that fails gets NaN. UserError means that no trial can succeed, and ends the run.
         """
@@ -147,29 +186,11 @@ class Task(ABC):
         raise UserError(f"{self.spec.name} cannot score an exported network. Use --task none.")
 
     def conclude(
-        self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
+        self, champion: Candidate, front: list[Candidate], seed: int
     ) -> Generator[Trials, Outcome, FinalResult]:
         """The last word on a run. Workers score whatever this yields; resuming ignores it all."""
-        final = FinalResult(stripped(champion.genome), champion.score, front=front)
-        if not noisy:
-            return final
-        others = [each for each in reversed(front) if each.rank != champion.rank]
-        finals = []
-        for finalist in [champion, *others[:2]]:
-            final = FinalResult(stripped(finalist.genome), finalist.score, front=front)
-            fresh = yield repeats(final.genome, seed, FRESH_EPISODES)
-            final.failures = int(np.isnan(fresh.scores).sum())
-            if final.failures < FRESH_EPISODES:
-                final.score, final.standard_error = mean_and_error(fresh.scores)
-            if not final.failures:
-                return final
-            finals.append(final)
-        final = min(finals, key=lambda each: each.failures)
-        final.remarks.append(
-            f"No finalist got through {FRESH_EPISODES} fresh episodes. This one failed on "
-            f"{final.failures}, which its score leaves out."
-        )
-        return final
+        yield from ()
+        return FinalResult(stripped(champion.genome), champion.score, front=front)
 
     def outcome(
         self, scores: Doubles, error: str = "", measures: Measures[Doubles] | None = None
@@ -180,13 +201,13 @@ class Task(ABC):
             error = error or f"{self.spec.name} scored a network {scores[~finite][0]}."
             scores = np.where(finite, scores, np.nan)
         errors = {0: error} if error else {}
-        return Outcome(scores * self.spec.sign, scores, measures or Measures(), errors=errors)
+        fitness = scores * self.spec.sign
+        return Outcome(fitness, scores, measures or Measures(), errors=errors).ranked()
 
 
 def mean_and_error(scores: Doubles) -> tuple[float, float]:
     """The mean of the episodes that did not fail, and its standard error."""
     scores = scores[~np.isnan(scores)]
-    # Clipped, so that rounding cannot move the mean of equal scores.
-    count, mean = len(scores), scores.mean().clip(scores.min(), scores.max())
+    count, mean = len(scores), mean_of(scores)
     spread = math.hypot(*(scores - mean)) / math.sqrt(max(count - 1, 1))
-    return float(mean), spread / math.sqrt(count)
+    return mean, spread / math.sqrt(count)

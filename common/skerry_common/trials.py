@@ -1,13 +1,14 @@
 """What is asked of a task, and what it answers. Both are columns with a row for each genome."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from skerry_common.arrays import Doubles, Seeds
+from skerry_common.aims import VIOLATION, constrained
+from skerry_common.arrays import Doubles, Flags, Indices, Seeds
 from skerry_common.attachments import Attachment
 from skerry_common.genome.genomes import Genomes, join
 from skerry_common.measures import Measures, stacked
@@ -21,6 +22,7 @@ class Trials(Struct):
     seeds: Seeds
     orders: list[tuple[Order, int]]  # Each with the number of consecutive trials that it is for.
     control: "Trials | None" = None  # One that has succeeded, to tell an outage from a failure.
+    context: bytes = b""  # What the task's context function gave, packed.
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -41,7 +43,17 @@ class Trials(Struct):
             return self
         counts = ((o, min(rows.stop, last) - max(rows.start, first)) for o, rows in self.spans())
         orders = [(order, count) for order, count in counts if count > 0]
-        return Trials(self.genomes.part(first, last), self.seeds[first:last], orders, self.control)
+        genomes = self.genomes.part(first, last)
+        return Trials(genomes, self.seeds[first:last], orders, self.control, self.context)
+
+    def batches(self, size: int) -> list[int]:
+        """Where each batch begins, and where the last ends. A batch has one seed, and under one
+        and a half times that size. A part that has whole batches is cut in just the same places."""
+        changes = np.flatnonzero(self.seeds[1:] != self.seeds[:-1]) + 1
+        cuts: list[int] = []
+        for first, last in pairwise([0, *changes.tolist(), len(self)]):
+            cuts += range(first, max(first + 1, last - (size - 1) // 2), size)
+        return [*cuts, len(self)]
 
 
 class Outcome(Struct):
@@ -56,10 +68,21 @@ class Outcome(Struct):
     def __len__(self) -> int:
         return len(self.fitness)
 
+    def ranked(self) -> "Outcome":
+        """With the fitness that its violations leave."""
+        if (violation := (self.measures.named or {}).get(VIOLATION)) is not None:
+            self.fitness = constrained(self.fitness, violation)
+        return self
+
     @property
     def error(self) -> str:
         """The first."""
         return next(filter(None, self.errors.values()), "")
+
+    @property
+    def violating(self) -> Flags:
+        violation = (self.measures.named or {}).get(VIOLATION)
+        return np.zeros(len(self), bool) if violation is None else violation > 0
 
     @property
     def work(self) -> float:
@@ -132,7 +155,8 @@ def join_trials(parts: Sequence[Trials]) -> Trials:
     if len(parts) == 1:
         return parts[0]
     genomes, orders = join([p.genomes for p in parts]), [o for p in parts for o in p.orders]
-    return Trials(genomes, np.concatenate([part.seeds for part in parts]), orders)
+    seeds = np.concatenate([part.seeds for part in parts])
+    return Trials(genomes, seeds, orders, context=parts[0].context)
 
 
 def join_outcomes(trials: Trials, parts: Sequence[Outcome]) -> Outcome:
@@ -171,7 +195,7 @@ def outcome_of(trials: Trials, rows: Sequence[Scored]) -> Outcome:
     genomes = _changed_genomes(trials, [row.genome for row in rows], ones)
     attached = {k: row.attachment for k, row in enumerate(rows) if row.attachment}
     errors = {k: row.error for k, row in enumerate(rows) if row.error}
-    return Outcome(fitness, scores, measures, genomes, errors, attached)
+    return Outcome(fitness, scores, measures, genomes, errors, attached).ranked()
 
 
 def _changed_genomes(
@@ -181,3 +205,23 @@ def _changed_genomes(
         return None
     spans = zip(parts, np.cumsum(counts).tolist(), counts, strict=True)
     return join([part or trials.genomes.part(end - count, end) for part, end, count in spans])
+
+
+def on_each(genomes: Genomes, seeds: Sequence[int]) -> Trials:
+    """All genomes on the first episode, then all on the second, and so on."""
+    return join_trials([alike(genomes, seed) for seed in seeds])
+
+
+def averaged(outcome: Outcome, trials: Indices) -> Outcome:
+    """A row for each column of `trials`, with the mean of those. It fails if any of them did."""
+
+    def mean(column: Doubles) -> Doubles:
+        values = column[trials]
+        means: Doubles = np.cumsum(values / len(values), axis=0)[-1]
+        return means.clip(values.min(axis=0), values.max(axis=0))
+
+    named = dict(outcome.measures.named or {})
+    if VIOLATION in named:  # Slack in one episode makes up for no other.
+        named[VIOLATION] = np.fmax(named[VIOLATION], 0)
+    measures = Measures(named=named or None).changed(mean)
+    return Outcome(mean(outcome.fitness), mean(outcome.scores), measures)

@@ -38,7 +38,8 @@ def choose_backends(task: Task, state: RunState, options: Options, stack: ExitSt
         return _with_others(task, state, options, stack)
     spec, cores, timeout = task.spec, usable_cores(), options.settings.timeout
     # An epoch of training can go from milliseconds to minutes in one step.
-    in_epochs = not spec.training and all(island.search.portable for island in state.islands)
+    portable = all(island.search.portable for island in state.islands)
+    in_epochs = portable and not (spec.training or spec.moving)
     # Only a worker process can crash, or be stopped, without harm.
     apart = timeout != AN_HOUR or spec.code != "own" or bool(spec.training and cores > 1)
 

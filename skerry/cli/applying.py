@@ -64,13 +64,35 @@ def score(
     """Score a network on fresh episodes or on a labelled table."""
     if as_json:
         reserve_stdout()
-    from skerry.scoring import score_on
+    from skerry.scoring import score_of
 
-    result, basis = score_on(_load(network), task, _task_settings(settings), seed)
+    result, basis = score_of(network, task, _task_settings(settings), seed)
     if as_json:
         print_json(result)
     else:
         print(f"{capitalised(result['unit'])} {result['score']:.5g} {basis}.")
+        for name, value in result.get("measures", {}).items():
+            print(f"  {name} {value:.5g}")
+
+
+def play(
+    network: NetworkPath,
+    task: Annotated[
+        str | None,
+        typer.Argument(metavar="TASK", help="gym:ID or file.py:name. Default: the run's own."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.gif", help="Write it, in place of a window.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="For the episode. Default: random.")
+    ] = None,
+    settings: TaskSettings = None,
+) -> None:
+    """Show one episode of an environment."""
+    from skerry.playing import play_episode
+
+    print(play_episode(network, task, _task_settings(settings), out, seed))
 
 
 def _load(path: str) -> "Network":

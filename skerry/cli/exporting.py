@@ -19,6 +19,9 @@ def export(
         int | None,
         typer.Option(metavar="N", min=0, help="Take the run's best network of at most this size."),
     ] = None,
+    member: Annotated[
+        str | None, typer.Option(metavar="DIGEST", help="Take this network of the run's archive.")
+    ] = None,
     prefix: Annotated[str, typer.Option(metavar="NAME", help="Begins each name in C.")] = "skerry",
     all_columns: Annotated[
         bool, typer.Option("--all-columns", help="Also take the columns that it does not read.")
@@ -48,6 +51,7 @@ def export(
         *(network, out),
         format=format,
         max_links=max_links,
+        member=member,
         prefix=prefix,
         all_columns=all_columns,
         integer=integer,

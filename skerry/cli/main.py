@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from skerry.cli.applying import forecast, predict, score
+from skerry.cli.applying import forecast, play, predict, score
 from skerry.cli.cluster import status, worker
 from skerry.cli.evolving import grow, resume, run, server
 from skerry.cli.exporting import export
@@ -23,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 _SEARCHING = run, server, resume, grow, worker, status
-for command in *_SEARCHING, predict, forecast, score, report, watch, export:
+for command in *_SEARCHING, predict, forecast, score, play, report, watch, export:
     app.command(cls=OnceEach)(command)
 
 

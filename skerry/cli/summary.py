@@ -31,6 +31,7 @@ def _lines(result: Result, drawing: bool) -> list[str]:
         f"in {duration(result.seconds)} (seed {result.seed}).",
         typer.style(f"{capitalised(result.unit)} {score}", bold=True)
         + f", with {size(result.neurons, result.links)}.",
+        *_measures(result),
         *result.remarks,
     ]
     if result.failures:
@@ -40,11 +41,20 @@ def _lines(result: Result, drawing: bool) -> list[str]:
         f"  use it from Python    skerry.load({folder!r})",
         f"  ship it               skerry export {typed} --out net.h  (or .onnx, .py)",
     ]
+    if result.archive:
+        lines.append(f"  ship another          skerry export {typed} --member DIGEST --out net.h")
     if result.report:
         lines.append(f"  see the report        {result.report}")
     if not result.solved:
         lines.append(f"  search for longer     skerry resume {typed} --time SECONDS")
     return lines
+
+
+def _measures(result: Result) -> list[str]:
+    shown = ", ".join(f"{name} {number(value)}" for name, value in result.measures.items())
+    count = len(result.archive)
+    kept = f"The archive has {count:,} network{'s' * (count != 1)}; --json lists their digests."
+    return [f"Its measures: {shown}."] * bool(shown) + [kept] * bool(count)
 
 
 def _trail(exhibit: dict[str, Any]) -> list[str]:

@@ -42,6 +42,7 @@ def export(
     *,
     format: str | None = None,
     max_links: int | None = None,
+    member: str | None = None,
     prefix: str = "skerry",
     all_columns: bool = False,
     integer: bool = False,
@@ -52,7 +53,8 @@ def export(
     """Write a network as onnx, c, python, json, dot or svg, and return the network written.
 
     The format follows from the file's name unless given. From a run folder, `max_links` picks the
-    best network of at most that size. `prefix` begins every name in the C. Code takes only
+    best network of at most that size, and `member` the one in its archive with that digest.
+    `prefix` begins every name in the C. Code takes only
     the columns that the network reads, unless `all_columns` is true.
 
     With `integer`, the C has no floats, and the network returned computes as it does. Its ranges
@@ -61,7 +63,9 @@ def export(
     path, source = Path(out), None if isinstance(network, Network) else Path(network)
     format = _format_for(path, format)
     chosen = network if isinstance(network, Network) else Network(*read_network(Path(network)))
-    if max_links is not None and chosen.links > max_links:
+    if member is not None:
+        chosen = _member(source, member, max_links)
+    elif max_links is not None and chosen.links > max_links:
         chosen = _smaller(source, chosen, max_links)
     if integer and format != "c":
         raise UserError("--integer writes only C. Give --out a name that ends in .h.")
@@ -132,6 +136,22 @@ def _format_for(path: Path, given: str | None) -> str:
     if given.lower() not in _SUFFIXES:
         raise UserError(f"There is no format {given!r}. {suggest(given, [*_SUFFIXES])}")
     return given.lower()
+
+
+def _member(source: Path | None, digest: str, max_links: int | None) -> Network:
+    if max_links is not None:
+        raise UserError("--member and --max-links each choose a network. Leave one out.")
+    if source is None or not source.is_dir():
+        raise UserError("--member takes a network from a run's archive. Give the run's folder.")
+    run = RunFolder(source)
+    if not (known := {entry.digest for entry in run.archive()}):
+        raise UserError(f"{source} has no archive. Leave out --member.")
+    if not (files := run.members(known & {digest})):
+        raise UserError(
+            f"The archive of {source} has no network {digest!r:.40}. Its report gives each one's "
+            "command, and --json lists the digests."
+        )
+    return Network(*from_json(files[digest]))
 
 
 def _smaller(source: Path | None, best: Network, max_links: int) -> Network:

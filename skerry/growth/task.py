@@ -43,9 +43,9 @@ class GrowthTask(TrainedTask):
         return object.__new__, (TrainedTask,), state
 
     def conclude(
-        self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
+        self, champion: Candidate, front: list[Candidate], seed: int
     ) -> Generator[Trials, Outcome, FinalResult]:
-        final = yield from super().conclude(champion, front, noisy, seed)
+        final = yield from super().conclude(champion, front, seed)
         add_account(final, self._data, self.choose(champion, front).genome)
         return final
 

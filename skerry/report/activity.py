@@ -31,7 +31,7 @@ def activity(run: RunFolder, page: Page) -> dict[str, Any]:
         status = _going(facts, age or 0.0)
     return status._asdict() | {
         "running": running,
-        "totals": {name: value for name, value in totals.items() if name != "run"},
+        "totals": {name: value for name, value in totals.items() if name not in ("run", "archive")},
         "saved": facts.get("saved"),
         "age": age,
         "limit": _nearest_limit(facts) if running else None,

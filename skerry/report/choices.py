@@ -11,7 +11,7 @@ from skerry_common.genome.stripping import stripped
 from skerry_common.network.drawing import NARROW, network_svg
 from skerry_common.network.file import from_json
 from skerry_common.network.network import Network
-from skerry_server.evolution.archive import SIZES
+from skerry_server.archives.niches import SIZES
 from skerry_server.store.reader import ArchiveMember, RunFolder
 from skerry_server.store.schema import damaged
 
@@ -47,15 +47,18 @@ def choices(run: RunFolder, champion: Network, score: float | None) -> Choices:
 def choice(id: str, network: Network, most_links: int, folder: Path, *flags: str) -> dict[str, Any]:
     """`flags` make `skerry export` take this very network from the run."""
     genome, interface = network.genome, with_actions_named(network.interface)
-    command = "skerry", "export", folder.resolve().as_posix(), *flags, "--out", "net.h"
     return {
         "id": id,
         "links": network.links,
         "neurons": network.neurons,
         "wide": network_svg(genome, interface, most_links),
         "narrow": network_svg(genome, interface, min(most_links, _NARROW_LINKS), NARROW),
-        "command": command_line(command),
+        "command": export_command(folder, *flags),
     }
+
+
+def export_command(folder: Path, *flags: str) -> str:
+    return command_line(["skerry", "export", folder.resolve().as_posix(), *flags, "--out", "net.h"])
 
 
 @lru_cache(len(SIZES))  # Few members change between two looks at a live run.

@@ -6,6 +6,7 @@ from typing import Any
 from skerry.configuring import flattened
 from skerry.report.actions import chooses_action, with_actions_named
 from skerry.report.activity import activity
+from skerry.report.archive import archive
 from skerry.report.choices import Choices, choices
 from skerry.report.dynamics import dynamics
 from skerry_common.network.file import read_network
@@ -41,6 +42,8 @@ def details(run: RunFolder, analyse: bool) -> dict[str, Any]:
         "folder": run.path.resolve().name,
         "remarks": facts.get("remarks", []),
         "islands": _islands(run, facts["settings"]),
+        "measures": _totals(facts).get("measures", {}),
+        "archive": archive(run, spec, ended="result" in facts),
         "ancestry": facts.get("ancestry", {}),
         "learners": _learners(run),
         "exhibit": exhibit,

@@ -21,7 +21,7 @@ from skerry_server.store.schema import REPORT
 log = logging.getLogger("skerry")
 _WEB = Path(__file__).with_name("web")
 _SCRIPTS = (
-    *("common", "plotting", "header", "history", "networks", "search", "workers"),
+    *("common", "plotting", "header", "history", "networks", "archive", "search", "workers"),
     *("trail", "exhibits", "behaviour", "main", "live"),
 )
 

@@ -12,7 +12,7 @@ from skerry_common.interface import Interface
 from skerry_common.network.network import Network
 from skerry_common.task import Task, TaskSpec
 from skerry_server.evolution.state import RunState, layout, new_state
-from skerry_server.settings import Settings
+from skerry_server.settings import Limits, Settings
 
 _SHARED = "seed", "islands", "island", "opening", "migration", "parallel", "max_links", "timeout"
 
@@ -21,6 +21,7 @@ def found(task: Task, options: Options, origin: Network | None) -> RunState:
     settings, genome = options.settings, None
     if task.spec.interface.forecast and settings.max_links < task.spec.outputs:
         raise UserError("A forecast needs a link for each target. Raise --max-links.")
+    refuse_target(task.spec, options.limits)
     if origin:
         _check_fit(origin, task, settings.max_links)
         trained = task.spec.training
@@ -32,6 +33,15 @@ def found(task: Task, options: Options, origin: Network | None) -> RunState:
     if task.base:
         plant(task.base, state)
     return state
+
+
+def refuse_target(spec: TaskSpec, limits: Limits) -> None:
+    if limits.target_score is not None and (spec.objectives or spec.game):
+        why = "depends on its rivals" if spec.game else "is only one of its objectives"
+        raise UserError(
+            f"--target-score cannot end a run of {spec.name}, whose score {why}. "
+            "Give --evaluations or --time."
+        )
 
 
 def _island_settings(spec: TaskSpec, settings: Settings) -> dict[int, Settings]:

@@ -5,6 +5,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from skerry.wording import duration, number
+from skerry_common.aims import VIOLATION
 from skerry_server.evolution.island import Report
 from skerry_server.running.loop import Finish, Run, Watcher
 
@@ -34,10 +35,16 @@ class Progress(Watcher):
             self._began = self._shown = now
             self._live = _live_panel() if sys.stderr.isatty() else None
             self._mark = run.state.totals.evaluations, run.state.totals.seconds
+        if self._is_due():
+            self._show(self._fields(run))
+
+    def _is_due(self) -> bool:
+        now = monotonic()
         gap = min(max(_LINE_SECONDS[0], (now - self._began) / 10), _LINE_SECONDS[1])
-        if now - self._shown < (_LIVE_SECONDS if self._live else gap):
-            return
-        self._shown, fields = now, self._fields(run)
+        return now - self._shown >= (_LIVE_SECONDS if self._live else gap)
+
+    def _show(self, fields: dict[str, str]) -> None:
+        self._shown = monotonic()
         if self._live:
             self._live.update(_table(fields), refresh=True)
         elif fields != self._printed:
@@ -45,8 +52,13 @@ class Progress(Watcher):
             print("  ".join(f"{name} {text}" for name, text in fields.items()), file=sys.stderr)
 
     def ended(self, run: Run, finish: Finish) -> None:
+        self._began = monotonic()  # The last trials get frequent lines again.
         if finish.totals.spec.training and finish.ending == "time":
             print("Refitting the best network, which --time does not count.", file=sys.stderr)
+
+    def checking(self, done: int, most: int) -> None:
+        if self._is_due():
+            self._show({"scoring the result": f"{done:,} of up to {most:,} trials"})
 
     def close(self) -> None:
         if self._live:
@@ -68,6 +80,10 @@ class Progress(Watcher):
             fields["median"] = number(self._latest.median)
             fields["neurons"] = str(champion.genome.hidden_counts[0])
             fields["links"] = f"{champion.links:,}"
+            if not champion.feasible:
+                fields[VIOLATION] = number(champion.measures[VIOLATION])
+            if collection := self._latest.collection:
+                fields["archive"] = f"{len(collection.members):,}"
         fields["evaluations/s"] = f"{self._rate:,.{0 if self._rate >= 100 else 2}f}"
         if totals.steps:
             fields["steps"] = f"{totals.steps:,}"

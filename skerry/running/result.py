@@ -6,9 +6,30 @@ from pathlib import Path
 from typing import Any
 
 from skerry.wording import ENDINGS, duration, number
+from skerry_common.aims import SCORE_KEY
 from skerry_common.network.network import Network
+from skerry_common.plain import readable
 from skerry_server.evolution.totals import Ending
 from skerry_server.store.schema import Generation
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A member of a Pareto front, of a map of behaviours, or of a hall of fame."""
+
+    network: Network
+    score: float
+    measures: dict[str, float]
+
+    def summary(self) -> dict[str, Any]:
+        network = self.network
+        shown = {"digest": network.digest, "score": self.score, "links": network.links}
+        return shown | {"measures": self.measures}
+
+
+def entry_of(network: Network, score: float, measures: dict[str, float], in_map: bool) -> Entry:
+    """In a map the score is among the measures, as the task's function gave them."""
+    return Entry(network, score, {SCORE_KEY: score} | measures if in_map else measures)
 
 
 @dataclass(frozen=True)
@@ -30,6 +51,9 @@ class Result:
     exhibit: dict[str, Any] = field(repr=False)
     history: list[Generation] = field(repr=False)
     report: Path | None = field(default=None, repr=False)
+    measures: dict[str, float] = field(default_factory=dict, repr=False)
+    archive: list[Entry] = field(default_factory=list, repr=False)
+    context: Any = field(default=None, repr=False)  # The last, under which it is scored.
 
     @property
     def digest(self) -> str:
@@ -53,6 +77,12 @@ class Result:
         error = "" if self.standard_error is None else f" ± {self.standard_error:.2g}"
         figures = {
             self.unit: number(self.score) + error,
+            **{
+                f"{name} ": number(value)
+                for name, value in self.measures.items()
+                if name != self.unit
+            },
+            **({"in the archive": f"{len(self.archive):,}"} if self.archive else {}),
             "links": f"{self.links:,}",
             "hidden neurons": f"{self.neurons:,}",
             "evaluations": f"{self.evaluations:,}",
@@ -77,5 +107,8 @@ class Result:
             *("seconds", "neurons", "links", "failures", "immigrants", "seed", "digest", "basis"),
         )
         return {name: getattr(self, name) for name in names} | {
-            "run": self.folder and str(self.folder)
+            "run": self.folder and str(self.folder),
+            "measures": self.measures,
+            "archive": [entry.summary() for entry in self.archive],
+            "context": readable(self.context),
         }

@@ -12,13 +12,14 @@ from skerry.configuring import configure, flattened, merged
 from skerry.invocation import Invocation
 from skerry.options import Options, Placement
 from skerry.running.founding import found
-from skerry.running.result import Result
+from skerry.running.result import Result, entry_of
 from skerry.tasks.catalog import resolve_task
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import has_memory
 from skerry_common.genome.genomes import Operator, join
 from skerry_common.network.file import from_json, read_network
 from skerry_common.network.network import Network
+from skerry_common.plain import unpacked
 from skerry_common.task import Task
 from skerry_server.algorithms.base import Event
 from skerry_server.evolution.reasons import Reason
@@ -131,6 +132,8 @@ def restarted(task: Task, stored: Stored, options: Options, run: RunFolder) -> R
     # That of a task which trains has been refitted on the rows that score it.
     if (run.path / BEST).exists() and not task.spec.training:
         best.insert(0, read_network(run.path)[0])
+    members = run.members(entry.digest for entry in run.archive())
+    best += [from_json(file)[0] for file in members.values()]
     state = found(task, options, None)
     state.totals = replace(state.totals, **asdict(stored.progress), reasons=stored.reasons)
     for island in state.awake:
@@ -148,6 +151,13 @@ def stored_result(stored: Stored, run: RunFolder) -> Result:
     facts, summary = run.facts(), stored.result
     fields = {each.name: summary[each.name] for each in fields_of(Result) if each.name in summary}
     shown = {name: facts[name] for name in ("remarks", "exhibit")}
+    entries, in_map = run.archive(), bool(facts["brief"].get("behaviour"))
+    files = run.members(entry.digest for entry in entries)
+    fields["archive"] = [
+        entry_of(Network(*from_json(files[one.digest])), one.score, one.measures, in_map)
+        for one in entries
+    ]
+    fields["context"] = unpacked(context) if (context := run.context()) else None
     report = run.path / REPORT if (run.path / REPORT).exists() else None
     network, unit = Network(*read_network(run.path)), facts["brief"]["unit"]
     return Result(

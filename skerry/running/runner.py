@@ -16,8 +16,8 @@ from skerry.backends.choosing import choose_backends
 from skerry.options import Options
 from skerry.report.page import leave_report
 from skerry.running.folder import make_folder, new_store, refuse_to_overwrite
-from skerry.running.founding import found
-from skerry.running.result import Result
+from skerry.running.founding import found, refuse_target
+from skerry.running.result import Result, entry_of
 from skerry.running.resuming import (
     adjusted,
     changed_task,
@@ -31,6 +31,7 @@ from skerry.running.verifying import DoubtError, Verifier, scores_as_before
 from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
 from skerry_common.network.network import Network
+from skerry_common.plain import unpacked
 from skerry_common.task import FinalResult, Task
 from skerry_common.wire.messages import as_text
 from skerry_server.evolution.state import RunState
@@ -89,6 +90,7 @@ def carry_on(
         if task.spec.identity != stored.spec.identity:
             raise changed_task(folder)
         task.spec = replace(task.spec, seen=stored.spec.seen)
+        refuse_target(task.spec, options.limits)
         find_algorithms(options.settings, stored.invocation.directory)
         state = state or restarted(task, stored, options, run)
         state.adjust(options.settings)
@@ -122,7 +124,7 @@ def _see_through(
         if verifies and not backend.serial:
             verifier = stack.enter_context(closing(Verifier(task)))
         watchers = [store, advice, *filter(None, [exchange, verifier]), *watchers]
-        run = Run(state, options.limits, backend, watchers, island_pool)
+        run = Run(state, options.limits, backend, watchers, island_pool, task.steer)
 
         def rescue() -> None:
             """From a signal's watchdog, when the run itself is held up."""
@@ -141,7 +143,8 @@ def _see_through(
                 _halt(store, state, KeyboardInterrupt() if run.interrupted else error)
                 raise
         finished = not run.interrupted
-        result = _deliver(task, replace(options, settings=state.repeatable), finish, final, store)
+        options = replace(options, settings=state.repeatable)
+        result = _deliver(task, options, finish, final, store, state.context)
         if store.folder and store.name and (report := leave_report(store.folder, finished)):
             result = dataclasses.replace(result, report=store.name / report.name)
     return result
@@ -196,7 +199,7 @@ def _facts(state: RunState, options: Options) -> dict[str, Any]:
 
 
 def _deliver(
-    task: Task, options: Options, finish: Finish, final: FinalResult, store: Store
+    task: Task, options: Options, finish: Finish, final: FinalResult, store: Store, context: bytes
 ) -> Result:
     totals, limits = finish.totals, options.limits
     result = Result(
@@ -216,6 +219,17 @@ def _deliver(
         remarks=final.remarks,
         exhibit=final.exhibit,
         history=store.history(),
+        measures=final.measures,
+        archive=[
+            entry_of(
+                Network(one.genome, task.spec.interface),
+                one.score,
+                one.measures,
+                bool(task.spec.behaviour),
+            )
+            for one in final.archive
+        ],
+        context=unpacked(context) if context else None,
     )
     if finish.ending in ("time", "stopped", "interrupted"):  # No limit would repeat these.
         limits = Limits(evaluations=totals.evaluations, target_score=limits.target_score)

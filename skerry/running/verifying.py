@@ -156,6 +156,7 @@ class Verifier(Watcher):
             self._due = _GROWTH * run.state.totals.evaluations
 
     def _at_home(self, run: Run, trials: Trials) -> Home:
+        trials.context = trials.context or run.state.context
         self._start_up = self._start_up or monotonic() - self._began
         each = run.backend.seconds / max(1, sum(one.evaluations for one in run.backend.workers()))
         return Home(self._task, trials, min(3 * self._start_up, 600) + 20 * each * len(trials))
@@ -168,6 +169,7 @@ class Verifier(Watcher):
     def _disagreement(self, run: Run, trial: Trials) -> tuple[Doubles, Doubles] | None:
         """The scores here and on the workers, if noise cannot explain their difference."""
         trials = repeats(trial.genomes, int(trial.seeds[0]), _SAMPLE)
+        trials.context = trial.context
         here = self._scores_here(run, trials)
         there = None if here is None else run.score(trials)
         if here is None or not there or np.isnan(here - there.scores).any():
@@ -179,14 +181,14 @@ class Verifier(Watcher):
 
 def scores_as_before(task: Task, state: RunState, backend: Backend) -> bool:
     """Before resuming: the task may read data that its fingerprint does not cover."""
-    if not (control := state.control):
+    if not (control := state.control) or math.isnan(control.score):
         return True
     seconds = 60 + 100 * state.totals.seconds / max(state.totals.generations, 1)
 
     def scores(trials: Trials) -> Doubles | None:
         if not backend.serial:
             return Home(task, trials, seconds).scores()
-        outcome = backend.score(trials, bool)
+        outcome = backend.score(trials, lambda _: False)
         return outcome.scores if outcome else None
 
     tolerance, trial = state.tolerance(control.score), control.trial

@@ -55,10 +55,10 @@ def _ranges(end: str, given: Any) -> dict[str, Range]:
     if not isinstance(given, Mapping):
         ranges = [(-1, 1)] * count if counted else given
         given = {f"{end} {place}": bounds for place, bounds in enumerate(ranges)}
-    return {str(name): _range(str(name), bounds) for name, bounds in given.items()}
+    return {str(name): checked_range(str(name), bounds) for name, bounds in given.items()}
 
 
-def _range(name: str, bounds: Any) -> Range:
+def checked_range(name: str, bounds: Any) -> Range:
     try:
         low, high = map(float, bounds)
     except (TypeError, ValueError):

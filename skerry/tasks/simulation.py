@@ -1,11 +1,14 @@
 """`skerry.simulation`: a task from two scalar functions that Numba can compile."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
+from skerry.configuring import suggest
+from skerry.tasks.aims import Behaviour, Objectives, aims_of, measuring, refuse_clashes
 from skerry.tasks.ends import Ends, checked_best, interface_for
 from skerry_common.errors import UserError
 from skerry_common.network.network import Network
@@ -34,6 +37,9 @@ def simulation(
     exam: Callable[[Network], bool] | None = None,
     name: str | None = None,
     exhibit: Callable[[Network], dict[str, Any]] | None = None,
+    measures: Sequence[str] = (),
+    objectives: Objectives | None = None,
+    behaviour: Behaviour | None = None,
 ) -> Simulation:
     """The score is the sum of an episode's rewards.
 
@@ -41,7 +47,13 @@ def simulation(
     returns (observation, reward, done). Either may take `rng` last. `state` maps the name of each
     field to a type, or to (type, shape); all start at zero. The action is a tuple of the outputs,
     or with `discrete` the place of the greatest. `exhibit(net)` gives JSON values for the report.
+
+    `measures`, `objectives` and `behaviour` name fields of the state, as they are when an episode
+    ends, or the "score". A measure named "violation" is a constraint.
     """
+    refuse_clashes(
+        objectives=objectives, behaviour=behaviour, best=best, exam=exam, minimize=bool(minimize)
+    )
     record = _record(state)
     if not isinstance(steps, int) or not 1 <= steps <= 2**62:
         raise UserError(f"steps is {steps!r}. Give the most actions in an episode, 1 or more.")
@@ -72,7 +84,13 @@ def simulation(
         code="foreign",
         patience=min(_PATIENCE_STEPS, _PATIENCE_EPISODES * steps),
     )
-    return Simulation(spec, UserCode(reset, step, exam, exhibit), record, steps, discrete)
+    spec, measured = measuring(replace(spec, **aims_of(objectives, behaviour)), measures)
+    numbers = [field for field in record.names or () if record[field].kind in "biuf"]
+    for field in [field for field in measured if field not in numbers]:
+        raise UserError(
+            f"The state has no single number named {field!r} to measure. {suggest(field, numbers)}"
+        )
+    return Simulation(spec, UserCode(reset, step, exam, exhibit), record, steps, discrete, measured)
 
 
 def _name_of_file(step: Callable[..., Any]) -> str:

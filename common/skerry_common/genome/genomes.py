@@ -80,6 +80,20 @@ class Genomes(NamedTuple):
             self.ancestry[first:last],
         )
 
+    def one(self, place: int) -> "Genomes":
+        """As `take([place])`, but several times as fast."""
+        neurons = self.neurons[self.neuron_start[place] : self.neuron_start[place + 1]]
+        links = self.links[self.link_start[place] : self.link_start[place + 1]]
+        return Genomes(
+            self.inputs,
+            self.outputs,
+            np.array((0, len(neurons))),
+            np.array((0, len(links))),
+            np.frombuffer(bytearray(neurons.tobytes()), NEURON),
+            np.frombuffer(bytearray(links.tobytes()), LINK),
+            self.ancestry[place : place + 1].copy(),
+        )
+
     def take(self, chosen: Indices | Sequence[int]) -> "Genomes":
         """Copies of the chosen genomes, in that order."""
         chosen = np.asarray(chosen, np.int64)

@@ -95,3 +95,17 @@ def _fill(values: Doubles, rng: Rng, seed: int, stream: int) -> None:
     reseed(rng, seed, -1 - stream)
     for k in range(len(values)):
         values[k] = normal(rng)
+
+
+def uniforms(seed: int, stream: int, *shape: int) -> Doubles:
+    """Likewise, in [0, 1)."""
+    values = np.empty(shape)
+    _fill_evenly(values.reshape(-1), new_rng(), seed, stream)
+    return values
+
+
+@kernel
+def _fill_evenly(values: Doubles, rng: Rng, seed: int, stream: int) -> None:
+    reseed(rng, seed, -1 - stream)
+    for k in range(len(values)):
+        values[k] = uniform(rng)

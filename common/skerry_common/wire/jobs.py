@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from skerry_common.arrays import Indices, Ints, decode, encode
@@ -49,9 +50,7 @@ def write_trials(trials: Trials) -> bytes:
                 shares[name] = array[: len(array) // count]
                 variations[name] = _Variations(places, words.take(places, axis=1))
     if shares:
-        trials = Trials(
-            trials.genomes._replace(**shares), trials.seeds, trials.orders, trials.control
-        )
+        trials = replace(trials, genomes=trials.genomes._replace(**shares))
     return encode(_Form(trials, variations))
 
 

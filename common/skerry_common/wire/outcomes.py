@@ -10,11 +10,11 @@ from msgspec import Meta, Struct
 from skerry_common.arrays import decode
 from skerry_common.genome.checking import MalformedError, check_genomes, require
 from skerry_common.genome.genomes import Genomes
+from skerry_common.measures import Measures
 from skerry_common.task import TaskSpec
 from skerry_common.trials import Outcome
 from skerry_common.wire.messages import as_text
 
-MAX_MEASURES = 256
 MAX_MIGRANTS = 1000
 MAX_ERRORS = 512  # Even the longest then fit in a message.
 
@@ -29,7 +29,7 @@ class _Form(Struct):
 
     fitness: _Array
     scores: _Array
-    measures: Annotated[dict[str, _Array], Meta(max_length=MAX_MEASURES)] = {}
+    measures: Measures[_Array] | None = None
     genomes: _Genomes | None = None
     errors: Annotated[dict[int, str], Meta(max_length=MAX_ERRORS)] = {}
     attachments: dict[

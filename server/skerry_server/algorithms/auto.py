@@ -57,7 +57,7 @@ class Auto(Portfolio, kw_only=True):
             search = Surrogate(steps=steps, scaling=scaling, model=model, **shared)
             # It needs about a trial for each output before it can show anything.
             self.members.append(Member(search, -3.0 * (count + 32)))
-        elif self.spec.inputs <= MOST_INPUTS and not self.spec.noisy:
+        elif self.spec.inputs <= MOST_INPUTS and self.spec.plain and not self.spec.noisy:
             self.members.append(Member(Novelty(**shared), _NOVELTY_HANDICAP))
 
 

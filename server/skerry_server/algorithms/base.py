@@ -16,7 +16,7 @@ from skerry_common.attachments import Steps
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import MAX_LINKS, Genomes
 from skerry_common.orders import Train
-from skerry_common.task import TaskSpec
+from skerry_common.task import Candidate, TaskSpec
 from skerry_common.trials import Outcome, Trials, alike
 
 
@@ -25,6 +25,14 @@ class Event(Struct, frozen=True):
 
     kind: str
     details: dict[str, Any]
+
+
+class Collection(Struct, frozen=True):
+    """A Pareto front, the best in each niche, or a hall of fame."""
+
+    members: list[Candidate]
+    gains: int  # How often it has grown better by enough to count as progress.
+    episodes: int = 0  # Under noise, how many its members have played.
 
 
 class Search(Struct, kw_only=True, tag_field="search", tag=str.lower):
@@ -97,6 +105,13 @@ class Search(Struct, kw_only=True, tag_field="search", tag=str.lower):
     def favourite(self) -> Genomes | None:
         """Under noise, a better bet than the last brood's best, if the search has one."""
         return None
+
+    def collection(self) -> Collection | None:
+        """If the task asks for more than one network."""
+        return None
+
+    def expect_context(self) -> None:
+        """The next brood is scored under a new context."""
 
 
 def in_slices(spec: TaskSpec, genomes: Genomes, seed: int, slices: float, order: Train) -> Trials:

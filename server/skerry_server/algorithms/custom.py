@@ -6,11 +6,11 @@ checkpoint holds them without a pickle and a resumed run takes the same course.
 
 from typing import Any
 
-import msgspec
 import numpy as np
 
-from skerry_common.arrays import Doubles, decode, encode
+from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
+from skerry_common.plain import packed, unpacked
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_server.algorithms.base import Event, Search
 from skerry_server.algorithms.cma.gaussian import usual_brood
@@ -65,28 +65,16 @@ class Custom(Search, kw_only=True):
     def _call(self, method: str, *arguments: object) -> Any:
         own = object.__new__(CLASSES[self.name])
         if self.attributes:
-            vars(own).update(_READER.decode(self.attributes))
+            vars(own).update(unpacked(self.attributes))
         try:
             result = getattr(own, method)(*arguments)
         except Exception as error:
             raise UserError(f"{self.name}.{method} raised {error!r}.") from error
         try:
-            self.attributes = _WRITER.encode(vars(own))
-        except (TypeError, KeyError, OverflowError):
+            self.attributes = packed(vars(own))
+        except TypeError:
             raise UserError(
                 f"{self.name} has an attribute that a checkpoint cannot hold. Keep only numbers, "
                 "text, arrays, lists and dicts, and draw from the rng that ask is given."
             ) from None
         return result
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, np.ndarray):
-        return msgspec.msgpack.Ext(0, encode(value))
-    if isinstance(value, np.generic):
-        return value.item()
-    raise TypeError
-
-
-_WRITER = msgspec.msgpack.Encoder(enc_hook=_plain)
-_READER = msgspec.msgpack.Decoder(ext_hook=lambda _, data: decode(data, np.ndarray))

@@ -48,6 +48,26 @@ class Shape(Struct, frozen=True):
         genomes.ancestry[:, Operator.TUNE] += broods
         return genomes
 
+    def numbers_like(self, other: Genomes) -> Doubles:
+        """For a biased shape: as near to that genome as it can be. That is exact if `extended`
+        could have made it from that one."""
+        own, numbers = self.genome, self.numbers()
+        end, other_end = len(own.neurons) - own.outputs, len(other.neurons) - own.outputs
+        place = np.arange(len(other.neurons))
+        place = np.where(
+            place >= other_end, place + end - other_end, np.where(place < end, place, -1)
+        )
+        links = other.links[
+            (place[other.links["source"]] >= 0) & (place[other.links["target"]] >= 0)
+        ]
+        links["source"], links["target"] = place[links["source"]], place[links["target"]]
+        _, ours, theirs = np.intersect1d(link_keys(own.links), link_keys(links), True, True)
+        numbers[: len(own.links)][np.isin(own.links["target"], place)] = 0
+        numbers[ours] = links["weight"][theirs]
+        kept = place >= own.inputs
+        numbers[len(own.links) + place[kept] - own.inputs] = other.neurons["bias"][kept]
+        return numbers
+
     def places_in(self, grown: "Shape") -> Indices:
         """Where its numbers stand among those of a shape that `extended` made from it."""
         old, new = self.genome, grown.genome

@@ -33,12 +33,12 @@ class Backend(ABC):
     seconds = 0.0  # Spent scoring, by all its workers together.
     has_workers = True
 
-    def score(self, trials: Trials, give_up: Callable[[], bool]) -> Outcome | None:
-        """Wait for these trials, while nothing else is submitted."""
+    def score(self, trials: Trials, give_up: Callable[[int], bool]) -> Outcome | None:
+        """Wait for these, while nothing else is submitted. `give_up` hears how many are back."""
         brood = Brood(0, trials, len(trials), 0)
         self.submit(brood, len(trials))
         while not brood.has(len(trials)):
-            if give_up():
+            if give_up(brood.back):
                 self.withdraw()
                 return None
             self.collect(TURN_SECONDS)

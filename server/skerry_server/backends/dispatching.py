@@ -61,13 +61,16 @@ Worker = tuple[Channel, int]
 
 @dataclass(slots=True)
 class _Lot:
-    """Consecutive trials of a brood, which the dispatcher numbers from 0."""
+    """Consecutive trials of a brood, or batches of them, which the dispatcher numbers from 0."""
 
     brood: Brood
-    first: int
-    unanswered: int
+    starts: Sequence[int]  # The trial with which each begins, and then the end.
+    unanswered: int  # Trials.
     # If the brood is a control: the trial that killed its workers, which fails if this does not.
     accused: tuple[Span, str] | None = None
+
+    def rows(self, span: Span) -> tuple[int, int]:
+        return self.starts[span.first], self.starts[span.last]
 
 
 class DispatchBackend(Backend):
@@ -83,14 +86,18 @@ class DispatchBackend(Backend):
         self._hosts: dict[Worker, Host] = {}
         self._outages, self._audit = Outages(), Audit()
         self._audits: dict[int, Trials] = {}  # By job.
+        self._rows: dict[int, tuple[int, int]] = {}  # Of its brood, by job. Lots may go sooner.
         self._audit_due = self.has_workers = False
 
     def submit(self, brood: Brood, count: int) -> None:
         self._audit_due |= self._audit.note(brood.trials)
         most = trials_per_job(brood.trials.genomes)
         for first, last in brood.gaps(count):
-            self._lots[key := next(self._keys)] = _Lot(brood, first, last - first)
-            self._dispatcher.submit(key, last - first, most)
+            starts: Sequence[int] = range(first, last + 1)
+            if batch := self._spec.batch:
+                starts = [first + cut for cut in brood.trials.part(first, last).batches(batch)]
+            self._lots[key := next(self._keys)] = _Lot(brood, starts, last - first)
+            self._dispatcher.submit(key, len(starts) - 1, max(1, most // (2 * batch or 1)))
 
     def collect(self, seconds: float) -> None:
         deadline, self._news = monotonic() + seconds, False
@@ -128,7 +135,8 @@ class DispatchBackend(Backend):
                 channel.send(Cancel(number, job))
             else:
                 lot = self._lots[span.key]
-                trials = lot.brood.trials.part(lot.first + span.first, lot.first + span.last)
+                trials = lot.brood.trials.part(*(rows := lot.rows(span)))
+                self._rows[job] = rows
                 channel.send(Job(number, job, write_trials(trials)))
 
     def _send_audits(self) -> None:
@@ -144,6 +152,8 @@ class DispatchBackend(Backend):
             case Done():
                 self._accept(worker, report)
             case Skipped(job=job):
+                if self._dispatcher.span_of(worker, job):
+                    del self._rows[job]
                 self._dispatcher.skip(worker, job, monotonic())
             case Ready(name=name, host=host):
                 self._news |= not self._stats  # The run's clock starts now.
@@ -159,10 +169,11 @@ class DispatchBackend(Backend):
     def _accept(self, worker: Worker, done: Done) -> None:
         channel, number = worker
         audited, job = self._audits.pop(done.job, None), self._dispatcher.span_of(worker, done.job)
+        first, last = self._rows.pop(done.job, (0, 1)) if job else (0, 1)
         if worker not in self._hosts or not (job or audited):
             return
         try:
-            outcome = read_outcome(done.outcome, job.last - job.first if job else 1, self._spec)
+            outcome = read_outcome(done.outcome, last - first, self._spec)
         except MalformedError as error:
             channel.expel(number, f"A worker's outcome is malformed: {error}.")
             return
@@ -175,7 +186,8 @@ class DispatchBackend(Backend):
         self._stats[worker].add(len(outcome), failures, done.seconds)
         self.seconds += done.seconds
         for span in self._dispatcher.finish(worker, done.job, done.seconds, monotonic(), scored):
-            self._deliver(span, outcome.part(span.first - job.first, span.last - job.first))
+            begin, end = self._lots[span.key].rows(span)
+            self._deliver(span, outcome.part(begin - first, end - first))
         if scored:
             self._fatalities = None
             self._outages.succeeded(self._hosts[worker], monotonic())
@@ -206,21 +218,25 @@ class DispatchBackend(Backend):
         if lot.accused:
             raise outage(reason)
         if control := lot.brood.trials.control:
-            self._lots[key := -next(self._keys) - 1] = _Lot(Brood(0, control, 1, 0), 0, 1)
+            self._lots[key := -next(self._keys) - 1] = _Lot(Brood(0, control, 1, 0), (0, 1), 1)
             self._lots[key].accused = span, reason
             self._dispatcher.submit(key, 1, 1)
             return
-        self._deliver(span, failed(1, reason))
+        self._fail(span, reason)
         if self._fatalities is not None:
             self._fatalities += 1
             if self._fatalities >= _HOPELESS:
                 raise RunError(f"All {_HOPELESS} networks failed: {last_line(reason)}")
 
+    def _fail(self, span: Span, reason: str) -> None:
+        first, last = self._lots[span.key].rows(span)
+        self._deliver(span, failed(last - first, reason))
+
     def _deliver(self, span: Span, outcome: Outcome) -> None:
         lot, self._news = self._lots[span.key], True
         if lot.accused:
-            self._deliver(lot.accused[0], failed(1, lot.accused[1]))
-        lot.brood.receive(lot.first + span.first, outcome)
+            self._fail(*lot.accused)
+        lot.brood.receive(lot.starts[span.first], outcome)
         lot.unanswered -= len(outcome)
         if not lot.unanswered:
             del self._lots[span.key]

@@ -1,6 +1,7 @@
 """Scoring in the run's own process."""
 
 import socket
+from bisect import bisect_right
 from collections import deque
 from time import monotonic, sleep
 
@@ -37,6 +38,9 @@ class InlineBackend(Backend):
     def collect(self, seconds: float) -> None:
         brood, first, end = self._waiting[0]
         last, began = min(first + self._at_once, end), working_time()
+        if batch := self._task.spec.batch:
+            cuts = brood.trials.part(first, end).batches(batch)
+            last = first + cuts[max(1, bisect_right(cuts, last - first) - 1)]
         try:
             brood.receive(first, outcome := self._task.evaluate(brood.trials.part(first, last)))
         except OutageError as error:

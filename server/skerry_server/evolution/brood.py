@@ -29,6 +29,12 @@ class Brood(Struct):
         self.pieces[first] = outcome
         self.back += len(outcome)
 
+    def keep_whole(self, batch: int) -> None:
+        """Forget the pieces of a batch that a limit cut short, as they depend on that limit."""
+        cuts = {*self.trials.batches(batch)}
+        self.pieces = {k: one for k, one in self.pieces.items() if {k, k + len(one)} <= cuts}
+        self.back = sum(map(len, self.pieces.values()))
+
     def has(self, count: int) -> bool:
         """Whether the first `count` trials are all back."""
         return self.back == len(self.trials) or (self.back >= count and not any(self.gaps(count)))

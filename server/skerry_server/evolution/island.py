@@ -13,14 +13,18 @@ from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.random import derive
 from skerry_common.task import Candidate
 from skerry_common.trials import Outcome, Trials, alike, join_trials, scored_genomes
-from skerry_server.algorithms.base import Event, ranking
+from skerry_common.wire.outcomes import MAX_MIGRANTS
+from skerry_server.algorithms.base import Collection, Event, ranking
 from skerry_server.algorithms.registry import AnySearch
-from skerry_server.evolution.archive import Archive, candidate
+from skerry_server.archives.archive import Archive, candidate
 from skerry_server.evolution.brood import Brood
 from skerry_server.evolution.champion import ChampionSelector
 from skerry_server.evolution.memory import MemoryGate, StepOrder, probes, step_order, traces_in
 from skerry_server.evolution.migration import MigrationQueue
 from skerry_server.evolution.reasons import Reason, reasons_for
+from skerry_server.evolution.yardstick import Yardstick
+
+_MEMBERS_EACH = 32  # Of a collection, for each migrant that the settings ask for.
 
 
 class Report(Struct, kw_only=True):
@@ -41,6 +45,7 @@ class Report(Struct, kw_only=True):
     noisy: bool
     front: list[Candidate]
     trained: Genomes | None = None  # Under noise: the latest policy, which may not have raced yet.
+    collection: Collection | None = None
     events: list[Event] = []
     emigrants: Genomes | None = None
     immigrants: int = 0  # From other islands.
@@ -61,7 +66,7 @@ class Control(Struct):
     """A trial that succeeded, and that any process should be able to repeat."""
 
     trial: Trials
-    score: float
+    score: float  # NaN if it was owed to the company that it had.
 
 
 class Island(Struct):
@@ -82,6 +87,9 @@ class Island(Struct):
     probed: bool = False
     control: Control | None = None
     trained: Genomes | None = None
+    yardstick: Yardstick = field(default_factory=Yardstick)
+    context: bytes = b""
+    outdated: Candidate | None = None  # The last context's champion, which is the first migrant.
 
     @property
     def next_brood(self) -> int:
@@ -113,6 +121,8 @@ class Island(Struct):
             trials = join_trials([bred, alike(join(self.migrants), int(bred.seeds[0]))])
             self.migrants = []
         migrants = len(trials) - len(bred)
+        if retests and self.selector.spec.batch and len(retests) == 1:
+            retests.seeds[:] = seed  # So that it rides in the search's batch.
         trials = join_trials([trials, retests]) if retests else trials
         brood = Brood(generation, trials, len(bred), migrants, immigrants)
         if self.selector.spec.traced and not self.probed:
@@ -122,8 +132,19 @@ class Island(Struct):
 
     def _send_out(self, brood: Brood) -> Brood:
         brood.trials.control = self.control.trial if self.control else None
+        brood.trials.context = self.context
         self.broods.append(brood)
         return brood
+
+    def move(self, context: bytes) -> None:
+        """To a new context, while no brood is out. No older score counts any more."""
+        self.context, champion = context, self.selector.champion
+        if champion and not (self.outdated or self.selector.spec.game):
+            favourite = self.search.favourite() if self.selector.noisy else None
+            self.outdated = champion
+            self.migrants.insert(0, favourite or champion.genome)
+        self.selector, self.archive, self.refuted = self.selector.afresh(), Archive(), None
+        self.search.expect_context()
 
     def open_memory(self) -> None:
         self.search.allow_memory()
@@ -176,22 +197,36 @@ class Island(Struct):
             if not math.isnan(score := float(outcome.scores[best])):
                 genome = scored_genomes(brood.trials, outcome).take([best])
                 trial = alike(genome, int(brood.trials.seeds[best]))
-                self.control = Control(trial, score)
+                trial.context = self.context
+                self.control = Control(trial, math.nan if spec.batch or spec.game else score)
 
     def _tell_search(self, brood: Brood, outcome: Outcome) -> list[Event]:
         trials, bred = brood.trials, brood.bred
         self.selector.observe(outcome)
         if self.selector.noisy and not self.search.spec.noisy:
             self.search.expect_noise()
+        first = bred + self._carry_over(trials, outcome, bred)
+        outcome = self.yardstick.applied(outcome, self.selector.spec.sign)
         events = self.search.tell(trials.part(0, bred), outcome.part(0, bred))
         if self.selector.noisy and outcome.explored and (trained := self.search.favourite()):
             self.trained, level = trained, self.search.level(outcome)
             if level > -math.inf:
                 self.selector.consider(Candidate(trained, level, self.search.spec.sign * level))
-        if brood.migrants:
-            migrants = scored_genomes(trials, outcome).part(bred, len(outcome))
-            self.search.adopt(migrants, outcome.part(bred, len(outcome)))
+        if first < len(outcome):
+            migrants = scored_genomes(trials, outcome).part(first, len(outcome))
+            self.search.adopt(migrants, outcome.part(first, len(outcome)))
         return events
+
+    def _carry_over(self, trials: Trials, outcome: Outcome, place: int) -> bool:
+        """Whether the trial at that place is of the last context's champion."""
+        old, self.outdated = self.outdated, None
+        if old and not math.isnan(outcome.fitness[place]):
+            new = candidate(trials, outcome, place)
+            if self.selector.noisy:
+                self.selector.trust(new)
+            elif old.feasible and new.feasible:
+                self.yardstick.shift += old.fitness - new.fitness
+        return bool(old)
 
     def restore(self, trials: Trials, outcome: Outcome) -> Report:
         """Take up the best networks of an earlier search, which have just been scored here."""
@@ -207,10 +242,17 @@ class Island(Struct):
         twin = copy.copy(self)
         twin.selector, twin.archive = copy.deepcopy((self.selector, self.archive))
         absent = sum(last - first for first, last in brood.gaps(count))
+        if self.selector.spec.aimed and brood.bred:
+            twin.search = copy.deepcopy(self.search)
+            twin.search.tell(brood.trials.part(0, brood.bred), brood.outcome(brood.bred))
         return twin._report(brood, brood.outcome(count), absent)
 
     def _emigrants(self, genomes: Genomes, fitness: Doubles, count: int) -> Genomes | None:
         """The brood's best. A champion goes only once, or it would undo every restart nearby."""
+        if count and (kept := self.search.collection()) and kept.members:
+            stride = -(-len(kept.members) // min(_MEMBERS_EACH * count, MAX_MIGRANTS // 2))
+            members = kept.members[derive(self.generation) % stride :: stride]
+            return join([member.genome for member in members])
         best = ranking(fitness)[:count]
         parts, champion = [genomes.take(best[~np.isnan(fitness[best])])], self.selector.champion
         if champion and champion.fitness != self.exported:
@@ -220,7 +262,9 @@ class Island(Struct):
         return chosen.part(0, min(count, chosen.size)) if count and chosen.size else None
 
     def _report(self, brood: Brood, outcome: Outcome, absent: int) -> Report:
-        newcomers = outcome.part(0, min(brood.played, len(outcome)))
+        # In a game only the first plays to be champion, and the rest to show where to go next.
+        game = self.selector.spec.game
+        newcomers = outcome.part(0, min(brood.played, 1 if game else len(outcome)))
         shown, newcomers = newcomers if brood.bred else outcome, newcomers.earned()
         genomes = scored_genomes(brood.trials, newcomers)
         # These guide the search, but can be no result.
@@ -236,9 +280,10 @@ class Island(Struct):
             links = int(genomes.link_start[best + 1] - genomes.link_start[best])
             if self.selector.wants(newcomers.fitness[best], links):
                 self.selector.consider(candidate(brood.trials, newcomers, best))
-            if not self.selector.noisy:
+            if not (self.selector.noisy or game):
                 self.archive.consider(brood.trials, newcomers)
-        scores = np.sort(shown.scores * self.selector.spec.sign)  # Failures go last.
+        scores = shown.scores[~shown.violating] if shown.measures.named else shown.scores
+        scores = np.sort(scores * self.selector.spec.sign)  # Failures go last.
         scored = int(scores.searchsorted(np.nan))
         if scored:
             top, median = scores[[scored - 1, scored // 2]] * self.selector.spec.sign
@@ -262,4 +307,5 @@ class Island(Struct):
             passed=self.selector.passed,
             noisy=self.selector.noisy,
             front=self.selector.finalists() if self.selector.noisy else self.archive.members,
+            collection=self.search.collection(),
         )

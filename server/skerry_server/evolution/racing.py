@@ -6,10 +6,12 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct, field
 
+from skerry_common.aims import VIOLATION
 from skerry_common.arrays import Doubles
 from skerry_common.genome.genomes import Genomes
+from skerry_common.measures import named_means
 from skerry_common.task import FRESH_EPISODES, Candidate, mean_and_error
-from skerry_common.trials import Trials, repeats
+from skerry_common.trials import Outcome, Trials, repeats
 
 _SHARE = 0.04  # Episodes for races, for each of the search's.
 _SPRINT_SHARE = 0.1  # The same for sprints.
@@ -26,6 +28,21 @@ class Runner(Struct):
     episodes: Doubles = field(default_factory=lambda: np.zeros(0))
     mean: float = -math.inf
     error: float = 0.0
+    # Where the task has measures: their means, that of the score, and the episodes behind them.
+    measures: dict[str, float] = {}
+    score: float = 0.0
+    noted: int = 0
+
+    def note(self, score: float, measures: dict[str, float], episodes: int = 1) -> None:
+        self.noted += episodes
+        share, old = episodes / self.noted, self.measures
+        if VIOLATION in measures:  # Slack in one episode makes up for no other.
+            measures = measures | {VIOLATION: max(measures[VIOLATION], 0.0)}
+        self.score += share * (score - self.score)
+        self.measures = self.measures | {
+            name: old.get(name, value) + share * (value - old.get(name, value))
+            for name, value in measures.items()
+        }
 
     def record(self, fitness: Doubles) -> None:
         self.episodes = np.append(self.episodes, fitness)
@@ -70,15 +87,17 @@ class Race(Struct):
     raced: int = 0
     sprinted: int = 0
     wary: bool = False  # Whether any runner has failed.
+    # Where trials are scored together, one episode rides free with each brood. Any other costs as
+    # much as a brood, so those count as one trial.
+    riding: bool = False
     goal: float = math.inf
     urgent: bool = False  # Whether the last `ask` may end the run.
 
     @property
     def depth(self) -> int:
         """Episodes that a champion needs. A long run can afford to tell near equals apart."""
-        return (
-            FRESH_EPISODES if self.wary else min(FRESH_EPISODES, max(4, int(self.searched) // 100))
-        )
+        affordable = int(self.searched) // (8 if self.riding else 100)
+        return FRESH_EPISODES if self.wary else min(FRESH_EPISODES, max(4, affordable))
 
     @property
     def leader(self) -> Runner | None:
@@ -89,7 +108,7 @@ class Race(Struct):
 
     def ask(self, seed: int, goal: float, favourite: Genomes | None) -> Trials | None:
         self.goal = goal
-        in_credit = self.raced + _FIRST < _SHARE * self.searched
+        in_credit = self.riding or self.raced + _FIRST < _SHARE * self.searched
         if nominee := self.nominee:
             may_sprint = self.sprinted < _LOAN + _SPRINT_SHARE * self.searched
             if nominee.fitness >= goal and may_sprint and not self.sprinter:
@@ -111,12 +130,13 @@ class Race(Struct):
         count = max(least, min(played, 8 + played // 4))
         count = min(count, FRESH_EPISODES - played % FRESH_EPISODES)
         if not self.urgent:
+            count = 1 if self.riding else count
             self.raced += count
         elif played < _LONG_RUN:
             self.sprinted += count
         return repeats(runner.genome, seed, count)
 
-    def tell(self, fitness: Doubles) -> None:
+    def tell(self, fitness: Doubles, outcome: Outcome | None = None) -> None:
         if self.out == "holder":
             runner: Runner | None = self.holders.pop()
         elif self.out == "sprinter":
@@ -128,6 +148,8 @@ class Race(Struct):
             self.wary = True
             return
         runner.record(fitness)
+        if outcome and outcome.measures.named:
+            runner.note(float(outcome.scores.mean()), named_means(outcome.measures), len(outcome))
         if self.out == "holder":
             self.holders.append(runner)
         elif self._is_hopeful(runner):

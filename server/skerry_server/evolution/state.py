@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from skerry_common.genome.checking import has_memory
 from skerry_common.genome.genomes import Genomes
 from skerry_common.task import TaskSpec
+from skerry_server.algorithms.base import Event
 from skerry_server.algorithms.registry import AnySearch, new_search
 from skerry_server.evolution.brood import Brood
 from skerry_server.evolution.champion import ChampionSelector
@@ -39,6 +41,8 @@ class RunState(Struct):
     restoring: Genomes | None = (
         None  # The best of a search that could not go on, the champion first.
     )
+    context: bytes = b""
+    steered: int = -1  # The generation for which the context was last decided.
 
     @property
     def next_island(self) -> Island:
@@ -91,6 +95,16 @@ class RunState(Struct):
             return self.settings
         return replace(self.settings, parallel=str(self.widths))
 
+    def move(self, context: bytes, details: dict[str, Any]) -> None:
+        """Settle the next generation's context. `details` are for the history, if it is new."""
+        self.steered = min(self.due)
+        if context != self.context:
+            self.context = context
+            self.totals.expect_context()
+            for island in self.islands:
+                island.move(context)
+            self.next_island.news.append(Event("context", details))
+
     def adjust(self, settings: Settings) -> None:
         """Go on with another `parallel` or `timeout`."""
         if settings.parallel not in (self.settings.parallel, AUTO):
@@ -111,7 +125,12 @@ class RunState(Struct):
             island.widths = {when: self._share(one) for when, one in self.widths.changes.items()}
 
     def _share(self, width: int) -> int | None:
-        return math.ceil(width / self.sharers) or None
+        return _width(self.totals.spec, math.ceil(width / self.sharers))
+
+
+def _width(spec: TaskSpec, parallel: int) -> int | None:
+    """In trials. Where they are scored together, the user's width counts batches."""
+    return max(parallel, 1) * spec.batch or parallel or None
 
 
 def layout(spec: TaskSpec, settings: Settings) -> tuple[int, int]:
@@ -119,7 +138,7 @@ def layout(spec: TaskSpec, settings: Settings) -> tuple[int, int]:
     cheap = (
         spec.compiled and settings.algorithm == "auto" and not isinstance(settings.parallel, int)
     )
-    by_default = cheap and not settings.islands and not settings.island
+    by_default = cheap and spec.plain and not settings.islands and not settings.island
     count = settings.islands or (_ISLANDS if by_default else 1)
     opening = _OPENING * by_default if settings.opening is None else settings.opening
     return count, opening if count > 1 else 0
@@ -135,7 +154,7 @@ def new_state(
     count, opening = layout(spec, settings)
     wakings = [ASLEEP if opening and index else 0 for index in range(count)]
     widths = widths_of(settings.parallel)
-    parallel = math.ceil(widths.changes.get(0, 0) / wakings.count(0)) or None
+    parallel = _width(spec, math.ceil(widths.changes.get(0, 0) / wakings.count(0)))
     islands = []
     for index, waking in enumerate(wakings):
         own = replace((special or {}).get(index, settings), parallel=parallel)

@@ -7,8 +7,9 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from skerry_common.aims import LEAST_FEASIBLE
 from skerry_common.task import Candidate, TaskSpec
-from skerry_server.evolution.archive import undominated
+from skerry_server.archives.archive import archive_for, best_of
 from skerry_server.evolution.island import Report
 from skerry_server.evolution.reasons import Reason, merged
 from skerry_server.settings import Limits
@@ -48,7 +49,13 @@ class Totals(Struct):
 
     @property
     def front(self) -> list[Candidate]:
-        return undominated(member for report in self.latest.values() for member in report.front)
+        return best_of(member for report in self.latest.values() for member in report.front)
+
+    @property
+    def collection(self) -> list[Candidate]:
+        kept = [report.collection.members for report in self.latest.values() if report.collection]
+        members = [member for each in kept for member in each]
+        return best_of(members, archive_for(self.spec)) if kept[1:] and self.spec.aimed else members
 
     @property
     def noisy(self) -> bool:
@@ -68,6 +75,8 @@ class Totals(Struct):
         self.immigrants += report.immigrants
         self.generations = max(self.generations, report.generation + 1)
         before, self.latest[report.island] = self.latest.get(report.island), report
+        if report.collection and report.collection.gains > _gains(before):
+            self.last_gain = self.last_gain[0], self.work
         if before and before.champion is report.champion and _claim(before) == _claim(report):
             return
         if self.leader is None or self.leader == report.island:
@@ -87,6 +96,10 @@ class Totals(Struct):
     def expect_noise(self) -> None:
         for island, report in self.latest.items():
             self.latest[island] = replace(report, assured=-math.inf, noisy=True)
+
+    def expect_context(self) -> None:
+        for island, report in self.latest.items():
+            self.latest[island] = replace(report, assured=-math.inf, passed=False)
 
     def goal(self, limits: Limits) -> float:
         """The easier of the task's best score and the user's target, times `spec.sign`."""
@@ -153,14 +166,20 @@ class Totals(Struct):
         return self.spec.best is not None and report.assured >= self.spec.sign * self.spec.best
 
     def _note_progress(self, fitness: float) -> None:
-        if self.first_fitness is None:
+        if self.first_fitness is None or self.first_fitness < LEAST_FEASIBLE <= fitness:
             self.first_fitness = fitness
+        if self.spec.game:  # Its scores are against ever other rivals.
+            return
         luck = self.spec.training.luck if self.spec.training else 0
         least = max(_WORTHWHILE * abs(fitness - self.first_fitness), luck / 2)
         if fitness - self.last_gain[0] > least:
             self.last_gain = fitness, self.work
         elif fitness < self.last_gain[0]:  # Fresh episodes showed that it was luck.
             self.last_gain = fitness, self.last_gain[1]
+
+
+def _gains(report: Report | None) -> int:
+    return report.collection.gains if report and report.collection else 0
 
 
 def _claim(report: Report) -> tuple[bool, float]:

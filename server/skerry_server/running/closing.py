@@ -6,18 +6,30 @@ from time import monotonic
 
 import numpy as np
 
-from skerry_common.arrays import Doubles
+from skerry_common.aims import VIOLATION
 from skerry_common.kernels.random import derive
-from skerry_common.task import FRESH_EPISODES, CutShortError, FinalResult, Task, mean_and_error
-from skerry_common.trials import Outcome, Trials, repeats
-from skerry_server.evolution.champion import ROUNDING
+from skerry_common.task import (
+    FRESH_EPISODES,
+    Candidate,
+    CutShortError,
+    FinalResult,
+    Task,
+    mean_and_error,
+)
+from skerry_common.trials import Outcome, Trials, alike, repeats
+from skerry_server.archives.archive import candidate
+from skerry_server.evolution.champion import ROUNDING, measures_stray
 from skerry_server.evolution.totals import Totals
 from skerry_server.running.controllers import finalists, smallest_solution
 from skerry_server.running.failures import nothing_scored
+from skerry_server.running.fresh import retested
+from skerry_server.running.gathering import gathered, playoff
 from skerry_server.running.loop import Finish, Run
 from skerry_server.running.thinning import thinned
 
 _CUT_SHORT = "The final check was cut short, so this is the score from the search."
+_PLAYOFF = "The score is its mean gain in {:,} games with the hall of fame and random networks."
+_VIOLATES = "No finalist is without a violation. This one has the least."
 # Repeating an exact result: the most trials, and the seconds or else the share of the run.
 _RECHECK = {"claimed": (FRESH_EPISODES, 10.0, 0.25), "other": (16, 0.5, 0.02)}
 
@@ -31,20 +43,23 @@ def conclude(run: Run, task: Task, finish: Finish) -> FinalResult | None:
         raise nothing_scored(totals)
     seed = derive(run.state.settings.seed, -1) + 1000 * totals.refutations
     claimed, goal = finish.ending in ("solved", "target"), totals.goal(run.limits)
-    final = _last_word(run, _closing(task, totals, goal if claimed else None, seed), totals)
+    final = _last_word(run, _closing(run, task, totals, goal if claimed else None, seed), totals)
     if run.interrupted:
         return final
     if totals.noisy:
-        missed = final.failures or spec.sign * final.score < goal
+        violates = final.measures.get(VIOLATION, 0) > 0
+        missed = final.failures or violates or spec.sign * final.score < goal
         if finish.ending == "solved" and missed and not spec.examined:
             run.refute(final.score)
             return None
     elif spec.noisy is None:
         selector = run.state.islands[totals.leader or 0].selector
-        scores = _repeated(run, final, derive(seed), *_RECHECK["claimed" if claimed else "other"])
+        again = _repeated(run, final, derive(seed), *_RECHECK["claimed" if claimed else "other"])
+        scores = np.concatenate([[], *(each.scores[~np.isnan(each.scores)] for each in again)])
         stray = np.abs(scores - final.score).max(initial=0)
         missed = claimed and not spec.examined and selector.misses(scores, goal)
-        if missed or stray > selector.tolerance(final.score):
+        strays = any(measures_stray(final.measures, each, spec) for each in again)
+        if missed or strays or stray > selector.tolerance(final.score):
             run.expect_noise()
             return None
         if stray > ROUNDING * max(abs(final.score), min(1, 1e3 * selector.tolerance(0))):
@@ -52,24 +67,43 @@ def conclude(run: Run, task: Task, finish: Finish) -> FinalResult | None:
     return final
 
 
-def _closing(task: Task, totals: Totals, reached: float | None, seed: int) -> Closing:
+def _closing(run: Run, task: Task, totals: Totals, reached: float | None, seed: int) -> Closing:
     champion, front, spec = totals.champion, totals.front, totals.spec
     assert champion
+    archive: list[Candidate] = []
+    fresh, remarks, measured = None, [], bool(champion.measures)
     if spec.rewards:
         champion, front = yield from finalists(totals, reached is not None, seed)
-        if (
-            reached is not None
-            and totals.noisy
-            and not spec.examined
-            and (small := (yield from smallest_solution(task, front, reached, seed)))
-        ):
-            return small
-    if reached is not None and not (totals.noisy or spec.examined or spec.training):
+        if reached is not None and totals.noisy and not spec.examined:
+            fresh = smallest_solution(run, totals, front, reached, seed)
+    if spec.game:
+        fresh, archive = playoff(run, totals, seed)
+        remarks = [_PLAYOFF.format(fresh.episodes)]
+    elif not totals.noisy and (spec.moving or (measured and not champion.measures)):
+        # The context may have changed since its trial, or it has yet to be measured.
+        trials = alike(champion.genome, seed)
+        if not np.isnan((outcome := (yield trials)).fitness[0]):
+            champion = candidate(trials, outcome, 0)
+    if spec.aimed:
+        archive, episodes = gathered(run, totals, champion, derive(seed, 1) >> 1)
+        remarks = [f"Each in the archive is scored on {episodes} fresh episodes."] * (episodes > 0)
+        champion = archive[0] if archive and spec.objectives else champion
+    if totals.noisy:
+        others = sorted(archive, key=lambda each: each.fitness) if spec.aimed else front
+        fresh = fresh or retested(run, totals, champion, others, reached is not None, seed)
+        remarks += fresh.remarks
+    elif reached is not None and not (spec.examined or spec.training):
         # Compiled trials are nearly free; others may add a quarter to the run.
-        trials = totals.evaluations * (1000 if spec.compiled else 1) // 4
-        champion = yield from thinned(champion, spec, reached, seed, trials)
+        budget = totals.evaluations * (1000 if spec.compiled else 1) // 4
+        champion = yield from thinned(champion, spec, reached, seed, budget)
         front = [*(each for each in front if each.links < champion.links), champion]
-    return (yield from task.conclude(champion, front, totals.noisy, seed))
+    champion = fresh.candidate if fresh else champion
+    final = yield from task.conclude(champion, front, seed)
+    if fresh:
+        final.standard_error, final.failures = fresh.standard_error, fresh.failures
+    final.measures, final.archive = champion.measures, archive
+    final.remarks = [*remarks, *[_VIOLATES] * (not champion.feasible), *final.remarks]
+    return final
 
 
 def _last_word(run: Run, steps: Closing, totals: Totals) -> FinalResult:
@@ -85,20 +119,23 @@ def _last_word(run: Run, steps: Closing, totals: Totals) -> FinalResult:
         return final
     except CutShortError:
         pass
-    return FinalResult(champion.genome, champion.score, front=totals.front, remarks=[_CUT_SHORT])
+    final = FinalResult(champion.genome, champion.score, front=totals.front, remarks=[_CUT_SHORT])
+    final.measures, final.archive = champion.measures, totals.collection
+    return final
 
 
 def _repeated(
     run: Run, final: FinalResult, seed: int, most: int, seconds: float, share: float
-) -> Doubles:
-    """The result's scores on further seeds, as far as the time goes."""
+) -> list[Outcome]:
+    """The result on further seeds, as far as the time goes."""
     totals, workers = run.state.totals, max(1, len(run.backend.workers()))
-    seconds, scores = max(seconds, share * totals.seconds), np.zeros(0)
-    deadline, pace = monotonic() + seconds, totals.seconds / max(totals.evaluations, 1)
+    seconds, outcomes = max(seconds, share * totals.seconds), []
+    calls = totals.generations if totals.spec.batch else totals.evaluations
+    deadline, pace = monotonic() + seconds, totals.seconds / max(calls, 1)
     count = int(min(most, seconds / (pace or math.inf)))
     for first in range(0, count, lot := max(20, workers)):
         trials = repeats(final.genome, seed + first, min(lot, count - first))
-        if not (outcome := run.score(trials, deadline)):
+        if not (outcome := run.score(trials, deadline, (first, count))):
             break
-        scores = np.append(scores, outcome.scores[~np.isnan(outcome.scores)])
-    return scores
+        outcomes.append(outcome)
+    return outcomes

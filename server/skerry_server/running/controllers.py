@@ -9,10 +9,12 @@ from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.kernels.random import derive
 from skerry_common.orders import Imitate
-from skerry_common.task import Candidate, FinalResult, Task, mean_and_error
+from skerry_common.task import Candidate, mean_and_error
 from skerry_common.trials import Outcome, Trials, join_trials, repeats, scored_genomes
-from skerry_server.evolution.archive import undominated
+from skerry_server.archives.archive import best_of
 from skerry_server.evolution.totals import Totals
+from skerry_server.running.fresh import Retested, retested
+from skerry_server.running.loop import Run
 
 _SHARE = 0.1  # Of the run's steps, for all of this.
 _LEAST = 36_000  # But a short run gets this many, or as many as it took.
@@ -58,26 +60,23 @@ def finalists(
         champion = ranked[0]
     others = ranked if totals.noisy else [*front, *ranked]
     return champion, [
-        *undominated(each for each in others if each.links < champion.links),
+        *best_of(each for each in others if each.links < champion.links),
         champion,
     ]
 
 
 def smallest_solution(
-    task: Task, front: list[Candidate], goal: float, seed: int
-) -> Generator[Trials, Outcome, FinalResult | None]:
+    run: Run, totals: Totals, front: list[Candidate], goal: float, seed: int
+) -> Retested | None:
     """Under noise: one of the champion's smaller copies, if fresh episodes prove it as well."""
     hopeful = [
         each for each in front[:-1] if each.fitness >= goal and 5 * each.links <= front[-1].links
     ]
     for attempt, student in enumerate(hopeful[:2]):
-        final = yield from task.conclude(student, [student], True, derive(seed, 3, attempt) >> 1)
-        if (
-            not final.failures
-            and task.spec.sign * final.score - _SURE * (final.standard_error or 0) >= goal
-        ):
-            final.front = front
-            return final
+        fresh = retested(run, totals, student, [], True, derive(seed, 3, attempt) >> 1)
+        margin = _SURE * (fresh.standard_error or 0)
+        if not fresh.failures and fresh.candidate.fitness - margin >= goal:
+            return fresh
     return None
 
 

@@ -18,6 +18,7 @@ from skerry_server.evolution.island import Island, Report
 from skerry_server.evolution.state import RunState
 from skerry_server.evolution.totals import Ending, Totals
 from skerry_server.running.failures import Failures, is_hopeless, nothing_scored
+from skerry_server.running.steering import Steer, next_context, shown
 from skerry_server.settings import Limits
 from skerry_server.widths import AUTO
 
@@ -36,6 +37,9 @@ class Watcher:
     def ended(self, run: "Run", finish: "Finish") -> None:
         """After the search, before the task's last trials."""
 
+    def checking(self, done: int, most: int) -> None:
+        """Now and then, during a long series of those."""
+
 
 class Finish(NamedTuple):
     ending: Ending
@@ -52,11 +56,12 @@ class Run:
         backend: Backend,
         watchers: list[Watcher],
         island_pool: IslandPool | None = None,
+        steer: Steer | None = None,
     ) -> None:
         self.state, self.limits, self.backend, self.failures = state, limits, backend, Failures()
         self.interrupted = False  # Set from anywhere to end the run promptly.
         self.stopped = False  # Set to end the search, but still conclude it.
-        self.watchers, self._island_pool = watchers, island_pool
+        self.watchers, self._island_pool, self._steer = watchers, island_pool, steer
         self._goal = state.totals.goal(limits)
         self._clock: float | None = None
         self._whole = threading.Lock()
@@ -77,6 +82,8 @@ class Run:
 
     def search(self) -> Finish:
         self._clock = None
+        if self._steer and self.state.steered < 0:
+            self._follow_context(self._steer)
         if self.state.restoring and not self._restore(self.state.restoring):
             return Finish("interrupted", self.state.totals)
         self._submit_all()
@@ -92,11 +99,23 @@ class Run:
         totals = self._with_last_pieces() if cut_short else self.state.totals
         return Finish("solved" if totals.solved(self.limits) else ending, totals)
 
-    def score(self, trials: Trials, deadline: float = math.inf) -> Outcome | None:
-        """Trials outside the search. None if the run is interrupted or the deadline passes."""
+    def score(
+        self, trials: Trials, deadline: float = math.inf, among: tuple[int, int] | None = None
+    ) -> Outcome | None:
+        """Trials outside the search. None if the run is interrupted or the deadline passes.
+
+        `among` has them shown as part of a series: how many of it are done, and its length.
+        """
         control = self.state.control
         trials.control = control.trial if control else None
-        return self.backend.score(trials, lambda: self.interrupted or monotonic() > deadline)
+        trials.context = trials.context or self.state.context
+
+        def give_up(back: int) -> bool:
+            for watcher in self.watchers if among else ():
+                watcher.checking(among[0] + back, among[1])  # type: ignore[index]
+            return self.interrupted or monotonic() > deadline
+
+        return self.backend.score(trials, give_up)
 
     def refute(self, score: float) -> None:
         """The champion seemed to reach the goal, but had only this score on fresh episodes."""
@@ -122,6 +141,21 @@ class Run:
         return bool(outcome)
 
     def _ending(self) -> Ending | None:
+        ending, state = self._reached(), self.state
+        if self._steer and ending in (None, "solved", "target"):
+            # A goal counts only under a context that the task has chosen to keep.
+            if state.steered < min(state.due):
+                self._follow_context(self._steer)
+                return self._reached()
+            return ending if min(state.due) == max(state.due) else None
+        return ending
+
+    def _follow_context(self, steer: Steer) -> None:
+        context = next_context(steer, self.state)
+        with self._changing():
+            self.state.move(context, shown(context))
+
+    def _reached(self) -> Ending | None:
         self._read_clock()
         if ending := self.state.totals.ending(self.limits):
             return ending
@@ -169,7 +203,7 @@ class Run:
 
     def _ask(self, islands: list[Island]) -> None:
         state, queue = self.state, self.state.queue
-        horizon = queue.horizon(min(state.due))
+        horizon = state.steered + 1 if self._steer else queue.horizon(min(state.due))
         while ready := [one for one in islands if one.has_room(queue) and one.next_brood < horizon]:
             generation = min(island.next_brood for island in ready)
             for island in [one for one in ready if one.next_brood == generation]:
@@ -180,6 +214,8 @@ class Run:
     def _submit_all(self) -> None:
         broods = [(island, brood) for island in self.state.islands for brood in island.broods]
         for island, brood in sorted(broods, key=lambda pair: pair[1].generation):
+            if batch := self.state.totals.spec.batch:
+                brood.keep_whole(batch)
             self.backend.submit(brood, self.state.allowance(island, brood, self.limits))
 
     def _announce(self, report: Report) -> None:

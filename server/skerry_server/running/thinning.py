@@ -11,10 +11,11 @@ from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.genome.weights import scaling_of
 from skerry_common.kernels.random import derive
-from skerry_common.orders import FitOutputs, Order
+from skerry_common.orders import SCORE, FitOutputs, Order
 from skerry_common.task import Candidate, TaskSpec
 from skerry_common.trials import Outcome, Trials, alike, repeats, scored_genomes
 from skerry_server.algorithms.surrogate.search import fixed_steps
+from skerry_server.archives.archive import candidate
 from skerry_server.evolution.memory import probes, traces_in
 
 _ROUNDS, _AT_ONCE = 3, 64  # So at most 384 trials.
@@ -74,9 +75,7 @@ def _smallest(champion: Candidate, trials: Trials, outcome: Outcome, goal: float
     for place in np.flatnonzero(outcome.fitness >= goal).tolist():
         genome = stripped(scored_genomes(trials, outcome).take([place]))
         if len(genome.links) < champion.links:
-            champion = Candidate(
-                genome, float(outcome.fitness[place]), float(outcome.scores[place])
-            )
+            champion = replace(candidate(trials, outcome, place), genome=genome, order=SCORE)
     return champion
 
 

@@ -1,5 +1,6 @@
 """Read a run folder, finished or still running, without its task and without Numba."""
 
+from collections.abc import Iterable
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
@@ -9,7 +10,7 @@ import msgspec
 
 from skerry_server.store.database import open_database
 from skerry_server.store.lock import is_locked
-from skerry_server.store.schema import Generation, explained
+from skerry_server.store.schema import Generation, explained, generations
 from skerry_server.store.upgrade import upgraded_facts
 
 
@@ -25,6 +26,13 @@ class ArchiveMember(NamedTuple):
     links: int
     score: float
     network: bytes  # A network file, for `skerry_common.network.file.from_json`.
+
+
+class StoredEntry(NamedTuple):
+    digest: str
+    score: float
+    links: int
+    measures: dict[str, float]
 
 
 class RunFolder:
@@ -57,8 +65,9 @@ class RunFolder:
                 SELECT max(generation), island FROM history
                 GROUP BY island, generation * {points:d} / (SELECT max(generation) + 1 FROM history)
             )"""
-        rows = self._rows(f"SELECT * FROM history WHERE {kept} ORDER BY generation, island")
-        return [Generation(*row) for row in rows]
+        query = f"SELECT * FROM history WHERE {kept} ORDER BY generation, island"
+        with closing(open_database(self.path)) as database, explained(self.path):
+            return generations(database.execute(query))
 
     def events(self) -> list[StoredEvent]:
         rows = self._rows("SELECT generation, island, evaluations, kind, json FROM events")
@@ -70,6 +79,27 @@ class RunFolder:
         query = "SELECT links, score, CAST(network AS BLOB) FROM front ORDER BY links"
         return [ArchiveMember(*row) for row in self._rows(query)]
 
-    def _rows(self, query: str) -> list[Any]:
+    def context(self) -> bytes:
+        """The last, for `skerry_common.plain.unpacked`. Empty if the task has none."""
+        rows = self._rows("SELECT json FROM facts WHERE name = 'context'")
+        with explained(self.path):
+            return msgspec.json.decode(rows[0][0], type=bytes) if rows else b""
+
+    def archive(self) -> list[StoredEntry]:
+        """The Pareto front, the best in each niche, or the hall of fame."""
+        if not self._rows("SELECT 1 FROM sqlite_master WHERE name = 'archive'"):
+            return []
+        rows = self._rows("SELECT digest, score, links, measures FROM archive ORDER BY place")
+        with explained(self.path):
+            return [StoredEntry._make([*row[:3], msgspec.json.decode(row[3])]) for row in rows]
+
+    def members(self, digests: Iterable[str]) -> dict[str, bytes]:
+        """The network files of those entries that the archive still has."""
+        query = """SELECT digest, CAST(network AS BLOB) FROM archive
+            WHERE digest IN (SELECT value FROM json_each(?))"""
+        wanted = [*digests]
+        return dict(self._rows(query, msgspec.json.encode(wanted).decode())) if wanted else {}
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
         with closing(open_database(self.path)) as database, explained(self.path):
-            return database.execute(query).fetchall()
+            return database.execute(query, values).fetchall()

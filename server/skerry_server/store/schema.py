@@ -14,6 +14,9 @@ DATABASE, BEST, LOCK, REPORT = "run.sqlite", "best.json", "run.lock", "report.ht
 SPARE, LEASE = "run.sqlite.spare", "run.lease"
 VERSION = 2
 APPLICATION = int.from_bytes(b"skry")
+ARCHIVE = """CREATE TABLE archive (
+    digest TEXT PRIMARY KEY, place INTEGER, score REAL, links INTEGER, measures TEXT, network TEXT
+)"""
 SCHEMA = f"""
 PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {VERSION};
@@ -21,12 +24,14 @@ CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE history (
     generation INTEGER, island INTEGER, evaluations INTEGER, seconds REAL, champion REAL,
     best REAL, median REAL, neurons INTEGER, links INTEGER, failures INTEGER, steps INTEGER,
+    measures TEXT,
     PRIMARY KEY (generation, island)
 ) WITHOUT ROWID;
 CREATE TABLE events (
     generation INTEGER, island INTEGER, evaluations INTEGER, kind TEXT, json TEXT
 );
 CREATE TABLE front (links INTEGER PRIMARY KEY, score REAL, network TEXT);
+{ARCHIVE};
 CREATE TABLE checkpoints (id INTEGER, part INTEGER, bytes BLOB, PRIMARY KEY (id, part));
 """
 
@@ -45,6 +50,17 @@ class Generation(NamedTuple):
     links: int | None
     failures: int
     steps: int = 0  # In an environment or a simulation.
+    measures: dict[str, float] = {}  # The champion's.  # noqa: RUF012
+
+
+def generations(rows: sqlite3.Cursor) -> list[Generation]:
+    """From a query of the history, in which an older format lacks the last columns."""
+    names = [name for name, *_ in rows.description]
+    records = (dict(zip(names, row, strict=True)) for row in rows)
+    return [
+        Generation(**each | {"measures": msgspec.json.decode(each.get("measures") or "{}")})
+        for each in records
+    ]
 
 
 class BusyError(RunError):

@@ -24,6 +24,7 @@ from skerry_server.running.loop import Run, Watcher
 from skerry_server.store.checkpoints import make_room, read_checkpoint, write_checkpoint
 from skerry_server.store.database import Database, open_database
 from skerry_server.store.lock import Lock
+from skerry_server.store.members import write_archive
 from skerry_server.store.schema import (
     BEST,
     SCHEMA,
@@ -31,6 +32,7 @@ from skerry_server.store.schema import (
     Generation,
     damaged,
     explained,
+    generations,
 )
 from skerry_server.store.upgrade import upgrade
 
@@ -38,6 +40,9 @@ log = logging.getLogger("skerry")
 _FIRST_SAVE_SECONDS, _SAVE_SECONDS = 0.5, 2.0
 _SAVE_SHARE = 0.1  # The most of a run's time that saving may take.
 _MOST_GONE = 64
+_INTO_HISTORY = "INSERT INTO history ({}) VALUES ({})".format(
+    ", ".join(Generation._fields), ", ".join("?" * len(Generation._fields))
+)
 
 
 def generation_of(run: Run, report: Report) -> Generation:
@@ -54,6 +59,7 @@ def generation_of(run: Run, report: Report) -> Generation:
         champion.links if champion else None,
         totals.failures,
         totals.steps,
+        dict(champion.measures) if champion else {},
     )
 
 
@@ -132,10 +138,7 @@ class Store(Watcher):
         def change(database: sqlite3.Connection) -> None:
             if self.folder:
                 self._write_state(run, database)
-            database.executemany(
-                f"INSERT INTO history VALUES ({', '.join('?' * len(Generation._fields))})",
-                self._rows,
-            )
+            database.executemany(_INTO_HISTORY, map(_history_row, self._rows))
             database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", self._events)
 
         with self._writing:
@@ -151,6 +154,7 @@ class Store(Watcher):
 
         def change(database: sqlite3.Connection) -> None:
             self._write_front(database, final.front, interface)
+            write_archive(database, final.archive, interface)
             _note(database, remarks=final.remarks, exhibit=final.exhibit, **facts)
             _note(database, ancestry=_ancestry(final.genome))
 
@@ -168,8 +172,7 @@ class Store(Watcher):
     def history(self) -> list[Generation]:
         assert self._database
         with self._writing, explained(self.folder or Path()):
-            rows = self._database.connection.execute("SELECT * FROM history")
-            return [Generation(*row) for row in rows]
+            return generations(self._database.connection.execute("SELECT * FROM history"))
 
     def close(self) -> None:
         if self._database:
@@ -225,6 +228,9 @@ class Store(Watcher):
         if totals.champion:
             _note(database, ancestry=_ancestry(totals.champion.genome))
             self._write_front(database, totals.front, totals.spec.interface)
+            write_archive(database, totals.collection, totals.spec.interface)
+        if state.context:
+            _note(database, context=state.context)
 
     def _roll_call(self, run: Run) -> list[dict[str, Any]]:
         """Those at work, and the latest to have left, as islands' processes do at the end."""
@@ -248,6 +254,10 @@ class Store(Watcher):
                 database.execute("REPLACE INTO front VALUES (?, ?, ?)", row)
 
 
+def _history_row(row: Generation) -> tuple[Any, ...]:
+    return *row[:-1], _json(row.measures) if row.measures else None
+
+
 def _note(database: sqlite3.Connection, **facts: Any) -> None:
     rows = [(name, _json(value)) for name, value in facts.items()]
     database.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
@@ -256,7 +266,7 @@ def _note(database: sqlite3.Connection, **facts: Any) -> None:
 def _progress(state: RunState) -> object:
     """Equal for two states only if they need the same checkpoint."""
     back = [brood.back for island in state.islands for brood in island.broods]
-    return state.totals.evaluations, back
+    return state.totals.evaluations, state.steered, back
 
 
 def _same(one: Candidate | None, other: Candidate | None) -> bool:
@@ -275,6 +285,7 @@ def _totals(totals: Totals) -> dict[str, Any]:
         "score": champion and champion.score,
         "neurons": champion and int(champion.genome.hidden_counts[0]),
         "links": champion and champion.links,
+        "measures": champion.measures if champion else {},
     }
 
 

@@ -7,7 +7,7 @@ networks. It needs nothing from a checkpoint for that.
 import sqlite3
 from typing import Any
 
-from skerry_server.store.schema import VERSION
+from skerry_server.store.schema import ARCHIVE, VERSION
 
 
 def upgraded_facts(facts: dict[str, Any]) -> dict[str, Any]:
@@ -18,6 +18,7 @@ def upgraded_facts(facts: dict[str, Any]) -> dict[str, Any]:
         spec["training"] = None if luck is None else {"rows": rows, "luck": luck}
         if "result" in facts:
             facts["result"]["basis"] = facts.get("exhibit", {}).get("rows")
+            facts["result"] |= {"measures": {}, "archive": [], "context": None}
         settings = facts.get("recipe", {}).get("settings", {})
         if spec.get("kind") == "table" and "grow" not in settings:
             settings["time"] = "none"  # Its rows were split by lot, whatever their dates.
@@ -36,4 +37,6 @@ def upgrade(database: sqlite3.Connection) -> None:
     database.execute("DELETE FROM checkpoints")
     if database.execute("PRAGMA user_version").fetchone()[0] < VERSION:
         database.execute("ALTER TABLE history ADD COLUMN steps INTEGER DEFAULT 0")
+        database.execute("ALTER TABLE history ADD COLUMN measures TEXT")
+        database.execute(ARCHIVE)
     database.execute(f"PRAGMA user_version = {VERSION}")

@@ -6,18 +6,22 @@ let drawnWith = {};
 
 // Each section's id, the function that draws it, and its material if it has any.
 function sections() {
-  const { task, totals, islands, networks, front, learners, exhibit, behaviour, workers, failures, running, state, join } = run;
-  const network = networks.find(({ id }) => id === chosenId) ?? networks[0];
-  const menu = networks.map(({ id, score, links, neurons }) => ({ id, score, links, neurons }));
+  const { task, totals, islands, networks, front, measures, archive, learners, exhibit, behaviour, workers, failures, running, state, join } = run;
+  const member = archive?.members.find(({ id }) => id === chosenId);
+  const offered = member ? [...networks, memberNetwork(archive, member)] : networks;
+  const network = offered.find(({ id }) => id === chosenId) ?? networks[0];
+  const menu = offered.map(({ id, score, links, neurons }) => ({ id, score, links, neurons }));
   const some = (list) => list?.length > 0 && list;
   const targets = some(exhibit.targets?.filter?.((one) => one.confusion || one.actual));
   const others = Object.entries(exhibit).filter(([key]) => ![...DRAWN_KEYS, ...TOLD_KEYS].includes(key));
   return [
     ["history", drawHistory, some(islands) && { islands, task }],
+    ["measures", drawMeasures, some(Object.keys(measures)) && some(islands) && { measures, islands }],
     ["trail", drawTrail, exhibit.trail && exhibit.path && exhibit],
     ["targets", drawTargets, targets && { targets, rows: exhibit.rows, grown: "growth" in exhibit }],
     ["forecasts", drawForecasts, some(exhibit.forecasts)],
     ["columns", drawColumns, exhibit.columns],
+    ["archive", drawArchive, archive && { ...archive, wirings: null, members: archive.members.map(({ id, score, measures }) => ({ id, score, measures })), chosen: chosenId }],
     ["network", drawNetwork, network && { menu, network, task, running }],
     ["front", drawFront, some(front.filter(({ id }) => id)) && { front, chosen: network.id, task }],
     ["ancestry", drawAncestry, some(Object.entries(run.ancestry))],

@@ -39,7 +39,7 @@ function drawFront(section, { front, chosen, task }) {
 function drawNetwork(section, { menu, network, task, running }) {
   const select = section.querySelector("select");
   select.replaceChildren(...menu.map(({ id, score, links, neurons }) => new Option(
-    `${id === "champion" ? "Champion" : `${capital(task.unit)} ${number(score, 4)}`}: ${count(links, "link")}, ${number(neurons)} hidden`, id,
+    `${id === "champion" ? "Champion" : `${capital(task.unit)} ${number(score, 4)}`}: ${count(links, "link")}${neurons === undefined ? "" : `, ${number(neurons)} hidden`}`, id,
   )));
   select.value = network.id;
   select.onchange = () => chooseNetwork(select.value);
@@ -50,6 +50,8 @@ function drawNetwork(section, { menu, network, task, running }) {
 
   const holder = section.querySelector(".drawing");
   holder.innerHTML = PHONE.matches ? network.narrow : network.wide;
+  holder.hidden = section.querySelector(".controls").hidden = !holder.firstChild;
+  if (holder.hidden) return setText(section.querySelector(".neuron"), "The page has no room to draw this one. Export it as .svg to see it.");
   const actions = task.acts ? "Each output is an action, and the largest is taken. " : "";
   inspectNeurons(holder, section.querySelector(".neuron"), `${actions}Point at a neuron, or use the arrow keys, to see its links and parameters.`);
 

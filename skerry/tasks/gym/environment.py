@@ -11,8 +11,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
+from skerry.tasks.aims import BATCH, aims_of, measuring, refuse_clashes
 from skerry.tasks.ends import checked_best
 from skerry_common.errors import UserError
 from skerry_common.interface import Interface
@@ -22,6 +23,7 @@ from skerry_worker.tasks.environment import EnvironmentTask, Specified, make_env
 from skerry_worker.tasks.failures import one_line
 from skerry_worker.tasks.fingerprint import fingerprint
 from skerry_worker.tasks.seeding import Seeder
+from skerry_worker.together.environment import VectorTask
 
 try:
     import gymnasium
@@ -50,6 +52,11 @@ class GymSettings(Struct, frozen=True, forbid_unknown_fields=True):
     memory: bool = True
     files: list[str] | str = []
     make: dict[str, Any] = {}  # Keywords for the environment.
+    together: bool = False  # Whether to use its vector environment.
+    # Of the keys in the info of an episode's last step.
+    measures: list[str] | str = []
+    objectives: dict[str, str] | None = None
+    behaviour: dict[str, Any] | None = None
 
 
 def registered(name: str, settings: GymSettings) -> EnvironmentTask:
@@ -146,7 +153,38 @@ def _task(user_code: UserCode, name: str, settings: GymSettings, code: str = "")
         rewards=True,
         choices=action.options,
     )
-    return EnvironmentTask(spec, user_code, reusable)
+    spec, measured = _with_aims(spec, settings)
+    if settings.together:
+        _check_vector(user_code, spec, measured)
+        spec = structs.replace(spec, batch=BATCH, rewards=False)
+    if measured or spec.batch:
+        aims = repr((measured, spec.objectives, spec.behaviour, spec.batch))
+        spec = structs.replace(spec, identity=fingerprint(spec.identity, aims))
+    return (VectorTask if spec.batch else EnvironmentTask)(spec, user_code, reusable, measured)
+
+
+def _with_aims(spec: TaskSpec, settings: GymSettings) -> tuple[TaskSpec, tuple[str, ...]]:
+    refuse_clashes(objectives=settings.objectives, behaviour=settings.behaviour, best=settings.best)
+    spec = structs.replace(spec, **aims_of(settings.objectives, settings.behaviour))
+    if spec.aimed and settings.best is None:  # A reward threshold would end the run half done.
+        spec = structs.replace(spec, best=None)
+    return measuring(spec, settings.measures)
+
+
+def _check_vector(user_code: UserCode, spec: TaskSpec, measured: tuple[str, ...]) -> None:
+    maker, (seen, *more), action = (
+        user_code.open()[0].func,
+        spec.interface.observation,
+        spec.interface.action,
+    )
+    plain = seen.kind == "box" and not more and action and len(action.options) <= 1
+    if not (isinstance(maker, Specified) and maker.spec.vector_entry_point and plain):
+        raise UserError(
+            f"{spec.name} has no vector environment that skerry can use: one that is registered "
+            "with its id, and has a Box to observe. Leave out task.together."
+        )
+    if measured:
+        raise UserError("A vector environment's info is not measured. Leave out task.together.")
 
 
 def _is_old(environment: Any) -> bool:

@@ -88,7 +88,7 @@ class LanguageTask(SequenceTask):
         return outcome
 
     def conclude(
-        self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
+        self, champion: Candidate, front: list[Candidate], seed: int
     ) -> Generator[Trials, Outcome, FinalResult]:
         genome = stripped(champion.genome)
         final = self._scored(genome, champion.order)

@@ -114,7 +114,7 @@ class ForecastTask(Task):
         return one_by_one(trials, self._trial)
 
     def conclude(
-        self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
+        self, champion: Candidate, front: list[Candidate], seed: int
     ) -> Generator[Trials, Outcome, FinalResult]:
         """Score the champion on the latest rows; only then let it learn from them."""
         genome, remarks = stripped(champion.genome), []

@@ -41,7 +41,7 @@ class Rules(NamedTuple):
 
 
 class Episodes(NamedTuple):
-    """Columns with a row for each trial: three that are given, and four to fill in."""
+    """Columns with a row for each trial: three that are given, and the rest to fill in."""
 
     seeds: Seeds
     patience: Doubles  # Give up after so many steps with no change of score, or never if 0,
@@ -50,6 +50,7 @@ class Episodes(NamedTuple):
     steps: Doubles
     wait: Doubles  # The most steps that passed before a change of score.
     given_up: Doubles
+    states: Records  # The bytes of each one's last state. It has no columns if they are not wanted.
 
 
 # What the engine knows of each lane's episode. Times are by the pack's clock.
@@ -127,7 +128,7 @@ def _round(
             ended |= _out_of_steps(watch, clock - rules.steps) & live
         if step == ROUND:
             idle = _review(watch, stage.scores, rules.sign, clock) & live & ~ended
-        _close(episodes, stage.scores, watch, ended, idle, clock)
+        _close(episodes, stage, watch, ended, idle, clock)
         live &= ~(ended | idle)
         if not live:
             break
@@ -212,12 +213,14 @@ def _review(watch: Any, scores: Doubles, sign: int, clock: int) -> LaneSet:
 
 @inline
 def _close(
-    episodes: Episodes, scores: Doubles, watch: Any, ended: LaneSet, idle: LaneSet, clock: int
+    episodes: Episodes, stage: Stage, watch: Any, ended: LaneSet, idle: LaneSet, clock: int
 ) -> None:
-    lanes = ended | idle
+    lanes, scores, size = ended | idle, stage.scores, episodes.states.shape[1]
     while lanes:
         column, lanes = take_lowest(lanes)
         trial, moved = np.uint32(watch.trial[column]), scores[column] != watch.known[column]
         episodes.scores[trial], episodes.steps[trial] = scores[column], clock - watch.began[column]
         episodes.wait[trial] = max(watch.wait[column], (clock - watch.changed[column]) * moved)
         episodes.given_up[trial] = idle & only(column) != 0
+        for byte in range(size):
+            episodes.states[trial, byte] = stage.states[column * size + byte]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from skerry_common.aims import SCORE_KEY
 from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
@@ -31,6 +32,7 @@ from skerry_worker.simulation.rollouts import roll_out
 from skerry_worker.simulation.stage import call_alone, new_stage
 from skerry_worker.tasks.code import UserCode
 from skerry_worker.tasks.fingerprint import fingerprint
+from skerry_worker.tasks.returns import Returns
 from skerry_worker.training.slices import one_by_one
 
 # A pack reads 64 weights for each link, however few lanes play. Past the cache, that costs more
@@ -42,21 +44,42 @@ class Simulation(Task):
     """Its code is (reset, step, exam, exhibit)."""
 
     def __init__(
-        self, spec: TaskSpec, user_code: UserCode, state: np.dtype[Any], steps: int, discrete: bool
+        self,
+        spec: TaskSpec,
+        user_code: UserCode,
+        state: np.dtype[Any],
+        steps: int,
+        discrete: bool,
+        measured: tuple[str, ...] = (),
     ) -> None:
+        """`measured` names the fields of the state whose last values are measures."""
+        self.measured = measured
         self._user_code, self.state, self.steps, self.discrete = user_code, state, steps, discrete
         self._form = str(state.descr), spec.interface.scaling(), discrete
-        rules = steps, spec.best, spec.minimize, spec.memory
+        rules: tuple[object, ...] = steps, spec.best, spec.minimize, spec.memory
+        rules += (measured, repr((spec.objectives, spec.behaviour))) if measured else ()
         self.spec = replace(spec, identity=fingerprint(user_code.fingerprint, self._form, rules))
         self._first_failure = ""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.spec, self._user_code, self.state, self.steps, self.discrete)
+        return type(self), (
+            self.spec,
+            self._user_code,
+            self.state,
+            self.steps,
+            self.discrete,
+            self.measured,
+        )
 
     def afresh(self) -> "Simulation":
         """With the code's globals as they are now, rather than as they were at its definition."""
         return Simulation(
-            self.spec, self._user_code.afresh(), self.state, self.steps, self.discrete
+            self.spec,
+            self._user_code.afresh(),
+            self.state,
+            self.steps,
+            self.discrete,
+            self.measured,
         )
 
     @cached_property
@@ -112,7 +135,14 @@ class Simulation(Task):
                     measures.passed[k] = self._user_code.open()[2](network)
         failed = not np.isfinite(played.scores).all()
         error = self._explain(trials, played.scores) if failed else ""
-        return self.outcome(played.scores, error, measures)
+        if not self.measured:
+            return self.outcome(played.scores, error, measures)
+        last = played.states.view(self.state)[:, 0]
+        values = {SCORE_KEY: played.scores} | {name: last[name] for name in self.measured}
+        scores, own, unsound = Returns(self.spec.name, self.spec).many(values, len(trials))
+        measures.named = own.named
+        scores = np.where(np.isfinite(played.scores), scores, played.scores)
+        return self.outcome(scores, error or unsound, measures)
 
     def evaluate_with(self, network: Network, trials: Trials) -> Outcome:
         return self.outcome(np.array([self._player.play_with(network, s) for s in trials.seeds]))
@@ -132,9 +162,9 @@ class Simulation(Task):
         return self._first_failure
 
     def conclude(
-        self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
+        self, champion: Candidate, front: list[Candidate], seed: int
     ) -> Generator[Trials, Outcome, FinalResult]:
-        final = yield from super().conclude(champion, front, noisy, seed)
+        final = yield from super().conclude(champion, front, seed)
         if exhibit := self._user_code.open()[3]:
             final.exhibit = exhibit(Network(final.genome, self.spec.interface))
         return final
@@ -149,11 +179,12 @@ class _Player:
         scaling = spec.interface.scaling()
         self._rules = Rules(begin, advance, task.steps, task.discrete, spec.sign, scaling)
         self._stage = new_stage(spec.inputs, spec.outputs, task.state.itemsize)
-        self._watch = new_watch()
+        self._watch, self._kept_bytes = new_watch(), task.state.itemsize * bool(task.measured)
         self._make_room(Extent(spec.inputs, 0, 1))
 
     def play(self, trials: Trials) -> Episodes:
-        episodes = Episodes(trials.seeds, *np.zeros((6, len(trials))))
+        states = np.zeros((len(trials), self._kept_bytes), np.uint8)
+        episodes = Episodes._make([trials.seeds, *np.zeros((6, len(trials))), states])
         for order, rows in trials.spans():
             if isinstance(order, GiveUp):
                 episodes.patience[rows], episodes.cutoff[rows] = order.patience, order.cutoff

@@ -38,3 +38,17 @@ def takes_rng(function: Callable[..., Any], plain_arguments: int) -> bool:
         return False
     names = list(inspect.signature(function).parameters)
     return names[plain_arguments:][:1] == ["rng"] or not accepts(function, plain_arguments)
+
+
+def extras_of(function: Callable[..., Any], players: int, moving: bool) -> tuple[str, ...] | None:
+    """Which of "rng" and "context" follow its networks. None if it cannot be called so."""
+    if not moving:
+        if takes_rng(function, players):
+            return ("rng",)
+        return () if accepts(function, players) else None
+    if accepts(function, players + 2):
+        swapped = list(inspect.signature(function).parameters)[players:][:2] == ["context", "rng"]
+        return ("context", "rng") if swapped else ("rng", "context")
+    if not accepts(function, players + 1):
+        return None
+    return None if "rng" in inspect.signature(function).parameters else ("context",)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from skerry_common.aims import SCORE_KEY
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.compiling import entry_point
@@ -23,21 +24,25 @@ from skerry_worker.reinforcement.experience import CUT, TERMINAL, Played, blank,
 from skerry_worker.reinforcement.slices import trained
 from skerry_worker.tasks.code import UserCode
 from skerry_worker.tasks.failures import one_line
-from skerry_worker.tasks.python import PythonTask
+from skerry_worker.tasks.python import MisuseError, PythonTask
+from skerry_worker.tasks.returns import Returns
 
 
 class EnvironmentTask(PythonTask):
     """Its code is a function that makes the environment. A plain trial is one episode, reset with
     the trial's seed."""
 
-    def __init__(self, spec: TaskSpec, user_code: UserCode, reusable: bool) -> None:
-        """An environment that keeps something through `reset` is made anew for each episode."""
+    def __init__(
+        self, spec: TaskSpec, user_code: UserCode, reusable: bool, measured: tuple[str, ...] = ()
+    ) -> None:
+        """An environment that keeps something through `reset` is made anew for each episode.
+        `measured` names the keys of its last `info` that are measures."""
         super().__init__(spec, user_code)
-        self._reusable = reusable
+        self._reusable, self._measured = reusable, measured
         self._idle: Any = None
 
-    def __reduce__(self) -> tuple[type["EnvironmentTask"], tuple[TaskSpec, UserCode, bool]]:
-        return type(self), (self.spec, self._user_code, self._reusable)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.spec, self._user_code, self._reusable, self._measured)
 
     def prepare(self) -> None:
         self._idle = self._idle or make_environment(self._user_code, self.spec.name)
@@ -61,10 +66,43 @@ class EnvironmentTask(PythonTask):
             observation, _ = environment.reset(seed=episode_seed(seed))
             step, act, total, taken, over = environment.step, network.act, 0.0, 0, False
             while not over:
-                observation, reward, terminated, truncated, _ = step(act(observation))
+                observation, reward, terminated, truncated, info = step(act(observation))
                 total, taken = total + float(reward), taken + 1
                 over = terminated or truncated or taken == self.spec.horizon
-        return self.scored(total, Measures(steps=taken))
+        if not self._measured:
+            return self.scored(total, Measures(steps=taken))
+        for key in [key for key in self._measured if key not in info]:
+            raise MisuseError(
+                f"The last info of {self.spec.name} has no {key!r} to measure. It has "
+                f"{', '.join(map(repr, info))[:200] or 'no keys'}."
+            )
+        values = {SCORE_KEY: total} | {key: info[key] for key in self._measured}
+        scored = Returns(self.spec.name, self.spec).one(values)
+        scored.measures.steps = taken
+        return scored
+
+    def drawing(self, mode: str) -> Any:
+        """A new environment that renders in that mode."""
+        import gymnasium
+
+        make = self._user_code.open()[0]
+        environment = make_environment(self._user_code, self.spec.name)
+        modes = environment.metadata.get("render_modes", [])
+        if mode == "human" and mode not in modes and "rgb_array" in modes:
+            environment.close()
+            return gymnasium.wrappers.HumanRendering(self.drawing("rgb_array"))
+        if mode not in modes:
+            raise UserError(
+                f"{self.spec.name} cannot draw itself. Give it a render method, and put "
+                f'"rgb_array" in its metadata["render_modes"].'
+            )
+        try:
+            drawing = make(render_mode=mode)
+        except TypeError:  # Most environments read the mode only when they render.
+            environment.unwrapped.render_mode = mode
+            return environment
+        environment.close()
+        return drawing
 
     @contextmanager
     def _environment(self) -> Iterator[Any]:
@@ -121,6 +159,12 @@ class Specified:
         import gymnasium
 
         return gymnasium.make(self.spec, **options)
+
+    def vector(self, count: int, steps: int) -> Any:
+        import gymnasium
+
+        spec = replace(self.spec, max_episode_steps=steps)
+        return gymnasium.make_vec(spec, count, "vector_entry_point")
 
 
 def make_environment(user_code: UserCode, name: str) -> Any:

@@ -4,8 +4,11 @@ import math
 import os
 from abc import abstractmethod
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cached_property
+from typing import Protocol, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -25,6 +28,16 @@ from skerry_worker.tasks.failures import lacking, users_traceback
 _NOTHING = Measures[float]()
 _RETRIES = 3
 _MOST_IN_VAIN = 12  # Retries of one kind of exception, before it is taken for the network's fault.
+
+CONTEXT = ContextVar("context", default=b"")  # That of the trials which this thread is scoring.
+
+
+class Player(Protocol):
+    def reset(self) -> None: ...
+
+
+N = TypeVar("N", bound=Player)
+T = TypeVar("T")
 
 
 class MisuseError(Exception):
@@ -62,25 +75,41 @@ class PythonTask(Task):
     def evaluate(self, trials: Trials) -> Outcome:
         self.prepare()
         with self._user_code.seeder.borrowed(restore=not self._user_code.travelled):
-            outcome = self._play_all(trials)
+            CONTEXT.set(trials.context)
+            outcome = self.play_all(trials)
             if trials.control and math.isnan(outcome.scores[-1]):
-                control = self._play_all(trials.control)
+                CONTEXT.set(trials.control.context)
+                control = self.play_all(trials.control)
                 if math.isnan(control.scores[0]):
                     raise OutageError(control.error)
         return outcome
 
-    def _play_all(self, trials: Trials) -> Outcome:
+    def play_all(self, trials: Trials) -> Outcome:
         each = networks(trials.genomes, self.spec.interface, self.ends)
         rows = [*map(self._attempts, each, trials.seeds.tolist(), trials.each_order())]
         return outcome_of(trials, rows)
 
     def _attempts(self, network: Network, seed: int, order: Order) -> Scored:
+        scored, error = self.retrying(self.play, network, seed, order)
+        if scored is None or not math.isfinite(scored.score):
+            if scored:
+                error = error or scored.error
+                error = error or f"{self.spec.name} scored a network {scored.score}."
+            return Scored(math.nan, math.nan, error=error)
+        if error:
+            scored.measures, scored.error = replace(scored.measures, retried=1.0), error
+        return scored
+
+    def retrying(
+        self, play: Callable[[N, int, Order], T], player: N, seed: int, order: Order
+    ) -> tuple[T | None, str]:
+        """What an attempt gave, if any got through, and the first exception."""
         first: type | None = None
         error = ""
         for attempt in range(1 + _RETRIES):
             self._user_code.seeder.seed(seed)
             try:
-                scored = self.play(network, seed, order)
+                played = play(player, seed, order)
             except MisuseError as misuse:
                 raise UserError(str(misuse)) from None
             except ImportError as missing:
@@ -89,22 +118,19 @@ class PythonTask(Task):
                 error, first = error or users_traceback(failure), first or type(failure)
                 if not self._is_worth_retrying(first):
                     break
-                network.reset()
+                player.reset()
                 if attempt and issubclass(first, OSError):  # No network's doing.
                     seed = derive(seed)
                 continue
-            if not math.isfinite(scored.score):
-                error = error or f"{self.spec.name} scored a network {scored.score}."
-                break
             if first:
                 self._passing.add(first)
-                scored.measures, scored.error = replace(scored.measures, retried=1.0), error
-            return scored
-        return Scored(math.nan, math.nan, error=error)
+            return played, error
+        return None, error
 
     def evaluate_with(self, network: Network, trials: Trials) -> Outcome:
         self.prepare()
         rows = []
+        CONTEXT.set(trials.context)
         with self._user_code.seeder.borrowed(restore=True):
             for seed, order in zip(trials.seeds.tolist(), trials.each_order(), strict=True):
                 network.reset()

@@ -132,7 +132,7 @@ class TrainedTask(Task):
         return max([champion, *front], key=lambda c: c.fitness - price * math.log(c.links + 10))
 
     def conclude(
-        self, champion: Candidate, front: list[Candidate], noisy: bool, seed: int
+        self, champion: Candidate, front: list[Candidate], seed: int
     ) -> Generator[Trials, Outcome, FinalResult]:
         """Score the result on rows that steered nothing; only then let it learn from them."""
         chosen = self.choose(champion, front)

@@ -27,7 +27,7 @@ _FITS = 3  # In a brood: the step, a shorter or longer one, and the step with an
 
 def fixed_steps(traces: list[Steps], spec: TaskSpec) -> Steps | None:
     """What all of them were shown, if that is the same, and not too much to model."""
-    for first, second in pairwise(traces):
+    for first, second in pairwise(traces if spec.plain else []):
         same = np.array_equal(first.rows, second.rows) and np.array_equal(first.start, second.start)
         if same and first.whole and 0 < len(first.rows) * spec.outputs <= _MOST_OUTPUTS:
             return first

@@ -1,0 +1,1 @@
+"""Pareto fronts against pymoo, and repertoires against pyribs."""

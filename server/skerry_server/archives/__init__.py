@@ -1,0 +1,1 @@
+"""Keeping the best network in each niche: of size, of behaviour, or on a Pareto front."""
