@@ -118,6 +118,9 @@ class FitOutputs(_Order, frozen=True):
     keep: int | None = None  # Prune gradually to this many links.
 
 
+SLICE = 2048  # The usual steps in a slice of learning from reward.
+
+
 class RewardRecipe(NamedTuple):
     """How a genome learns from rewards."""
 

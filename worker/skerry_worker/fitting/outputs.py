@@ -15,6 +15,7 @@ from skerry_common.orders import FitOutputs
 from skerry_worker.fitting.jacobian import jacobian
 
 _ITERATIONS, _WORK = 40, 1e9  # At most. Work is in multiplications.
+_MENDING = 4  # Iterations between two rounds of pruning.
 _ENOUGH = 1e-3  # The share of the squared distance that may remain. The targets are estimates.
 
 
@@ -33,7 +34,7 @@ class _Linearised:
 
 def fitted(genome: Genomes, order: FitOutputs, seed: int) -> tuple[Genomes, Directions | None]:
     while order.keep is not None and len(genome.links) > order.keep:
-        genome = _pruned(_approached(genome, order), order, seed)
+        genome = _pruned(_approached(genome, order, _MENDING), order, seed)
     genome = _approached(genome, order)
     genome.ancestry[0, Operator.TRAIN] += 1
     if not order.directions:
@@ -46,13 +47,13 @@ def fitted(genome: Genomes, order: FitOutputs, seed: int) -> tuple[Genomes, Dire
     return genome, Directions(order.scaling.folded(genome, rows))
 
 
-def _approached(genome: Genomes, order: FitOutputs) -> Genomes:
+def _approached(genome: Genomes, order: FitOutputs, most: int = _ITERATIONS) -> Genomes:
     misses = order.targets - order.steps.outputs(genome)
     cost = dot(misses, misses)
     enough, damping = _ENOUGH * cost, cost + 1e-12
     short, long = sorted((len(misses), len(numbers_of(genome))))
     linear = None
-    for _ in range(int(np.clip(_WORK / (short * short * (short + long)), 4, _ITERATIONS))):
+    for _ in range(int(np.clip(_WORK / (short * short * (short + long)), 4, most))):
         if cost <= enough:
             break
         linear = linear or _Linearised(genome, order)

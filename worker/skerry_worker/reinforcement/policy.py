@@ -15,7 +15,7 @@ from skerry_common.functions import Function
 from skerry_common.genome.genomes import Genomes, bare
 from skerry_common.genome.weights import numbers_of, with_numbers
 from skerry_common.kernels.compiling import kernel
-from skerry_common.orders import Learn, RewardRecipe
+from skerry_common.orders import SLICE, Learn, RewardRecipe
 from skerry_worker.reinforcement.epochs import POLICY, VALUE
 from skerry_worker.reinforcement.experience import (
     ADVANTAGE,
@@ -55,7 +55,9 @@ def improved(
     scale = 1 / math.sqrt(square) if square > 0 else 1.0
 
     steps, stretches = experience.starts(1), experience.starts(actor.frames)
-    for epoch in range(round(_CRITIC_EPOCHS * recipe.epochs)):
+    # The critic must keep up however short the slice, so it gets as many steps as in a usual one.
+    shortness = min(max(1, SLICE / order.steps), 4)
+    for epoch in range(round(_CRITIC_EPOCHS * shortness * recipe.epochs)):
         if epoch % 2 == 0:
             _estimate(experience, critic.sums(experience).ravel(), scale, discount, recipe.trace)
         if epoch < recipe.epochs:

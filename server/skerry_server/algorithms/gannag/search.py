@@ -13,7 +13,7 @@ from skerry_common.genome.editing import blank_brood, copy_genome, finished
 from skerry_common.genome.genomes import MAX_NEURONS, MOMENTUM, Genomes, join
 from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.random import Rng, below, new_rng, reseed, uniform
-from skerry_common.orders import Learn, RewardRecipe, Train
+from skerry_common.orders import SLICE, Learn, RewardRecipe, Train
 from skerry_common.trials import Outcome, Trials, alike, scored_genomes
 from skerry_server.algorithms.aggregation import aggregated
 from skerry_server.algorithms.base import Event, Search, in_slices, ranking
@@ -29,7 +29,6 @@ from skerry_server.algorithms.gannag.mutation import (
 from skerry_server.algorithms.gannag.settings import GannagSettings, Rules
 
 _FUNCTIONS = Function.IDENTITY, Function.TANH, Function.SIGMOID, Function.RELU, Function.BUMP
-_SLICE = 2048  # Steps in an environment.
 # By whether the task trains.
 _POPULATION = {True: 24, False: 128}
 _MAX_WIDTH = {True: 64, False: 8}
@@ -122,7 +121,7 @@ class Gannag(Search, kw_only=True):
         else:
             brood = self._found(seed)
         if self._trains and self.spec.rewards:
-            steps = math.ceil(s.train * _SLICE)
+            steps = math.ceil(s.train * SLICE)
             return alike(brood, seed, Learn(steps, 2 * steps, RewardRecipe(rate=None, critic=16)))
         return in_slices(self.spec, brood, seed, s.train, Train(0, None, stop_error=s.stop_error))
 

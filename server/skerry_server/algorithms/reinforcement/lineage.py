@@ -12,11 +12,10 @@ from skerry_common.building import credited
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.weights import Scaling, numbers_of, with_numbers
 from skerry_common.kernels.algebra import total
-from skerry_common.orders import Learn, RewardRecipe
+from skerry_common.orders import SLICE, Learn, RewardRecipe
 from skerry_common.trials import Outcome
 from skerry_server.algorithms.progress import Progress
 
-_SLICE = 2048  # Steps.
 _LONGEST = 8192  # Steps of one episode that a slice has room for.
 _COOLING = 100  # Slices after which the rate has halved.
 _COLDEST = 0.1
@@ -42,11 +41,11 @@ class Lineage(Struct):
     def order(self, horizon: int, copies: int) -> Learn:
         """Copies play equally long, so that none keeps the others waiting."""
         longest = min(horizon, _LONGEST)
-        steps, most, recipe = _SLICE, _SLICE + longest, self.recipe
+        steps, most, recipe = SLICE, SLICE + longest, self.recipe
         if copies > 1:
-            steps = most = max(longest, _SLICE // min(copies, 4))
+            steps = most = max(longest, SLICE // 2)
             # With more steps to average over, it can lean less on the critic, which lags.
-            plenty = math.sqrt(max(1, copies * steps / _SLICE))
+            plenty = math.sqrt(max(1, copies * steps / SLICE))
             recipe = recipe._replace(trace=1 - (1 - recipe.trace) / plenty)
         heat = max(_COLDEST, 1 / (1 + self.slices / _COOLING))
         return Learn(steps, most, recipe, self.scaling, self.state, heat)
@@ -66,7 +65,7 @@ class Lineage(Struct):
         numbers = _mean(moved)
         if len(copies) > 1 and not self.recipe.random:
             # The mean of several moves has less noise than one, so it bears a longer step.
-            reach = math.sqrt(len(copies) * max(1, _SLICE * len(outcome) / outcome.steps))
+            reach = math.sqrt(len(copies) * max(1, SLICE * len(outcome) / outcome.steps))
             self._gather_pace(numbers, state, 1 - 1 / reach)
         plain = self.scaling.folded(self.genome, numbers)
         self.state, self.slices = state, self.slices + 1
@@ -81,13 +80,14 @@ class Lineage(Struct):
     def _gather_pace(self, numbers: Doubles, state: Learning, momentum: float) -> None:
         """Nesterov's momentum on the moves, as in DiLoCo (Douillard et al., 2023), in place.
 
-        Merely lengthening them overshoots wherever the copies agree.
+        Merely lengthening them overshoots wherever the copies agree. The critic gets none, since
+        its targets move with it.
         """
         if not self.state:
             return
         outputs = self.genome.outputs
-        after = [numbers, state.critic, state.spread[:outputs]]
-        before = [numbers_of(self.genome), self.state.critic, self.state.spread[:outputs]]
+        after = [numbers, state.spread[:outputs]]
+        before = [numbers_of(self.genome), self.state.spread[:outputs]]
         if [*map(len, after)] == [*map(len, before)]:
             move = np.concatenate(after) - np.concatenate(before)
             self.velocity = move + momentum * (
