@@ -15,9 +15,9 @@ from skerry_server.running import loop
 
 SUITES = {
     "tuning": "Hopper-v5,HalfCheetah-v5,Walker2d-v5,BipedalWalker-v3,Pendulum-v1,Taxi-v4,"
-    "FrozenLake8x8-v1,MountainCar-v0,Reacher-v5",
-    "sealed": "InvertedDoublePendulum-v5,Swimmer-v5,Ant-v5,Pusher-v5,LunarLanderContinuous-v3,"
-    "Humanoid-v5",
+    "FrozenLake8x8-v1,MountainCar-v0,Reacher-v5,Swimmer-v5",
+    "sealed": "InvertedDoublePendulum-v5,InvertedPendulum-v5,Ant-v5,Pusher-v5,"
+    "LunarLanderContinuous-v3,Humanoid-v5",
 }
 
 

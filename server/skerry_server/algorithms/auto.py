@@ -13,7 +13,7 @@ from skerry_server.algorithms.cma.search import Cma
 from skerry_server.algorithms.ga import Ga
 from skerry_server.algorithms.lamarckian.search import Lamarckian
 from skerry_server.algorithms.novelty import MOST_INPUTS, Novelty
-from skerry_server.algorithms.portfolio import BROOD_COST, Member, Portfolio
+from skerry_server.algorithms.portfolio import BROOD_COST, TRIAL, Member, Portfolio
 from skerry_server.algorithms.reinforcement.search import Reinforcement
 from skerry_server.algorithms.series.searches import Forecasting, Parsing
 from skerry_server.algorithms.surrogate.model import new_model
@@ -22,6 +22,7 @@ from skerry_server.algorithms.surrogate.search import Surrogate, fixed_steps
 _OPENING = 6  # The handicap of hidden neurons against direct links, in broods of ten trials.
 _GA_HANDICAP = {False: 3_000, True: 50_000}  # In trials, by whether they are compiled.
 _NOVELTY_HANDICAP = 250
+_FEW_LINKS, _FAIR_TRIAL = 24, 120  # The second is in episodes.
 _LEARNER_HANDICAP = 30
 # In an exact simulation, over the number of direct links: a few weights are best searched whole.
 _EXACT_HANDICAP = 4_000_000
@@ -40,9 +41,8 @@ class Auto(Portfolio, kw_only=True):
         if not spec.training:
             members = [*_strategies(fields), Member(Ga(**fields), _GA_HANDICAP[spec.compiled])]
             if spec.rewards and spec.inputs * spec.outputs <= fields.get("max_links", MAX_LINKS):
+                _make_way_for_a_learner(members, spec)
                 members.append(_learner(fields))
-                for member in () if spec.compiled else members[:-1]:
-                    member.charge = 1.0  # Early leads say little: standing still is easy to find.
             return cls(members=members, **fields)
         if spec.interface.forecast:
             return Forecasting(**fields)
@@ -65,6 +65,16 @@ def _strategies(fields: dict[str, Any]) -> list[Member]:
     """Direct links are quickly tuned, and if they do not suffice then more effort will not help."""
     handicap = _OPENING * (10 + BROOD_COST * fields["spec"].compiled)
     return [Member(Cma(hidden=0, **fields), charge=1.0), Member(Cma(**fields), handicap)]
+
+
+def _make_way_for_a_learner(members: list[Member], spec: TaskSpec) -> None:
+    if spec.compiled:
+        return
+    for member in members:
+        member.charge = 1.0  # Early leads say little: standing still is easy to find.
+    if spec.inputs * spec.outputs <= _FEW_LINKS:
+        # So few weights are soon tuned on whole episodes, which no step's reward can mislead.
+        members[0].idle = -2 * _FAIR_TRIAL * (spec.horizon or 0) / TRIAL
 
 
 def _learner(fields: dict[str, Any]) -> Member:

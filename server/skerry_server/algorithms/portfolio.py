@@ -23,7 +23,7 @@ from skerry_server.algorithms.surrogate.search import Surrogate
 _LEAD = 4  # How much longer the leader may go without a record than the others.
 _TIE = 40  # What a trial of CMA-ES counts for if it equals its brood's best, and so tells nothing.
 BROOD_COST = 600  # In compiled trials: handling a brood can cost more than scoring it.
-_TRIAL = 100  # Steps that count as one trial.
+TRIAL = 100  # Steps that count as one trial.
 _LEARNING = 40  # Compiled steps that could be played in the time that it takes to learn from one.
 
 
@@ -119,7 +119,7 @@ class Portfolio(Search, kw_only=True):
 
     def _effort(self, outcome: Outcome) -> float:
         steps = outcome.steps + _LEARNING * outcome.explored * self.spec.compiled
-        return max(len(outcome), steps / _TRIAL) + BROOD_COST * self.spec.compiled
+        return max(len(outcome), steps / TRIAL) + BROOD_COST * self.spec.compiled
 
     def _sets_record(self, member: Member, outcome: Outcome) -> bool:
         progress, level = member.progress, member.search.level(outcome)
