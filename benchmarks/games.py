@@ -110,7 +110,7 @@ GAMES = {
     "heaps": (heaps, heaps_faults),
     "noughts": (noughts, noughts_faults),
 }
-EVALUATIONS = {"nim": 5_000, "heaps": 5_000, "noughts": 30_000}
+EVALUATIONS = {"nim": 2_000, "heaps": 2_000, "noughts": 8_000}
 
 
 def main():

@@ -27,61 +27,36 @@ PLAN = """
 """
 WALLS = np.array([[cell == "#" for cell in row] for row in PLAN.split()])
 START, GOAL = (1.5, 10.5), (1.5, 1.5)
-RAYS = -1.57, -0.6, 0.0, 0.6, 1.57
-
-
-def clearance(x, y, heading):
-    across, down = math.cos(heading) / 4, math.sin(heading) / 4
-    for steps in range(1, 13):
-        if WALLS[int(y + steps * down), int(x + steps * across)]:
-            return steps / 4
-    return 3.0
-
-
-def senses(robot):
-    """Five rangefinders, and the bearing of the goal."""
-    x, y, heading = robot.x, robot.y, robot.heading
-    bearing = math.atan2(GOAL[1] - y, GOAL[0] - x) - heading
-    return (
-        clearance(x, y, heading + RAYS[0]),
-        clearance(x, y, heading + RAYS[1]),
-        clearance(x, y, heading + RAYS[2]),
-        clearance(x, y, heading + RAYS[3]),
-        clearance(x, y, heading + RAYS[4]),
-        math.cos(bearing),
-        math.sin(bearing),
-    )
 
 
 def reset(robot):
-    robot.x, robot.y, robot.heading = START[0], START[1], -1.57
-    return senses(robot)
+    robot.x, robot.y = START
+    return robot.x, robot.y
 
 
 def step(robot, action):
-    """It stops for good at a wall. The only reward is at the end: minus the distance left."""
-    robot.heading += 0.3 * action[1]
-    x = robot.x + 0.25 * action[0] * math.cos(robot.heading)
-    y = robot.y + 0.25 * action[0] * math.sin(robot.heading)
-    crashed = WALLS[int(y), int(x)]
-    if not crashed:
-        robot.x, robot.y = x, y
+    """It slides along walls. The only reward is at the end: minus the distance that is left."""
+    x, y = robot.x + 0.5 * action[0], robot.y + 0.5 * action[1]
+    if not WALLS[int(robot.y), int(x)]:
+        robot.x = x
+    if not WALLS[int(y), int(robot.x)]:
+        robot.y = y
     robot.steps += 1
     left = math.hypot(robot.x - GOAL[0], robot.y - GOAL[1])
-    over = crashed or left < 0.5 or robot.steps == 250
-    return senses(robot), -left * over, over
+    over = left < 0.5 or robot.steps == 120
+    return (robot.x, robot.y), -left * over, over
 
 
 def maze(**aims):
-    state = {"x": float, "y": float, "heading": float, "steps": int}
-    ends = {"inputs": [(0, 3)] * 5 + [(-1, 1)] * 2, "outputs": 2}
-    return skerry.simulation(reset, step, state=state, **ends, steps=250, best=-0.5, **aims)
+    ends = {"inputs": [(1, 11)] * 2, "outputs": 2, "memory": False}
+    state = {"x": float, "y": float, "steps": int}
+    return skerry.simulation(reset, step, state=state, **ends, steps=120, best=-0.5, **aims)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--evaluations", type=int, default=100_000)
+    parser.add_argument("--evaluations", type=int, default=200_000)
     given = parser.parse_args()
     tasks = {"behaviour": maze(behaviour={"x": (1, 11), "y": (1, 11)}), "score alone": maze()}
     for name, task in tasks.items():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import network_of, plain_interface, quick, random_genome, seeds
 
 import skerry
-from benchmarks.games import nim, nim_faults
+from benchmarks.games import nim, nim_faults, noughts, noughts_faults
 from skerry_common.genome.genomes import join
 from skerry_common.trials import alike, repeats
 from skerry_worker.together.networks import Networks
@@ -80,8 +80,13 @@ def test_rows_of_the_wrong_shape_are_named():
 
 
 def test_self_play_finds_the_perfect_player_of_nim():
-    result = skerry.evolve(nim, seed=1, evaluations=2000, workers=0)
+    result = skerry.evolve(nim, seed=1, evaluations=1500, workers=0)
     assert nim_faults(result.network) == 0 and result.archive
+
+
+def test_a_few_thousand_games_of_noughts_and_crosses_beat_random_play():
+    # A player who moves at random loses 44% of such games.
+    assert noughts_faults(skerry.evolve(noughts, seed=1, evaluations=900, workers=0).network) < 0.12
 
 
 def test_an_exam_ends_a_game():

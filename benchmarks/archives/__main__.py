@@ -4,6 +4,7 @@ usage: python -m benchmarks.archives [tuning | sealed | PROBLEM...] [--seeds N] 
 """
 
 import argparse
+from contextvars import ContextVar
 from functools import partial
 
 import numpy as np
@@ -14,10 +15,11 @@ from benchmarks.archives.quality import Log, quality
 from benchmarks.cache import cached
 from benchmarks.peers.archives import cma_mae, nsga2
 
-PEER_SEEDS = range(5)
+PEER_SEEDS = range(3)
+LOG = ContextVar("log")  # As a plain global it would count as a part of the task.
 # Each was the best on the tuning problems, of the settings that docs/benchmarks.md lists.
 NSGA2 = partial(nsga2, hidden=8, bound=3, population=100)
-CMA_MAE = partial(cma_mae, hidden=8, sigma=0.5, rate=0.01, emitters=5, batch=36)
+CMA_MAE = partial(cma_mae, hidden=8, sigma=0.2, rate=0.5, emitters=5, batch=36)
 
 
 def ours(problem, budget, seed):
@@ -26,8 +28,8 @@ def ours(problem, budget, seed):
     if problem.objectives:
         aims = {"objectives": dict.fromkeys(problem.objectives, "min")}
     ends = {"inputs": problem.inputs, "outputs": problem.outputs, "memory": False}
-    task = skerry.task(**ends, **aims, together=True)(lambda nets: LOGS[0](nets))
-    LOGS[:] = [log]
+    task = skerry.task(**ends, **aims, together=True)(lambda nets: LOG.get()(nets))
+    LOG.set(log)
     archive = skerry.evolve(task, seed=seed, evaluations=budget, workers=0).archive
     result = log.result(budget)
     measures = {
@@ -35,9 +37,6 @@ def ours(problem, budget, seed):
     }
     links = np.median([one.network.links for one in archive])
     return result | {"quality": quality(problem, measures), "links": links}
-
-
-LOGS = []
 
 
 def theirs(name, budget):
@@ -50,7 +49,7 @@ def theirs(name, budget):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["tuning"])
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--budget", type=int, default=20_000, help="The peer's.")
     given = parser.parse_args()
     print(f"{'':10} peer  skerry (range)           evaluations  µs of their own  links")

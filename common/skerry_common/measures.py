@@ -43,9 +43,13 @@ class Measures(Struct, Generic[T], omit_defaults=True, forbid_unknown_fields=Tru
         return Measures(*changed)
 
 
-def named_at(measures: Measures[Doubles], trial: int) -> dict[str, float]:
-    values = ((name, column.item(trial)) for name, column in (measures.named or {}).items())
-    return {name: value for name, value in values if math.isfinite(value)}
+def named_at(measures: Measures[Doubles], trials: list[int]) -> list[dict[str, float]]:
+    rows: list[dict[str, float]] = [{} for _ in trials]
+    for name, column in (measures.named or {}).items():
+        for row, value in zip(rows, column[trials].tolist(), strict=True):
+            if math.isfinite(value):
+                row[name] = value
+    return rows
 
 
 def named_means(measures: Measures[Doubles]) -> dict[str, float]:

@@ -166,10 +166,19 @@ class Play(_Order, frozen=True):
     seeds: Seeds
 
 
+class Spar(_Order, frozen=True):
+    """Learn in a game: against these rivals in turn, and between whiles against itself."""
+
+    learn: Learn
+    rivals: Genomes
+    aversion: float  # How much more a loss weighs than a win.
+
+
 Order = (
     Score
     | Exam
     | Play
+    | Spar
     | Trace
     | LastInput
     | GiveUp

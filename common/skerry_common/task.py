@@ -56,7 +56,7 @@ class TaskSpec(Struct, frozen=True, kw_only=True):
     objectives: tuple[Objective, ...] = ()  # If it asks for a Pareto front. The first is the score.
     behaviour: tuple[Trait, ...] = ()  # If it asks for the best network in each niche.
     batch: int = 0  # If it scores trials together: about how many. See `Trials.batches`.
-    game: bool = False  # Whether a score is a gain against rivals. It takes `Play`.
+    game: bool = False  # Whether a score is a gain against rivals. It takes `Play` and `Spar`.
     moving: bool = False  # Whether scores depend on a context, which may change.
 
     @property

@@ -36,6 +36,8 @@ class Trials(Struct):
         return [order for order, count in self.orders for _ in range(count)]
 
     def order(self, trial: int) -> Order:
+        if trial < self.orders[0][1]:
+            return self.orders[0][0]
         return next(order for order, rows in self.spans() if trial < rows.stop)
 
     def part(self, first: int, last: int) -> "Trials":

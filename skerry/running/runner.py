@@ -234,8 +234,9 @@ def _deliver(
     if finish.ending in ("time", "stopped", "interrupted"):  # No limit would repeat these.
         limits = Limits(evaluations=totals.evaluations, target_score=limits.target_score)
     command = options.invocation.command(options.settings, limits)
-    facts = {"result": result.summary(), "command": command, "reasons": totals.reasons}
-    store.deliver(final, task.spec.interface, **facts)
+    if store.folder:
+        facts = {"result": result.summary(), "command": command, "reasons": totals.reasons}
+        store.deliver(final, task.spec.interface, **facts)
     if store.folder and task.spec.training and not task.spec.interface.timeline:
         from skerry.growth.task import keep_summary
 

@@ -23,7 +23,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _PATIENCE = 60_000  # Trials: enough for each of `auto`'s searches to have its turn.
-_PATIENCE_GAMES = 500_000
+_PATIENCE_GAMES = 200_000
 
 
 def task(

@@ -81,18 +81,23 @@ class Genomes(NamedTuple):
         )
 
     def one(self, place: int) -> "Genomes":
-        """As `take([place])`, but several times as fast."""
-        neurons = self.neurons[self.neuron_start[place] : self.neuron_start[place + 1]]
-        links = self.links[self.link_start[place] : self.link_start[place + 1]]
-        return Genomes(
-            self.inputs,
-            self.outputs,
-            np.array((0, len(neurons))),
-            np.array((0, len(links))),
-            np.frombuffer(bytearray(neurons.tobytes()), NEURON),
-            np.frombuffer(bytearray(links.tobytes()), LINK),
-            self.ancestry[place : place + 1].copy(),
-        )
+        return self.apart([place])[0]
+
+    def apart(self, chosen: list[int]) -> list["Genomes"]:
+        """A copy of each on its own. Records are copied as words, which is several times faster."""
+        ends = np.array(chosen, np.int64) + np.arange(2)[:, None]
+        starts: dict[tuple[int, int], tuple[Indices, Indices]] = {}
+        neurons = self.neurons.view(np.int32).reshape(-1, NEURON.itemsize // 4)
+        links = self.links.view(np.int32).reshape(-1, LINK.itemsize // 4)
+        spans = chosen, *self.neuron_start[ends].tolist(), *self.link_start[ends].tolist()
+        copies = []
+        for place, a, b, c, d in zip(*spans, strict=True):
+            if (sizes := (b - a, d - c)) not in starts:
+                starts[sizes] = np.array((0, b - a)), np.array((0, d - c))
+            own = neurons[a:b].flatten().view(NEURON), links[c:d].flatten().view(LINK)
+            ancestry = self.ancestry[place : place + 1].copy()
+            copies.append(Genomes(self.inputs, self.outputs, *starts[sizes], *own, ancestry))
+        return copies
 
     def take(self, chosen: Indices | Sequence[int]) -> "Genomes":
         """Copies of the chosen genomes, in that order."""

@@ -20,7 +20,7 @@ from skerry_server.algorithms.surrogate.model import new_model
 from skerry_server.algorithms.surrogate.search import Surrogate, fixed_steps
 
 _OPENING = 6  # The handicap of hidden neurons against direct links, in broods of ten trials.
-_GA_HANDICAP = {False: 3_000, True: 50_000}  # In trials, by whether they are compiled.
+_GA_HANDICAP = {False: 3_000, True: 50_000}  # In trials, by whether they come cheap.
 _NOVELTY_HANDICAP = 250
 _FEW_LINKS, _FAIR_TRIAL = 24, 120  # The second is in episodes.
 _LEARNER_HANDICAP = 30
@@ -39,7 +39,10 @@ class Auto(Portfolio, kw_only=True):
     def begin(cls, **fields: Any) -> Search:
         spec: TaskSpec = fields["spec"]
         if not spec.training:
-            members = [*_strategies(fields), Member(Ga(**fields), _GA_HANDICAP[spec.compiled])]
+            members = [
+                *_strategies(fields),
+                Member(Ga(**fields), _GA_HANDICAP[spec.compiled or spec.batch > 0]),
+            ]
             if spec.rewards and spec.inputs * spec.outputs <= fields.get("max_links", MAX_LINKS):
                 _make_way_for_a_learner(members, spec)
                 members.append(_learner(fields))

@@ -10,7 +10,7 @@ from skerry_server.algorithms.base import Search
 from skerry_server.algorithms.collecting.pareto import Pareto
 from skerry_server.algorithms.collecting.repertoire import Repertoire
 from skerry_server.algorithms.custom import Custom
-from skerry_server.algorithms.selfplay import SelfPlay
+from skerry_server.algorithms.selfplay.search import SelfPlay
 
 _PLACES = {
     "auto": "auto:Auto",

@@ -23,11 +23,10 @@ class Archive(Struct):
         if outcome.measures.named:
             fitness = np.where(outcome.violating, np.nan, fitness)
         if (kept := self.niches.keep(fitness, points)) is not None:
-            old, count = self.members, len(self.members)
-            self.members = [
-                old[k] if k < count else candidate(trials, outcome, k - count)
-                for k in kept.tolist()
-            ]
+            new, places = kept >= len(self.members), kept.copy()
+            fresh = candidates(trials, outcome, (kept[new] - len(self.members)).tolist())
+            places[new] = len(self.members) + np.arange(len(fresh))
+            self.members = [*map((self.members + fresh).__getitem__, places.tolist())]
         return kept
 
 
@@ -48,10 +47,17 @@ def best_of(candidates: Iterable[Candidate], empty: Archive | None = None) -> li
 
 
 def candidate(trials: Trials, outcome: Outcome, index: int) -> Candidate:
-    return Candidate(
-        scored_genomes(trials, outcome).one(index),
-        outcome.fitness.item(index),
-        outcome.scores.item(index),
-        trials.order(index),
-        named_at(outcome.measures, index),
-    )
+    return candidates(trials, outcome, [index])[0]
+
+
+def candidates(trials: Trials, outcome: Outcome, chosen: list[int]) -> list[Candidate]:
+    return [
+        *map(
+            Candidate,
+            scored_genomes(trials, outcome).apart(chosen),
+            outcome.fitness[chosen].tolist(),
+            outcome.scores[chosen].tolist(),
+            map(trials.order, chosen),
+            named_at(outcome.measures, chosen),
+        )
+    ]

@@ -11,14 +11,14 @@ from skerry_common.genome.genomes import join
 from skerry_common.novices import against, novices
 from skerry_common.task import Candidate, mean_and_error
 from skerry_common.trials import alike, averaged, on_each
-from skerry_server.algorithms.selfplay import strength
+from skerry_server.algorithms.selfplay.lessons import strength
 from skerry_server.archives.archive import archive_for, best_of, candidate
 from skerry_server.evolution.totals import Totals
 from skerry_server.running.fresh import SHARE, Retested, affordable, scored
 from skerry_server.running.loop import Run
 
 _FEWEST_EPISODES, _MOST_EPISODES = 2, 32  # For each member.
-_FINALISTS = 12
+_FINALISTS = 6
 _FEWEST_RIVALS, _MOST_RIVALS = 4, 1000
 
 
@@ -28,7 +28,8 @@ def gathered(
     """The members, and on how many fresh episodes each has been scored, if theirs were in doubt."""
     spec, members, episodes = totals.spec, totals.collection, 0
     if not (members and (totals.noisy or spec.moving)):
-        return best_of([*members, champion], archive_for(spec)), episodes
+        known = any(member.fitness == champion.fitness for member in members)
+        return members if known else best_of([*members, champion], archive_for(spec)), episodes
     if totals.noisy:
         trials = min(SHARE * totals.evaluations, affordable(run, totals, totals.evaluations))
         episodes = min(max(_FEWEST_EPISODES, int(trials // len(members))), _MOST_EPISODES)
@@ -64,6 +65,6 @@ def playoff(run: Run, totals: Totals, seed: int) -> tuple[Retested, list[Candida
     gains = {k: one.games for k, one in outcome.attachments.items() if isinstance(one, Gains)}
     if not gains:
         return Retested(champion, None, 2 * count, 2 * count), hall
-    best = max(gains, key=lambda finalist: strength(gains[finalist]))
+    best = max(gains, key=lambda finalist: (strength(gains[finalist]), -finalists[finalist].links))
     winner = replace(candidate(trials, outcome, best), order=champion.order)
     return Retested(winner, mean_and_error(gains[best])[1], 2 * count, 0), hall

@@ -18,7 +18,8 @@ from skerry_server.algorithms.shapes import Shape, extended, without_weakest
 
 _PER_WEIGHT = 32  # Trials in a brood that one lineage can make use of.
 _ODD = 30  # Inputs that are further than this factor from order one are standardised.
-_STEP = {"direct": 1.0, "hidden": 0.25, "found": 0.01}  # At first, as a share of the spread.
+# At first, as a share of the spread. A batch has the samples for wider steps.
+_STEP = {"direct": 1.0, "hidden": 0.25, "wide": 0.5, "found": 0.01}
 
 
 class Cma(Search, kw_only=True):
@@ -97,6 +98,7 @@ class Cma(Search, kw_only=True):
             found = scaling_of(rows)
             shifted = np.abs(found.center) * found.scale > math.sqrt(_ODD)
             odd = (found.scale > _ODD) | (found.scale < 1 / _ODD) | shifted
+            odd |= bool(self.spec.batch)  # Its broods are too few to learn even a mild scale.
             if odd.any() and not self.best:
                 self.scaling = Scaling(found.center * odd, np.where(odd, found.scale, 1))
                 self.running = []
@@ -137,4 +139,6 @@ class Cma(Search, kw_only=True):
         hidden = self.hidden * min(turn, 16)
         genome = extended(self.spec.bare_genome(), hidden, self.spec.memory, self.max_links, seed)
         shape = Shape(genome, bool(hidden or self.scaling or not len(genome.links)), self.scaling)
-        return begun(shape, _STEP["hidden" if hidden else "direct"], turn)
+        return begun(
+            shape, _STEP["direct" if not hidden else "wide" if self.spec.batch else "hidden"], turn
+        )

@@ -62,6 +62,7 @@ def best_by(places: Doubles, weights: Doubles) -> tuple[Indices, Doubles]:
 
 
 class Pareto(Collecting, kw_only=True):
+    steps = 1.0, 0.5
     low: Doubles = field(default_factory=lambda: np.zeros(0))  # By objective, times its sign.
     span: Doubles = field(default_factory=lambda: np.zeros(0))
     marked: Doubles | None = None  # The front's values at its last gain.

@@ -24,6 +24,7 @@ _NEW = 0.05  # The same for what a new cell is worth at the least.
 
 
 class Repertoire(Collecting, kw_only=True):
+    steps = 0.5, 0.1
     floor: float = math.inf  # The least fitness in a new cell so far, which an empty one counts as.
     # By cell. Its threshold is `left` times the floor, plus `risen`.
     left: Doubles = field(default_factory=lambda: np.zeros(0))

@@ -9,7 +9,7 @@ double as the run lengthens. Then, and when the context changes, the members are
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from msgspec import Struct, field
@@ -27,13 +27,12 @@ from skerry_server.archives.archive import Archive, archive_for
 
 _BROOD = 32, 128, 1024  # At first, after a while, and at most.
 _HIDDEN, _MOST_HIDDEN = 4, 64
-_EMITTERS, _EMITTED = 2, 0.375  # How many there are, and their share of a brood.
-_FRESH_STEP, _FOUND_STEP = 0.5, 0.1  # An emitter's first, as a share of the spread.
+_EMITTERS, _EMITTED = 2, 0.5  # How many there are, and their share of a brood.
 _PATIENCE = 5  # Broods without a gain that end an emitter.
 _FADING, _LEAST_SHARE = 0.9, 0.02  # Of what a variation has gained, and of the brood.
 _FIRST_EPISODES, _FIRST_RENEWAL, _LENGTHENING = 2, 4000, 8
-_FIRST_REVIEW = 1000  # Networks. Each further review of the structure comes at twice as many.
-WORTHWHILE, _STALLED = 0.01, 0.3  # Rises in worth: that counts, and from one review to the next.
+_FIRST_REVIEW = 1500  # Networks. Each further review of the structure comes at twice as many.
+WORTHWHILE, _STALLED = 0.01, 0.2  # Rises in worth: that counts, and from one review to the next.
 
 
 class Variation(NamedTuple):
@@ -55,6 +54,8 @@ class Judged(NamedTuple):
 
 
 class Collecting(Search, kw_only=True):
+    # An emitter's first step, as a share of the spread: from nothing, and from a member.
+    steps: ClassVar[tuple[float, float]]
     archive: Archive
     shape: Shape
     numbers: Doubles  # A row for each member, as is the next.
@@ -203,7 +204,7 @@ class Collecting(Search, kw_only=True):
         if len(self.numbers):
             return np.concatenate([*rows, self._varied(count, seed)])
         noise = normals(seed, 0, count, self.numbers.shape[1]) * self.shape.spread()
-        return np.concatenate([*rows, self.shape.numbers() + _FRESH_STEP * noise])
+        return np.concatenate([*rows, self.shape.numbers() + self.steps[0] * noise])
 
     def _varied(self, count: int, seed: int) -> Doubles:
         rates, draws = (self.paid + 1e-300) / (self.tried + 1), uniforms(seed, 1, 2, count)
@@ -223,7 +224,7 @@ class Collecting(Search, kw_only=True):
         aim, member = self.start(seed)
         mean = self.shape.numbers() if member is None else self.numbers[member].copy()
         search = gaussian(mean, self.shape.spread())
-        search.sigma = _FRESH_STEP if member is None else _FOUND_STEP
+        search.sigma = self.steps[member is not None]
         return Emitter(search, aim)
 
     def _take_in(self, trials: Trials, outcome: Outcome, numbers: Doubles) -> Judged:

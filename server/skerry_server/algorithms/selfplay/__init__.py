@@ -1,0 +1,1 @@
+"""Games: two ways to improve a player, and the rivals that they meet."""
