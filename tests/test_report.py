@@ -139,7 +139,7 @@ def test_a_report_that_cannot_be_written_costs_no_result(tmp_path, caplog):
 def test_a_long_history_is_thinned_and_keeps_its_ends(result):
     rows = [(g, k, g * 9, g, g, g, g, 1, 1, 0) for g in range(4, 30_001) for k in (0, 1)]
     with closing(sqlite3.connect(result.folder / "run.sqlite")) as database, database:
-        database.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        database.executemany(f"INSERT INTO history VALUES ({'?, ' * 10}0, NULL)", rows)
 
     first, second = (one["generation"] for one in content(RunFolder(result.folder))["islands"])
 

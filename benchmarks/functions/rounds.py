@@ -22,7 +22,7 @@ from benchmarks.functions.problems import PROBLEMS
 from benchmarks.peers.functions import pycma
 
 # Errors that both reach.
-TARGETS = {"teacher": 0.05, "many outputs": 0.01, "saddle": 0.01, "blind docking": 0.01}
+TARGETS = {"teacher": 0.05, "saddle": 0.01, "blind docking": 0.01, "late xor": 0.01}
 SEEDS, MOST_ROUNDS, MOST_TRIALS = range(3), 2500, 60_000
 SLEEP = 0.1
 
