@@ -11,7 +11,7 @@ from skerry_common.attachments import Learning
 from skerry_common.building import credited
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.weights import Scaling, numbers_of, with_numbers
-from skerry_common.kernels.algebra import total
+from skerry_common.kernels.algebra import dot, total
 from skerry_common.orders import SLICE, Learn, RewardRecipe
 from skerry_common.trials import Outcome
 from skerry_server.algorithms.progress import Progress
@@ -64,9 +64,12 @@ class Lineage(Struct):
         )
         numbers = _mean(moved)
         if len(copies) > 1 and not self.recipe.random:
-            # The mean of several moves has less noise than one, so it bears a longer step.
-            reach = math.sqrt(len(copies) * max(1, SLICE * len(outcome) / outcome.steps))
-            self._gather_pace(numbers, state, 1 - 1 / reach)
+            # The less the copies agree, the more their mean lags, and the more momentum it bears.
+            moves = moved - numbers_of(self.genome)
+            usual = float(_mean(total(moves * moves)))
+            agreement = dot(_mean(moves), _mean(moves)) / usual if usual else 1.0
+            shortness = min(1, outcome.steps / len(outcome) / SLICE)
+            self._gather_pace(numbers, state, 1 - math.sqrt(agreement * shortness))
         plain = self.scaling.folded(self.genome, numbers)
         self.state, self.slices = state, self.slices + 1
         self.shipped = self.shipped + (plain - self.shipped) * min(1, _AVERAGED / self.slices)
@@ -90,9 +93,9 @@ class Lineage(Struct):
         before = [numbers_of(self.genome), self.state.spread[:outputs]]
         if [*map(len, after)] == [*map(len, before)]:
             move = np.concatenate(after) - np.concatenate(before)
-            self.velocity = move + momentum * (
-                self.velocity if len(self.velocity) == len(move) else 0
-            )
+            # It starts again once it has overshot (O'Donoghue and Candes, 2015).
+            goes_on = len(self.velocity) == len(move) and dot(self.velocity, move) > 0
+            self.velocity = move + momentum * self.velocity if goes_on else move
             for part, pace in zip(
                 after, np.split(self.velocity, np.cumsum([*map(len, after[:-1])])), strict=True
             ):
