@@ -148,6 +148,17 @@ def test_old_scores_stop_counting_and_the_result_is_scored_under_the_last_contex
         assert result.score == near(result.network, None, result.context) > -0.05
 
 
+def test_a_limit_just_after_a_change_of_context_does_not_lose_the_champion():
+    def slight(generation):
+        return {"aim": 0.5 + 1e-9 * generation.generation}
+
+    whole = evolve(near, 600, {"context": slight}).history[-1].evaluations
+    assert (
+        evolve(near, whole + 1, {"context": slight}).score
+        >= evolve(near, whole, {"context": slight}).score - 1e-6
+    )
+
+
 def test_a_goal_counts_only_once_the_curriculum_stays_where_it_is():
     def harder(generation):
         if generation.network is None:

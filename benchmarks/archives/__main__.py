@@ -65,7 +65,7 @@ def main():
         print(
             f"{name:9} {bar:.4f} {np.mean(reached):.4f} ({min(reached):.4f} to {max(reached):.4f})",
             f"{share:>6}      ",
-            *(f"{1e6 * np.mean([one['own'] for one in each]):6.1f}" for each in (peer, runs)),
+            *(f"{1e6 * np.median([one['own'] for one in each]):6.1f}" for each in (peer, runs)),
             f"{np.median([one['links'] for one in runs]):8.0f}",
             flush=True,
         )

@@ -245,7 +245,9 @@ class Island(Struct):
         if self.selector.spec.aimed and brood.bred:
             twin.search = copy.deepcopy(self.search)
             twin.search.tell(brood.trials.part(0, brood.bred), brood.outcome(brood.bred))
-        return twin._report(brood, brood.outcome(count), absent)
+        report = twin._report(brood, brood.outcome(count), absent)
+        # The last context's champion comes late in the brood, and has yet to defend its title.
+        return replace(report, champion=None, assured=-math.inf) if self.outdated else report
 
     def _emigrants(self, genomes: Genomes, fitness: Doubles, count: int) -> Genomes | None:
         """The brood's best. A champion goes only once, or it would undo every restart nearby."""

@@ -74,7 +74,10 @@ class Totals(Struct):
         self.steps += report.steps
         self.immigrants += report.immigrants
         self.generations = max(self.generations, report.generation + 1)
-        before, self.latest[report.island] = self.latest.get(report.island), report
+        before = self.latest.get(report.island)
+        if before and before.champion and not report.champion and self.spec.moving:
+            report = replace(report, champion=before.champion)  # It is scored again at the end.
+        self.latest[report.island] = report
         if report.collection and report.collection.gains > _gains(before):
             self.last_gain = self.last_gain[0], self.work
         if before and before.champion is report.champion and _claim(before) == _claim(report):

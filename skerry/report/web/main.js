@@ -23,7 +23,7 @@ function sections() {
     ["columns", drawColumns, exhibit.columns],
     ["archive", drawArchive, archive && { ...archive, wirings: null, members: archive.members.map(({ id, score, measures }) => ({ id, score, measures })), chosen: chosenId }],
     ["network", drawNetwork, network && { menu, network, task, running }],
-    ["front", drawFront, some(front.filter(({ id }) => id)) && { front, chosen: network.id, task }],
+    ["front", drawFront, (!archive || front.length > 1) && some(front.filter(({ id }) => id)) && { front, chosen: network.id, task }],
     ["ancestry", drawAncestry, some(Object.entries(run.ancestry))],
     ["behaviour", drawBehaviour, behaviour && { behaviour, emptyGridPath: exhibit.empty_grid_path }],
     ["learners", drawLearners, some(learners) && { learners, task }],
