@@ -193,7 +193,10 @@ def _joined_errors(parts: Sequence[Outcome]) -> dict[int, str]:
 
 def outcome_of(trials: Trials, rows: Sequence[Scored]) -> Outcome:
     fitness, scores = np.array([(row.fitness, row.score) for row in rows], float).T.copy()
-    measures = stacked([row.measures for row in rows], ones := [1] * len(rows))
+    own, ones = [row.measures for row in rows], [1] * len(rows)
+    measures: Measures[Doubles] = Measures()
+    if own.count(Measures()) < len(own):
+        measures = stacked(own, ones)
     genomes = _changed_genomes(trials, [row.genome for row in rows], ones)
     attached = {k: row.attachment for k, row in enumerate(rows) if row.attachment}
     errors = {k: row.error for k, row in enumerate(rows) if row.error}

@@ -30,7 +30,7 @@ class Returns:
         self._vital = [*self._aimed, VIOLATION]
 
     def one(self, value: Any) -> Scored:
-        if not (self._aimed or isinstance(value, Mapping)):
+        if not self._aimed and (isinstance(value, float) or not isinstance(value, Mapping)):
             score = self.number(value)
             return Scored(self._sign * score, score)
         score, named = self._split(value, self.number)
@@ -58,7 +58,7 @@ class Returns:
         return scores, Measures(named=named or None), error
 
     def number(self, value: Any, key: str = "") -> float:
-        number = value if type(value) is float else as_number(value)
+        number = float(value) if isinstance(value, float) else as_number(value)
         if number is None:
             remedy = "Add a return statement." if value is None else "Return a single number."
             remedy = "Give each key a single number." if key else remedy
