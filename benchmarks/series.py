@@ -1,4 +1,4 @@
-"""Forecasts after 60 s on one core, beside ridge regression and a GRU or LSTM given 120 s.
+"""Forecasts after 10 s of CPU time, beside ridge regression and a GRU or LSTM given 120 s.
 
 skerry sees only the training file, and may have a quarter of the recurrent peer's weights, biases
 counted. The two series beyond the tuning set are drawn by lot.
@@ -11,11 +11,11 @@ import sys
 import numpy as np
 import pandas as pd
 
-import skerry
+from benchmarks.budgets import evolved
 from benchmarks.datasets import POOL_SERIES, SERIES, TUNING_SERIES
 from benchmarks.peers import series as peers
 
-SECONDS, SEED = 60, 0
+SECONDS, SEED = 10, 0
 LINK_SHARE = 0.8  # Of the allowed weights; the rest is for biases.
 
 
@@ -27,15 +27,15 @@ def chosen() -> list[str]:
 def measure(name: str) -> list[str]:
     series, theirs = SERIES[name], peers.result(name)
     train, whole = series.files()
-    network = skerry.evolve(
+    network = evolved(
         train,
+        SECONDS,
         target=series.target,
         forecast=series.horizon,
         max_links=int(LINK_SHARE * theirs["recurrent"]["weights"] / 4),
-        time=SECONDS,
+        evaluations=10**7,  # So that it does not stop by itself.
         seed=SEED,
-        workers=0,
-    ).network
+    )[0].network
     errors = [series.test_rmse(network.predict(pd.read_csv(whole)))]
     errors += [theirs[peer]["error"] for peer in ("last_value", "ridge", "recurrent")]
     weights = network.links + np.count_nonzero(network.genome.neurons["bias"])

@@ -3,16 +3,11 @@
 skerry reads the training file with its default settings, in one process and one thread. Its time
 is the clock's, with reading and the final refit. Weights include biases, as the peer's do.
 
-    python -m benchmarks.tables [NAME...] [--seconds 60] [--max-links N] [--random] [--seed 0]
-
-`--random` swaps every child for a newcomer: a random search over layered networks, with the same
-trainer, the same starting recipes and the same lengths of training.
+    python -m benchmarks.tables [NAME...] [--seconds 60] [--max-links N] [--seed 0]
 """
 
 import argparse
-from contextlib import nullcontext
 from time import perf_counter
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -20,7 +15,6 @@ import pandas as pd
 import skerry
 from benchmarks.datasets import TABLES, UNTUNED_TABLES, Table
 from benchmarks.peers import tables
-from skerry_server.algorithms.lamarckian.planning import Planner
 
 SEARCH_SHARE = 0.92  # The rest of the time is for the refit.
 TUNED = ["letter", "airfoil", "winequality-red", "churn", "leaves", "concrete", "diamonds"]
@@ -51,21 +45,18 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--max-links", type=int, default=argparse.SUPPRESS)
-    parser.add_argument("--random", action="store_true")
     options = vars(parser.parse_args())
-    names, random = options.pop("names"), options.pop("random")
+    names = options.pop("names")
     print("| Table | skerry | Links | Weights | Seconds | Tuned MLP | Weights | Boosting |")
-    childless = patch.object(Planner, "child", lambda planner, *_: planner.newcomer())
-    with childless if random else nullcontext():
-        for name in names:
-            error, links, weights, spent = measure(TABLES[name], **options)
-            peers = tables.result(name)
-            mlp, boosting = peers["tuned_mlp"], peers["boosting"]
-            print(
-                f"| {name} | {error:.4g} | {links:,} | {weights:,} | {spent:.0f} "
-                f"| {mlp['error']:.4g} | {mlp['weights']:,} | {boosting['error']:.4g} |",
-                flush=True,
-            )
+    for name in names:
+        error, links, weights, spent = measure(TABLES[name], **options)
+        peers = tables.result(name)
+        mlp, boosting = peers["tuned_mlp"], peers["boosting"]
+        print(
+            f"| {name} | {error:.4g} | {links:,} | {weights:,} | {spent:.0f} "
+            f"| {mlp['error']:.4g} | {mlp['weights']:,} | {boosting['error']:.4g} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
