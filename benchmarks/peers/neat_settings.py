@@ -17,3 +17,8 @@ def config_from(text: str) -> neat.Config:
             neat.DefaultStagnation,
             str(path),
         )
+
+
+def neat_config(population: int, inputs: int, actions: int) -> neat.Config:
+    settings = Path(__file__).with_name("control_neat.ini").read_text()
+    return config_from(settings.format(population=population, inputs=inputs, actions=actions))

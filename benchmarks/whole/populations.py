@@ -6,7 +6,7 @@ from time import perf_counter
 
 import neat
 
-from benchmarks.peers.control import neat_config
+from benchmarks.peers.neat_settings import neat_config
 from benchmarks.whole.inputs import TASKS
 from benchmarks.whole.measuring import call, command, duration, search, served, sweep
 from benchmarks.whole.searching import ALGORITHMS, summary
