@@ -69,7 +69,7 @@ class Lineage(Struct):
             usual = float(_mean(total(moves * moves)))
             agreement = dot(_mean(moves), _mean(moves)) / usual if usual else 1.0
             shortness = min(1, outcome.steps / len(outcome) / SLICE)
-            self._gather_pace(numbers, state, 1 - math.sqrt(agreement * shortness))
+            numbers = numbers + self._pace(_mean(moves), 1 - math.sqrt(agreement * shortness))
         plain = self.scaling.folded(self.genome, numbers)
         self.state, self.slices = state, self.slices + 1
         self.shipped = self.shipped + (plain - self.shipped) * min(1, _AVERAGED / self.slices)
@@ -80,26 +80,16 @@ class Lineage(Struct):
             numbers = self.scaling.unfolded(self.genome, plain)
         self.genome = credited(with_numbers(self.genome, numbers), Operator.TRAIN)
 
-    def _gather_pace(self, numbers: Doubles, state: Learning, momentum: float) -> None:
-        """Nesterov's momentum on the moves, as in DiLoCo (Douillard et al., 2023), in place.
+    def _pace(self, move: Doubles, momentum: float) -> Doubles:
+        """What Nesterov's momentum adds to the move, as in DiLoCo (Douillard et al., 2023).
 
-        Merely lengthening them overshoots wherever the copies agree. The critic gets none, since
-        its targets move with it.
+        Merely lengthening the move overshoots wherever the copies agree. The critic gets none,
+        since its targets move with it, and nor does the spread, or exploring would end too soon.
         """
-        if not self.state:
-            return
-        outputs = self.genome.outputs
-        after = [numbers, state.spread[:outputs]]
-        before = [numbers_of(self.genome), self.state.spread[:outputs]]
-        if [*map(len, after)] == [*map(len, before)]:
-            move = np.concatenate(after) - np.concatenate(before)
-            # It starts again once it has overshot (O'Donoghue and Candes, 2015).
-            goes_on = len(self.velocity) == len(move) and dot(self.velocity, move) > 0
-            self.velocity = move + momentum * self.velocity if goes_on else move
-            for part, pace in zip(
-                after, np.split(self.velocity, np.cumsum([*map(len, after[:-1])])), strict=True
-            ):
-                part += momentum * pace
+        # It starts again once it has overshot (O'Donoghue and Candes, 2015).
+        goes_on = len(self.velocity) == len(move) and dot(self.velocity, move) > 0
+        self.velocity = move + momentum * self.velocity if goes_on else move
+        return momentum * self.velocity
 
     def _sound(self, outcome: Outcome) -> list[tuple[Genomes, Learning]]:
         copies = []
