@@ -31,7 +31,8 @@ def main(suite: str, seconds: float, seeds: int) -> None:
             for seed in range(1, seeds + 1)
         ]
         scores = [fresh_score(name, run.network.act, run.network.reset) for run in runs]
-        peers = [result(peer, name, 60.0, 1)["score"] for peer in ("ppo", "ars")]
+        ppo = [result("ppo", name, 60.0, seed)["score"] for seed in range(1, seeds + 1)]
+        peers = statistics.median(ppo), result("ars", name, 60.0, 1)["score"]
         each = ", ".join(
             f"{score:.4g}" + f" (solved in {run.seconds:.1f} s)" * run.solved
             for score, run in zip(scores, runs, strict=True)

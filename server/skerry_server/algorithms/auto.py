@@ -24,8 +24,8 @@ _GA_HANDICAP = {False: 3_000, True: 50_000}  # In trials, by whether they come c
 _NOVELTY_HANDICAP = 250
 _FEW_LINKS, _FAIR_TRIAL = 24, 120  # The second is in episodes.
 _LEARNER_HANDICAP = 30
-# In an exact simulation, over the number of direct links: a few weights are best searched whole.
-_EXACT_HANDICAP = 4_000_000
+# In an exact simulation, over the square of the direct links: a few are best searched whole.
+_EXACT_HANDICAP = 200_000_000
 
 
 class OnlyCma(Portfolio, kw_only=True):
@@ -84,5 +84,5 @@ def _learner(fields: dict[str, Any]) -> Member:
     spec: TaskSpec = fields["spec"]
     handicap = _LEARNER_HANDICAP * (1 + BROOD_COST * spec.compiled)
     if spec.compiled and not spec.noisy:
-        handicap = _EXACT_HANDICAP // (spec.inputs * spec.outputs)
+        handicap = _EXACT_HANDICAP // (spec.inputs * spec.outputs) ** 2
     return Member(Reinforcement(**fields), handicap, charge=0.05)

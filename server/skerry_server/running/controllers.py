@@ -56,8 +56,10 @@ def finalists(
     sound = np.flatnonzero(~np.isnan(outcome.fitness)).tolist()
     rivals = [*rivals[: 1 + _FALLBACKS * totals.noisy], *(students.take([k]) for k in sound)]
     ranked = (yield from _play_off(totals, rivals, steps / 3, derive(seed, 2))) or [champion]
+    # A few bad episodes must not unseat it, so its earlier ones count too.
+    own = next((each for each in ranked if each.genome is champion.genome), ranked[0])
     if not (claimed and (totals.noisy or spec.examined)):
-        champion = ranked[0]
+        champion = ranked[0] if 2 * ranked[0].fitness >= own.fitness + champion.fitness else own
     others = ranked if totals.noisy else [*front, *ranked]
     return champion, [
         *best_of(each for each in others if each.links < champion.links),
