@@ -1,6 +1,8 @@
 """More workers, fewer rounds; and `--parallel auto`, which can be repeated."""
 
+import os
 import re
+import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -30,12 +32,29 @@ def test_wider_broods_need_fewer_rounds():
 
 @pytest.mark.parametrize("algorithm", ["auto", "gannag"])
 def test_auto_follows_the_workers_and_its_command_repeats_the_run(tmp_path, algorithm):
-    options = {"algorithm": algorithm, "evaluations": 900}
-    first = skerry.evolve(park, workers=3, parallel="auto", seed=4, out=tmp_path / "a", **options)
+    (scorers := tmp_path / "scorers").mkdir()
+
+    @skerry.task(inputs=2, outputs=1, minimize=True, memory=False)
+    def slow(net):
+        time.sleep(0.001)
+        (scorers / str(os.getpid())).touch()
+        return park(net)
+
+    counts = []
+
+    def all_have_joined(_):
+        counts.append(len([*scorers.iterdir()]))
+        return len(counts) > 3 and counts[-4] >= 3
+
+    options = {"algorithm": algorithm, "seed": 4, "set": {"verify": False}}
+    following = {"workers": 3, "parallel": "auto", "callback": all_have_joined}
+    first = skerry.evolve(slow, evaluations=10**6, out=tmp_path / "a", **following, **options)
     command = RunFolder(first.folder).facts()["command"]
     schedule = re.search(r"parallel='([\d:,]+)'", command)[1]
     assert schedule.endswith(":3")
-    again = skerry.evolve(park, workers=0, parallel=schedule, seed=4, **options)
+    again = skerry.evolve(
+        park, workers=0, parallel=schedule, evaluations=first.evaluations, **options
+    )
     assert again.digest == first.digest
 
 

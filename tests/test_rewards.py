@@ -122,7 +122,7 @@ def test_action_values_find_a_rare_reward():
 
 def test_more_copies_need_fewer_rounds():
     task = task_of(Copy)
-    alone, together = (mean_return(task, trained(task, 15, parallel=width)) for width in (1, 8))
+    alone, together = (mean_return(task, trained(task, 4, parallel=width)) for width in (1, 8))
     assert 20 - together < 0.8 * (20 - alone)
 
 

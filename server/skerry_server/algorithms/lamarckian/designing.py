@@ -47,6 +47,7 @@ _COMMITTEE, _KEPT = 5, 8
 _NEAR = 0.5  # In fitness: a design that is further behind the best has no variants.
 # In standard errors of the loss: against a single design, and for each doubling of the tries.
 _ALONE, _LATER = 0.5, 0.2
+_SHRUNK = 0.15  # The same, for each time that a design was made smaller.
 
 
 class Tried(Struct):
@@ -101,7 +102,8 @@ class Designs(Struct):
         assert self.best
         order, columns = self.best.order, self.best.columns
         links = self.best.links // len(order.parts)
-        doubt = order.doubt + _ALONE * spec.memory  # More filters are the safer guess.
+        # Or it would shrink step by step on luck. More filters are the safer guess still.
+        doubt = order.doubt + (_ALONE if spec.memory else _SHRUNK)
         changes = [{"links": links // 2}] * (links > 8) + [{"links": links // 5}] * (links > 40)
         changes += [{"columns": n} for n in (columns // 3, 2 * columns // 3, columns - 1) if n]
         for change in changes:
