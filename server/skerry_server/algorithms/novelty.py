@@ -50,7 +50,8 @@ class Novelty(Search, kw_only=True):
             if isinstance(seen, Steps) and len(seen.rows) and not np.isnan(outcome.fitness[k])
         ]
         if rows:
-            pool = np.array(rows)[ranking(np.array(rows)[:, 0])[: 8 * _POPULATION]]
+            pool = np.array(rows)
+            pool = pool[ranking(pool[:, 0])[: 8 * _POPULATION]]
             pool = pool if self.members is None else np.vstack([pool, self.members])
             pool = pool[ranking(pool[:, 0])]
             self.members = pool[ranking(_novelty(pool[:, 1 : 1 + self.spec.inputs]))[:_POPULATION]]

@@ -11,6 +11,7 @@ import numpy as np
 from skerry_common.arrays import Floats, Indices
 from skerry_common.building import credited
 from skerry_common.functions import Function
+from skerry_common.genome.checking import has_memory
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.genome.weights import Scaling, numbers_of, scaling_of, with_numbers
@@ -31,7 +32,7 @@ def imitated(
     genome: Genomes, order: Imitate, heads: Indices, explore: Explore, seed: int
 ) -> Genomes:
     """`explore` plays a genome for so many steps."""
-    remembers = Student(genome, _RATE, IMITATION, heads).frames > 1
+    remembers = has_memory(genome)
     # Only the teacher knows what it would have remembered, so with memory it plays throughout.
     rounds, rng = 1 if remembers else _ROUNDS, np.array([seed], np.uint64)
     experience = explore(genome, None, order.steps // rounds)

@@ -27,12 +27,9 @@ _RANDOM = 0.2  # The share of random actions while action values are learned.
 def numbers_among_inputs(spec: TaskSpec) -> Flags:
     """The others are flags, one for each option."""
     leaves = spec.interface.observation
-    kinds = (
-        np.repeat([leaf.kind != "choices" for leaf in leaves], [*map(neurons_for, leaves)])
-        if leaves
-        else 1
-    )
-    return np.ones(spec.inputs, bool) & np.bool_(kinds)
+    if not leaves:
+        return np.ones(spec.inputs, bool)
+    return np.repeat([leaf.kind != "choices" for leaf in leaves], [*map(neurons_for, leaves)])
 
 
 def table_of_values(spec: TaskSpec, max_links: int) -> Lineage | None:

@@ -66,10 +66,10 @@ class Lineage(Struct):
         if len(copies) > 1 and not self.recipe.random:
             # The less the copies agree, the more their mean lags, and the more momentum it bears.
             moves = moved - numbers_of(self.genome)
-            usual = float(_mean(total(moves * moves)))
-            agreement = dot(_mean(moves), _mean(moves)) / usual if usual else 1.0
+            move, usual = _mean(moves), float(_mean(total(moves * moves)))
+            agreement = dot(move, move) / usual if usual else 1.0
             shortness = min(1, outcome.steps / len(outcome) / SLICE)
-            numbers = numbers + self._pace(_mean(moves), 1 - math.sqrt(agreement * shortness))
+            numbers = numbers + self._pace(move, 1 - math.sqrt(agreement * shortness))
         plain = self.scaling.folded(self.genome, numbers)
         self.state, self.slices = state, self.slices + 1
         self.shipped = self.shipped + (plain - self.shipped) * min(1, _AVERAGED / self.slices)
