@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-firefox fuzz chips bench windows
+.PHONY: run test test-firefox fuzz chaos chips bench windows
 
 run: .venv/installed
 	$(BIN)/skerry run tracker
@@ -21,6 +21,9 @@ test-firefox: .venv/installed-test
 fuzz: .venv/installed-test
 	FUZZ_SCALE=$${FUZZ_SCALE:-50} $(BIN)/pytest -q -n 2 tests/test_fuzz.py
 
+chaos: .venv/installed-test
+	CHAOS=long $(BIN)/pytest -q tests/test_chaos.py tests/test_peers.py
+
 chips: .venv/installed-chips
 	$(BIN)/pytest -q tests/emulated/test_chips.py
 
@@ -32,7 +35,8 @@ windows: .venv/installed-test .wine/python/bcryptprimitives.dll
 	tests/emulated/wine.sh "$(CURDIR)/.wine/python"
 
 bench: .venv/installed-bench
-	$(BIN)/python -m benchmarks.whole
+	$(BIN)/python -m benchmarks.whole > .bench-timings.md
+	mv .bench-timings.md docs/timings.md
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

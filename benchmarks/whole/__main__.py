@@ -12,7 +12,7 @@ from importlib import import_module
 
 from benchmarks.cache import CHECKOUT
 
-SECTIONS = "starting", "searching", "populations", "links", "rows", "processors"
+SECTIONS = "starting", "searching", "features", "populations", "links", "rows", "processors"
 
 
 def main() -> None:

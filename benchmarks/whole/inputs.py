@@ -39,6 +39,21 @@ def series(rows: int) -> pl.DataFrame:
     return pl.DataFrame({"time": times, "weather": weather.round(4), "load": load.round(4)})
 
 
+def panel(count: int, steps: int = 120) -> pl.DataFrame:
+    """Monthly `units` of that many shops, each with its own level, trend and season."""
+    rng, months = np.random.default_rng(0), np.arange(steps)
+    level, trend, swing, phase = rng.uniform(0, 1, (4, count, 1))
+    units = 10 ** (1 + 2 * level) * (1 + trend * months / steps)
+    units *= 1 + swing / 3 * np.sin(np.pi * (months / 6 + 2 * phase))
+    return pl.DataFrame(
+        {
+            "shop": np.arange(count).repeat(steps),
+            "month": np.tile((np.datetime64("2010-01") + months).astype("M8[D]"), count),
+            "units": (units * rng.lognormal(0, 0.05, units.shape)).ravel().round(1),
+        }
+    )
+
+
 def sequences(count: int, steps: int = 30) -> pl.DataFrame:
     """Noisy waves, with their pitch as the label."""
     rng = np.random.default_rng(0)

@@ -5,6 +5,7 @@ process compile at once. Ours names each entry by all the source it can depend o
 file lock to compile, so that one process works and the others load its result.
 """
 
+import gc
 import hashlib
 import logging
 import os
@@ -23,6 +24,7 @@ from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+from numba.types import unliteral
 
 from skerry_common.errors import UserError
 from skerry_common.folders import cache_folder, locked
@@ -55,12 +57,20 @@ def allocating(function: F) -> F:
 
 def routine(function: F) -> F:
     """Callable only from compiled code. It cannot allocate."""
-    return cast(F, numba.njit(**_INTERNAL, **_LEAN)(function))
+    return _internal(function)
 
 
 def inline(function: F) -> F:
     """A routine that is always inlined."""
-    return cast(F, numba.njit(forceinline=True, **_INTERNAL, **_LEAN)(function))
+    return _internal(function, forceinline=True)
+
+
+def _internal(function: F, **options: Any) -> F:
+    dispatcher = numba.njit(**options, **_INTERNAL, **_LEAN)(function)
+    # A counter that starts at 0 is first typed as that literal, and Numba would compile for both.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, named: template([*map(unliteral, args)], named)
+    return cast(F, dispatcher)
 
 
 def expanded(function: F) -> F:
@@ -135,6 +145,9 @@ class _DiskCache:
             with suppress(OSError):  # With nowhere to write, each process compiles for itself.
                 self._held.enter_context(locked(path.with_suffix(".lock")))
             if (content := _whole(path)) is None:
+                if gc.isenabled():  # Collections would take a tenth of the time.
+                    gc.disable()
+                    self._held.callback(gc.enable)
                 return None
         # Numba's own cache also loads all that compiling needs, SciPy too: 0.3 s and 50 MB.
         rtsys.initialize(context)

@@ -85,27 +85,17 @@ def normal(rng: Rng) -> float:
 
 def normals(seed: int, stream: int, *shape: int) -> Doubles:
     """NumPy's generators may change between its versions, and this does not."""
-    values = np.empty(shape)
-    _fill(values.reshape(-1), new_rng(), seed, stream)
+    _fill((values := np.empty(shape)).reshape(-1), new_rng(), seed, stream, False)
     return values
-
-
-@kernel
-def _fill(values: Doubles, rng: Rng, seed: int, stream: int) -> None:
-    reseed(rng, seed, -1 - stream)
-    for k in range(len(values)):
-        values[k] = normal(rng)
 
 
 def uniforms(seed: int, stream: int, *shape: int) -> Doubles:
-    """Likewise, in [0, 1)."""
-    values = np.empty(shape)
-    _fill_evenly(values.reshape(-1), new_rng(), seed, stream)
+    _fill((values := np.empty(shape)).reshape(-1), new_rng(), seed, stream, True)
     return values
 
 
 @kernel
-def _fill_evenly(values: Doubles, rng: Rng, seed: int, stream: int) -> None:
+def _fill(values: Doubles, rng: Rng, seed: int, stream: int, evenly: bool) -> None:
     reseed(rng, seed, -1 - stream)
     for k in range(len(values)):
-        values[k] = uniform(rng)
+        values[k] = uniform(rng) if evenly else normal(rng)

@@ -37,7 +37,7 @@ def forward(wiring: Wiring, tape: Floats, now: int, wrap: int) -> None:
     """Complete the frame that starts at row `now`, whose inputs are in place."""
     for neuron in range(wiring.inputs, wiring.neurons):
         total = sum_of(wiring, None, neuron, tape, now, wrap, tape)
-        used = wiring.functions_used[np.uint32(neuron)]
+        used = wiring.functions_used[np.uint32(neuron)] + 0  # As wide as in `_mixed`.
         before = (now + neuron - wiring.neurons) & wrap
         if used & (used - 1):
             value = _mixed(wiring.function, neuron, used, total, tape, before)

@@ -97,10 +97,7 @@ class Search(Struct, kw_only=True, tag_field="search", tag=str.lower):
 
     def level(self, outcome: Outcome) -> float:
         """The fitness that this brood of its own shows it to have reached; -inf if all failed."""
-        scored = outcome.fitness[~np.isnan(outcome.fitness)]
-        if self.spec.noisy and len(scored):
-            return math.fsum(scored / len(scored))
-        return float(scored.max(initial=-math.inf))
+        return level_of(outcome, bool(self.spec.noisy))
 
     def favourite(self) -> Genomes | None:
         """Under noise, a better bet than the last brood's best, if the search has one."""
@@ -112,6 +109,14 @@ class Search(Struct, kw_only=True, tag_field="search", tag=str.lower):
 
     def expect_context(self) -> None:
         """The next brood is scored under a new context."""
+
+
+def level_of(outcome: Outcome, noisy: bool) -> float:
+    """The best fitness, or under noise the mean."""
+    scored = outcome.fitness[~np.isnan(outcome.fitness)]
+    if noisy and len(scored):
+        return math.fsum(scored / len(scored))
+    return float(scored.max(initial=-math.inf))
 
 
 def in_slices(spec: TaskSpec, genomes: Genomes, seed: int, slices: float, order: Train) -> Trials:

@@ -24,6 +24,7 @@ from skerry_common.genome.editing import (
 )
 from skerry_common.genome.genomes import MAX_WEIGHT, Genomes, Operator, join
 from skerry_common.kernels.compiling import inline, kernel
+from skerry_common.kernels.lanes import WIDTH
 from skerry_common.kernels.memory import rows
 from skerry_common.kernels.random import Rng, below, new_rng, normal, reseed, uniform
 from skerry_common.orders import SCORE, GiveUp, Order
@@ -32,6 +33,7 @@ from skerry_server.algorithms.base import Event, Search, ranking
 from skerry_server.algorithms.mutation import link_count
 
 _BROOD = {True: 2048, False: 256}  # By whether the task is compiled.
+_BROOD_LINKS = 2**20  # Large networks get smaller broods, down to one pack.
 _PARENTS = 16  # At most, and no more than a sixteenth of a brood.
 _PATIENCE = 24  # Broods without a gain that end an attempt.
 _NOISE = 0.2, 0.8  # The range of a child's deviation, before it is cooled.
@@ -127,12 +129,15 @@ class Ga(Search, kw_only=True):
         if self.attempt is None:
             self.attempts += 1
             self.attempt = self._found(seed)
-        attempt, size = self.attempt, self.population or _BROOD[self.spec.compiled]
-        size = max(size, self.parallel or 1)
+        attempt = self.attempt
         if attempt.stale == _PATIENCE // 2 and not attempt.grown:
             attempt.parents, attempt.grown = self._grown(attempt.parents, 1, seed), True
         parents = attempt.parents
         neurons, links = int(np.diff(parents.neuron_start).max()), int(parents.link_counts.max())
+        usual = min(
+            _BROOD[self.spec.compiled], WIDTH * max(1, _BROOD_LINKS // WIDTH // (links + 1))
+        )
+        size = max(self.population or usual, self.parallel or 1)
         brood = blank_brood(parents, size, size * neurons, size * links)
         noise = np.empty(_POOL + neurons + links, np.float32)
         low, high = (attempt.heat * bound for bound in _NOISE)

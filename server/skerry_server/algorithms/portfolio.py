@@ -51,9 +51,8 @@ class Portfolio(Search, kw_only=True):
 
         def wait(place: int) -> float:
             member = self.members[place]
-            return (member.idle + member.charge * member.effort) * (
-                1 if member is leader else _LEAD
-            )
+            spent = member.idle + member.charge * member.effort
+            return spent if member is leader else _LEAD * spent
 
         for place in sorted(range(len(self.members)), key=wait):
             member = self.members[place]

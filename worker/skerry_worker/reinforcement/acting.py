@@ -87,7 +87,7 @@ def think(actor: Actor) -> None:
     for neuron in range(wiring.inputs, wiring.neurons):
         total, row = sum_of(wiring, None, neuron, tape, now, -1, actor.sums), now + neuron
         store(actor.sums, row, total)
-        function = int(wiring.function[np.uint32(neuron)])
+        function = np.int64(wiring.function[np.uint32(neuron)])
         store(tape, row, activate(function, total, tape, row - wiring.neurons))
 
 
@@ -114,10 +114,8 @@ def choose(
     for k in range(outputs if len(actor.heads) == 1 else 0):
         notes[row, outputs + k] = noise = normal(rng)
         notes[row, k] += actor.spread[k] * noise
-        function, total = (
-            int(wiring.function[wiring.neurons - outputs + k]),
-            lane(notes[row, k]),
-        )
+        function = np.int64(wiring.function[wiring.neurons - outputs + k])
+        total = lane(notes[row, k])
         actor.ends[VALUE, wiring.inputs + k] = lane_sum(value_of(function, total, total))
 
 

@@ -36,10 +36,8 @@ def imitated(
     # Only the teacher knows what it would have remembered, so with memory it plays throughout.
     rounds, rng = 1 if remembers else _ROUNDS, np.array([seed], np.uint64)
     experience = explore(genome, None, order.steps // rounds)
-    inputs, found = (
-        experience.seen[:, : genome.inputs],
-        scaling_of(experience.seen[:, : genome.inputs].astype(float)),
-    )
+    inputs = experience.seen[:, : genome.inputs]
+    found = scaling_of(inputs.astype(float))
     scaling = Scaling(found.center * (not remembers), np.minimum(found.scale, 10))
     inputs[:] = (inputs - scaling.center) * scaling.scale
     genome = with_numbers(genome, scaling.unfolded(genome, numbers_of(genome)))

@@ -178,11 +178,9 @@ def _think(
         greatest, choice = lane(-np.inf), lane(0.0)
         for k in range(outputs):
             value = load(tape, (first_output + k) & wrap)
-            choice, greatest = if_above(value, greatest, k, choice), maximum(value, greatest)
+            place = np.int32(k).view(np.float32)  # Only its bits, which a choice leaves alone.
+            choice, greatest = if_above(value, greatest, place, choice), maximum(value, greatest)
         store(stage.actions, 0, choice)
-        choices = stage.actions.view(np.int32)
-        for column in range(WIDTH):
-            choices[0, column] = np.int32(stage.actions[0, column])
     else:
         for k in range(outputs):
             store(stage.actions, k, load(tape, (first_output + k) & wrap))

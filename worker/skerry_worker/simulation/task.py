@@ -62,25 +62,14 @@ class Simulation(Task):
         self._first_failure = ""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (
-            self.spec,
-            self._user_code,
-            self.state,
-            self.steps,
-            self.discrete,
-            self.measured,
-        )
+        return type(self), self._arguments(self._user_code)
 
     def afresh(self) -> "Simulation":
         """With the code's globals as they are now, rather than as they were at its definition."""
-        return Simulation(
-            self.spec,
-            self._user_code.afresh(),
-            self.state,
-            self.steps,
-            self.discrete,
-            self.measured,
-        )
+        return Simulation(*self._arguments(self._user_code.afresh()))
+
+    def _arguments(self, code: UserCode) -> tuple[Any, ...]:
+        return self.spec, code, self.state, self.steps, self.discrete, self.measured
 
     @cached_property
     def _player(self) -> "_Player":

@@ -74,9 +74,7 @@ class Lineage(Struct):
         self.state, self.slices = state, self.slices + 1
         self.shipped = self.shipped + (plain - self.shipped) * min(1, _AVERAGED / self.slices)
         self._rescale(state.moments, scaled)
-        if (
-            self.slices == 1
-        ):  # The scaling has jumped. From here on it drifts, and training keeps up.
+        if self.slices == 1:  # The scaling has jumped. From here on it only drifts.
             numbers = self.scaling.unfolded(self.genome, plain)
         self.genome = credited(with_numbers(self.genome, numbers), Operator.TRAIN)
 

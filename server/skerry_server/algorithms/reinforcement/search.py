@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.random import derive
 from skerry_common.trials import Outcome, Trials, join_trials, repeats
-from skerry_server.algorithms.base import Event, Search, ranking
+from skerry_server.algorithms.base import Event, Search, level_of, ranking
 from skerry_server.algorithms.reinforcement.founding import (
     child,
     fostered,
@@ -30,9 +30,8 @@ _PATIENCE = 100  # Slices without a gain before a lineage stalls; or half of all
 
 class Reinforcement(Search, kw_only=True):
     lineages: list[Lineage] = field(default_factory=list)
-    out: list[tuple[int, int, int]] = field(
-        default_factory=list
-    )  # A lineage, its copies and checks.
+    # For each lineage in the brood that is out: its place, its copies and its checks.
+    out: list[tuple[int, int, int]] = field(default_factory=list)
     founded: int = 0
     foundling: Genomes | None = None  # The best that came from elsewhere,
     to_beat: float = -math.inf  # and its fitness.
@@ -58,15 +57,11 @@ class Reinforcement(Search, kw_only=True):
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
         first, scaled, noisy = 0, numbers_among_inputs(self.spec), replace(self.spec, noisy=True)
         for place, copies, checks in self.out:
-            lineage, own = (
-                self.lineages[place],
-                outcome.part(first, first := first + copies + checks),
-            )
-            lineage.learn(own.part(0, copies), scaled)
-            shown = (
-                own.part(copies, copies + checks) if lineage.recipe.random else own.part(0, copies)
-            )
-            level = Search(spec=noisy).level(shown)
+            lineage = self.lineages[place]
+            trained = outcome.part(first, first := first + copies)
+            checked = outcome.part(first, first := first + checks)
+            lineage.learn(trained, scaled)
+            level = level_of(checked if lineage.recipe.random else trained, noisy=True)
             floor = self.lineages[0].progress.floor
             lineage.idle = 0 if lineage.progress.gains(level, noisy, floor) else lineage.idle + 1
         self.lineages.sort(key=lambda each: -each.progress.level)
