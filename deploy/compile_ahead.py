@@ -1,4 +1,4 @@
-"""Fill the kernel cache for this processor, with a spec run of each kind of task and algorithm."""
+"""Fill the kernel cache for this processor, with a brief run of each kind of task and algorithm."""
 
 import tempfile
 from pathlib import Path

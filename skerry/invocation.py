@@ -2,6 +2,7 @@
 
 import os
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -10,7 +11,10 @@ from msgspec import Struct
 from skerry.configuring import flattened
 from skerry.tasks.catalog import BUILT_IN
 from skerry.wording import command_line
+from skerry_common.errors import UserError
 from skerry_server.settings import Limits, Settings
+from skerry_server.store.reader import RunFolder
+from skerry_server.store.schema import damaged
 
 _FLAGS = {"seed", "algorithm", "population", "islands", "parallel", "max_links", "timeout"}
 _FLAGS |= {*Limits.__struct_fields__, "from", "task.target", "task.ignore", "task.forecast"}
@@ -65,6 +69,19 @@ class Invocation(Struct, frozen=True):
 def invocation_of(task: object, settings: dict[str, Any], origin: object = None) -> Invocation:
     plain = msgspec.to_builtins(settings, enc_hook=repr)
     return Invocation(_named(task), plain, _named(origin), os.getcwd())
+
+
+def stored_task(folder: Path | None) -> tuple[str, dict[str, Any]]:
+    """The task that a run was given, and its settings."""
+    if not folder:
+        raise UserError("The network is in no run folder, so its task is unknown.")
+    try:
+        invocation = msgspec.convert(RunFolder(folder).facts()["recipe"], Invocation).anchored()
+    except msgspec.ValidationError as error:
+        raise damaged(folder, error) from None
+    if invocation.task is None:
+        raise UserError(f"The task of {folder} was a Python object.")
+    return invocation.task, invocation.settings
 
 
 def _holds_task(path: str) -> bool:

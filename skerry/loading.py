@@ -2,24 +2,21 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from skerry_common.network.file import read_network
 from skerry_common.network.network import Network
 
-if TYPE_CHECKING:
-    from skerry_server.store.reader import RunFolder
 
+def load(
+    path: str | PathLike[str], *, max_links: int | None = None, member: str | None = None
+) -> Network:
+    """A network file, or the best network of a run folder.
 
-def load(path: str | PathLike[str]) -> Network:
-    """A network file, or the best network of a run folder."""
-    return Network(*read_network(Path(path)))
+    From a run folder, `max_links` picks the best network of at most that size, and `member` the one
+    in its archive with that digest.
+    """
+    if max_links is None and member is None:
+        return Network(*read_network(Path(path)))
+    from skerry.picking import pick
 
-
-def run_folder_of(path: str | PathLike[str]) -> "RunFolder | None":
-    """The run that a path names, or whose best network it names."""
-    from skerry_server.store.reader import RunFolder
-    from skerry_server.store.schema import BEST, DATABASE
-
-    folder = Path(path).parent if Path(path).name == BEST else Path(path)
-    return RunFolder(folder) if (folder / DATABASE).is_file() else None
+    return pick(path, max_links, member).network

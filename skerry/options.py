@@ -7,14 +7,11 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, to_builtins
 
 from skerry.algorithms import with_classes_named
-from skerry.configuring import Tree, check_names, configure, merged, read_config
+from skerry.configuring import TASK_FLAGS, Tree, check_names, configure, merged, read_config
 from skerry.invocation import Invocation, invocation_of
 from skerry_common.errors import UserError
 from skerry_server.settings import Limits, Settings
 from skerry_server.widths import AUTO, FORMS
-
-# These have flags of their own, but are settings of the task.
-_TASK_FLAGS = "target", "ignore", "forecast", "sequence", "grow", "old"
 
 
 class Placement(Struct, frozen=True, forbid_unknown_fields=True):
@@ -61,7 +58,7 @@ def parse_options(
     task = tree.pop("task", {})
     if not isinstance(task, dict):
         raise UserError("`task` holds the task's settings. Name one, as in task.steps=400.")
-    task |= {flag: tree.pop(flag) for flag in _TASK_FLAGS if flag in tree}
+    task |= {flag: tree.pop(flag) for flag in TASK_FLAGS if flag in tree}
     check_names(tree, to_builtins(Settings()) | to_builtins(Limits()) | to_builtins(Placement()))
     return Options(
         configure(Settings, _share(tree, Settings)),

@@ -10,12 +10,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from skerry.configuring import merged
-from skerry.invocation import Invocation
-from skerry.loading import load, run_folder_of
-from skerry.scoring import as_the_network_scales
+from skerry.picking import Picked
+from skerry.scoring import as_the_network_scales, task_for
 from skerry.tasks.catalog import is_table, resolve_task
 from skerry.wording import number
 from skerry_common.errors import UserError
@@ -25,29 +21,28 @@ from skerry_worker.tasks.environment import EnvironmentTask, episode_seed
 from skerry_worker.tasks.failures import one_line
 
 MOST_FRAMES = 1000  # A longer episode shows every second frame, or every fourth.
-_SHORTEST_MILLISECONDS = 20  # Browsers slow down a GIF that asks for less.
+_GIF_RATE = 25  # Frames a second. Browsers slow down a GIF that asks for many more.
 _ONLY = "skerry play shows Gymnasium environments. Use skerry score for any other task."
 
 
 def play_episode(
-    path: str, given: str | None, settings: dict[str, Any], out: Path | None, seed: int | None
+    picked: Picked, given: str | None, settings: dict[str, Any], out: Path | None, seed: int | None
 ) -> str:
     """Returns a line on how it went."""
-    network, seed = load(path), secrets.randbelow(10**6) if seed is None else seed
+    network, seed = picked.network, secrets.randbelow(10**6) if seed is None else seed
     _check_outlet(out)
-    if given is None:
-        invocation = _invocation(path)
-        given, settings = invocation.task, merged(invocation.settings, settings)
+    given, settings = task_for(picked, given, settings)
     task = None if is_table(given, settings) else resolve_task(given, settings)
     if not isinstance(task, EnvironmentTask):
         raise UserError(f"{given} has nothing to draw. {_ONLY}")
     as_the_network_scales(task, network)
     network, rewards = Network(network.genome, task.spec.interface), []
     frames: list[Any] = []
-    stride, mode = 1, "rgb_array" if out else "human"
+    mode = "rgb_array" if out else "human"
     try:
         with closing(task.drawing(mode)) as environment, suppress(KeyboardInterrupt):
             rate = environment.metadata.get("render_fps") or 30
+            stride = max(round(rate / _GIF_RATE), 1)
             for step, reward in enumerate(_steps(environment, network, seed, task.spec.horizon)):
                 rewards.append(reward)
                 if out and step % stride == 0:
@@ -65,9 +60,10 @@ def play_episode(
 
 
 def _check_outlet(out: Path | None) -> None:
+    screens = "DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"
+    headless = sys.platform == "linux" and not any(map(os.environ.get, screens))
     if out is None:
-        screens = "DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"
-        if sys.platform == "linux" and not any(map(os.environ.get, screens)):
+        if headless:
             raise UserError("There is no display for a window. Add --out FILE.gif.")
     elif out.suffix.lower() != ".gif" or out.is_dir() or not out.absolute().parent.is_dir():
         raise UserError(
@@ -76,14 +72,8 @@ def _check_outlet(out: Path | None) -> None:
     else:
         os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-
-
-def _invocation(path: str) -> Invocation:
-    folder = run_folder_of(path)
-    invocation = msgspec.convert(folder.facts()["recipe"], Invocation) if folder else Invocation()
-    if invocation.task is None:
-        raise UserError(f"{path} does not name its task. Give it, as in skerry play {path} gym:ID.")
-    return invocation.anchored()
+        if headless:
+            os.environ.setdefault("MUJOCO_GL", "egl")
 
 
 def _steps(environment: Any, network: Network, seed: int, horizon: int | None) -> Iterator[float]:
@@ -107,7 +97,7 @@ def _frame(environment: Any) -> Any:
 
 def _write(out: Path, frames: list[Any], milliseconds: float) -> None:
     first, *rest = frames
-    duration, content = max(_SHORTEST_MILLISECONDS, round(milliseconds)), io.BytesIO()
+    duration, content = round(milliseconds), io.BytesIO()
     first.save(content, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
     try:
         write_whole(out, content.getvalue())

@@ -15,15 +15,16 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from skerry.configuring import configure, task_settings
-from skerry.loading import load, run_folder_of
+from skerry.configuring import configure, merged, task_settings
+from skerry.invocation import stored_task
+from skerry.picking import Picked, pick
 from skerry.tasks.catalog import is_table, resolve_task
 from skerry_common.errors import RunError, UserError
 from skerry_common.genome.checking import MalformedError, check_genomes
 from skerry_common.kernels.random import derive
 from skerry_common.measures import named_means
 from skerry_common.network.network import Network
-from skerry_common.plain import checked, unpacked
+from skerry_common.plain import checked
 from skerry_common.task import FRESH_EPISODES, Situation, Task, mean_and_error
 from skerry_common.trials import join_outcomes, repeats
 
@@ -62,7 +63,7 @@ class Score(float):
 
 def score(
     network: "Network | Result | str | PathLike[str]",
-    task: object,
+    task: object = None,
     *,
     seed: int | None = None,
     set: Mapping[str, Any] | None = None,
@@ -70,33 +71,48 @@ def score(
 ) -> Score:
     """Score a network on fresh episodes or on labelled data. The result is a float.
 
-    `set={"task.steps": 400}` changes the task's settings. A task with a context gets `context`,
-    or else the last one of the network's run, or else the first that it would choose.
+    The task is by default that of the network's run. `set={"task.steps": 400}` changes its
+    settings. A task with a context gets `context`, or else the last one of the network's run, or
+    else the first that it would choose.
     """
     if not (seed is None or (isinstance(seed, Integral) and seed >= 0)):
         raise UserError(f"seed is {seed!r:.60}. Give a whole number, 0 or more.")
     settings = task_settings(set or {})
-    figures, _ = score_of(network, task, settings, seed, context)
+    figures, _ = score_of(pick(network), task, settings, seed, context)
     result = Score(figures["score"])
     result.figures = figures
     return result
 
 
+def task_for(picked: Picked, given: object, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The one given, or else the run's own, with these settings over the run's."""
+    if given is not None:
+        return given, settings
+    try:
+        task, own = stored_task(picked.folder)
+    except UserError as error:
+        raise UserError(f"{error} Give the task after the network.") from None
+    return task, merged(own, settings)
+
+
 def score_of(
-    source: Any, task: object, settings: dict[str, Any], seed: int | None, context: object = None
+    picked: Picked,
+    given: object,
+    settings: dict[str, Any],
+    seed: int | None,
+    context: object = None,
 ) -> tuple[dict[str, Any], str]:
-    """`score_on` for a network, a result, or a path to either."""
-    network, last = getattr(source, "network", source), getattr(source, "context", None)
-    if isinstance(source, str | PathLike):
-        network, folder = load(source), run_folder_of(source)
-        last = unpacked(stored) if folder and (stored := folder.context()) else None
-    if not isinstance(network, Network):
-        raise UserError(f"{source!r:.60} is no network. Give one, a result, or a path to either.")
+    """`score_on`, with what the network's run knows."""
+    task, settings = task_for(picked, given, settings)
+    if given is None and is_table(task, settings):
+        raise UserError(
+            f"The network has learned the rows of {task}. Give a labelled file of others after it."
+        )
     if isinstance(text := settings.get("context"), str):
         with suppress(ValueError):  # `--set` gives text.
             settings = settings | {"context": json.loads(text)}
     settings = settings if context is None else settings | {"context": context}
-    return score_on(network, task, settings, seed, last)
+    return score_on(picked.network, task, settings, seed, picked.context)
 
 
 def score_on(

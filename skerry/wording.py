@@ -3,7 +3,7 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 # Words as they are typed in this system's shell.
 command_line = subprocess.list2cmdline if os.name == "nt" else shlex.join
@@ -28,6 +28,10 @@ ANT_ACTIONS = {
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if 1e5 <= abs(value) < 1e12 else f"{value:,.5g}"
+
+
+def measured(measures: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {number(value)}" for name, value in measures.items())
 
 
 def duration(seconds: float) -> str:

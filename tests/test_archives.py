@@ -188,5 +188,6 @@ def test_a_click_on_the_map_shows_that_network_and_the_command_that_exports_it(t
     assert not cut_off_on_a_phone(page)
     skerry.export(result.folder, tmp_path / "net.json", member=network.digest)
     assert skerry.load(tmp_path / "net.json").digest == network.digest
+    assert skerry.load(result.folder, member=network.digest).digest == network.digest
     with pytest.raises(skerry.UserError, match="has no network 'abc'"):
         skerry.export(result.folder, tmp_path / "net.json", member="abc")

@@ -9,6 +9,7 @@ import sys
 
 import pytest
 from clusters import finished
+from test_recordings import hums
 
 import skerry
 
@@ -20,6 +21,22 @@ def test_a_run_draws_the_path_and_says_where_the_result_is(tmp_path):
     assert "".join(grid).count("o") == 88  # The ant stands on the 89th.
     assert "runs/tracker-1/best.json" in done.stdout
     assert skerry.load(tmp_path / "runs/tracker-1").links > 0
+
+
+def test_the_summary_offers_smaller_networks_and_score_wants_fresh_rows(tmp_path):
+    recordings, labels = hums(3, 0)
+    rows = (
+        f"r{k},{labels[k]},{x},{y}\n" for k, steps in enumerate(recordings) for x, y in steps[:60]
+    )
+    (tmp_path / "hums.csv").write_text("".join(["take,pitch,x,y\n", *rows]))
+    words = "--target pitch --sequence take --evaluations 8 --seed 1 --workers 0 --out run"
+    summary = finished("run", "hums.csv", *words.split(), cwd=tmp_path).stdout
+    score, links = re.search(r"smaller ones scored (\S+) with ([\d,]+) links", summary).groups()
+    picked = "--max-links", links.replace(",", "")
+    assert (
+        f"was {score}," in finished("export", "run", *picked, "--out", "a.h", cwd=tmp_path).stderr
+    )
+    assert "has learned the rows" in finished("score", "run", cwd=tmp_path).stderr
 
 
 def test_flags_win_over_set_and_set_over_the_file(tmp_path):

@@ -146,7 +146,7 @@ def shortened(text):
     return re.sub(rf"(--time |\btime=){limit}", rf"\g<1>{SECONDS}", text)
 
 
-def spec(search, *arguments, **options):
+def briefly(search, *arguments, **options):
     limited = {"time", "generations", "evaluations", "target_score"} & {*options}
     return search(*arguments, **{"workers": 0} | ({} if limited else {"time": SECONDS}) | options)
 
@@ -171,7 +171,7 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path[:])
     for name in () if VERBATIM else ("evolve", "resume", "grow"):
-        monkeypatch.setattr(skerry, name, partial(spec, getattr(skerry, name)))
+        monkeypatch.setattr(skerry, name, partial(briefly, getattr(skerry, name)))
     on_ctrl_c = signal.getsignal(signal.SIGINT)
     yield
     signal.signal(signal.SIGINT, on_ctrl_c)

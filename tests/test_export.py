@@ -200,7 +200,24 @@ def test_max_links_picks_a_smaller_network_of_the_run(ant, tmp_path):
     assert done.returncode == 0, done.stderr
     small = skerry.load(tmp_path / "small.json")
     assert small.links <= limit
-    assert plain_ant(small) >= 42
+    assert (eaten := plain_ant(small)) >= 42
+    assert f"its score was {eaten}, and the best of any size was 89." in done.stderr
+    assert skerry.load(ant.folder, max_links=limit).digest == small.digest
+    assert finished("score", ant.folder, "--max-links", limit).stdout.startswith(f"Score {eaten} ")
+
+
+def test_a_result_is_exported_and_so_is_a_run_whose_database_is_damaged(ant, tmp_path):
+    assert skerry.export(ant, tmp_path / "best.json").digest == ant.digest
+    (tmp_path / "run.sqlite").write_text("rubbish")
+    assert skerry.export(tmp_path, tmp_path / "net.h").digest == ant.digest
+
+
+def test_usual_names_can_be_read_in_a_header(tmp_path):
+    interface = Interface((Input("speed[0] (m/s)"),), (Output("load: %"),))
+    skerry.export(skerry.Network(random_genome(0, 1, 1), interface), tmp_path / "net.h")
+    assert all(
+        f'"{name}"' in (tmp_path / "net.h").read_text() for name in ("speed[0] (m/s)", "load: %")
+    )
 
 
 @pytest.mark.parametrize(

@@ -226,6 +226,19 @@ def test_a_run_is_measured_on_its_own_task_and_a_lone_file_says_that_it_is_not(
         assert "bytes of flash" in exported(caplog, rings / "run", "--out", tmp_path / name)
 
 
+def test_the_ranges_are_those_of_the_context_that_the_run_ended_in(tmp_path):
+    @skerry.task(inputs=1, outputs=1, memory=False, context=lambda now: 50 * bool(now.evaluations))
+    def far(net, context):
+        seen.append(context)
+        return net.step([context])[0]
+
+    seen = []
+    result = skerry.evolve(far, seed=1, generations=3, workers=0, out=tmp_path / "run")
+    seen.clear()
+    skerry.export(result.folder, tmp_path / "net.h", integer=True, task=far)
+    assert {*seen} == {50}
+
+
 def test_a_controller_is_measured_in_closed_loop_and_widened_or_refused(tmp_path):
     network = network_of(genome_of([Function.IDENTITY], [(0, 2, 1, 0), (1, 2, 0.004, 0)], 2))
 

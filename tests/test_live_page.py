@@ -7,6 +7,7 @@ import threading
 from contextlib import ExitStack, closing
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 import pytest
 from clusters import Commands, eventually, result_of
@@ -134,6 +135,33 @@ def test_watch_follows_through_sigterm_and_a_resume_and_keeps_the_failures(
     watch.send_signal(signal.SIGINT)
     assert watch.wait() == 0
     expect(page.locator("#status")).to_have_text("Out of touch with the run")
+
+
+def test_the_dashboard_follows_resumes_and_tells_no_stranger_the_next_secret(new_page, commands):
+    run, asked = commands.start("run", *FOR_LONG, "--dashboard"), []
+
+    class Stranger(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(403)
+
+    with new_page() as page:
+        page.goto(first := address_in(run))
+        expect(page.locator("#network")).to_be_visible()
+        run.terminate()
+        expect(page.locator("#status")).to_have_text("Interrupted and saved")
+        resume = *advice(page), "--workers", 0
+        run.wait()
+        with ThreadingHTTPServer(("127.0.0.1", urlsplit(first).port), Stranger) as stranger:
+            while len(asked) < 2:
+                stranger.handle_request()
+        for stop, status in (signal.SIGKILL, "Out of touch"), (signal.SIGINT, "Interrupted"):
+            run = commands.start(*resume)
+            expect(page.locator("#status")).to_have_text("Running")
+            assert page.url == address_in(run) and urlsplit(page.url).path not in "".join(asked)
+            run.send_signal(stop)
+            expect(page.locator("#status")).to_contain_text(status)
+            run.wait()
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 import skerry
+from skerry.picking import pick
 from skerry.playing import play_episode
 
 SCRIPT = """
@@ -13,11 +14,10 @@ import gymnasium
 import numpy as np
 
 class Slide(gymnasium.Env):
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
     observation_space = action_space = gymnasium.spaces.Box(-1, 1, (1,))
 
-    def __init__(self, pay=1):
-        self.pay = pay
+    def __init__(self, pay=1, rate=10):
+        self.pay, self.metadata = pay, {"render_modes": ["rgb_array"], "render_fps": rate}
 
     def reset(self, seed=None, options=None):
         self.steps = 0
@@ -40,15 +40,22 @@ def slide(tmp_path):
 
 def test_a_run_plays_its_own_task_into_a_gif_and_scores_on_changed_settings(tmp_path, slide):
     run = skerry.evolve(slide, seed=1, evaluations=4, workers=0, out=tmp_path / "run").folder
-    assert play_episode(run, None, {}, tmp_path / "a.gif", 0).startswith("Reward 5 in 5 steps")
+    assert play_episode(pick(run), None, {}, tmp_path / "a.gif", 0).startswith("Reward 5 in 5 ")
     with Image.open(tmp_path / "a.gif") as film:
         film.seek(5)
         assert (film.n_frames, film.size, film.info["duration"]) == (6, (6, 4), 100)
         assert film.convert("L").getpixel((0, 0)) == 250
-    assert skerry.score(run, slide, set={"task.make.pay": 3}) == 15
+    assert skerry.score(run, set={"task.make.pay": 3}) == 15
     for task, out, words in ("xor", "b.gif", "nothing to draw"), (slide, "b.mp4", "ends in .gif"):
         with pytest.raises(skerry.UserError, match=words):
-            play_episode(run, task, {}, tmp_path / out, 0)
+            play_episode(pick(run), task, {}, tmp_path / out, 0)
+
+
+def test_a_fast_environment_skips_frames_so_that_its_gif_runs_in_real_time(tmp_path, slide):
+    result = skerry.evolve(slide, seed=1, evaluations=4, workers=0)
+    play_episode(pick(result), slide, {"make": {"rate": 125}}, tmp_path / "a.gif", 0)
+    with Image.open(tmp_path / "a.gif") as film:
+        assert (film.n_frames, film.info["duration"]) == (2, 40)  # Five steps of 8 ms.
 
 
 def test_the_last_info_of_an_environment_gives_its_behaviours(slide):

@@ -14,6 +14,7 @@ from clusters import finished
 from hypothesis import given
 from hypothesis import strategies as st
 from support import network_of, random_genome
+from test_recordings import hums
 
 import skerry
 from skerry.report.content import content
@@ -21,11 +22,13 @@ from skerry.report.live import Dashboard
 from skerry.report.page import write_report
 from skerry_common.interface import Input, Interface, Output
 from skerry_common.network.drawing import network_svg
+from skerry_common.network.file import to_json
 from skerry_common.network.labels import shortened
 from skerry_common.wire.addresses import Address
 from skerry_server.store.reader import RunFolder
 
 SVG = "{http://www.w3.org/2000/svg}"
+SMALL = to_json(random_genome(0), network_of(random_genome(0)).interface).decode()
 BRIEFLY = {"seed": 1, "generations": 3, "population": 50, "workers": 0}
 
 
@@ -109,6 +112,29 @@ def test_no_point_is_offered_that_export_would_not_give(tmp_path):
     for each in shown["networks"]:
         network = skerry.export(result.folder, tmp_path / "net.json", max_links=each["links"])
         assert network_svg(network.genome, network.interface) == each["wide"]
+
+
+def test_a_refitted_champion_keeps_its_point_and_recordings_have_no_attractors(tmp_path):
+    result = skerry.evolve(hums(3, 0), out=tmp_path, seed=1, evaluations=4, workers=0)
+    with closing(sqlite3.connect(tmp_path / "run.sqlite")) as database, database:
+        database.execute("UPDATE front SET links = links + 1, network = ?", [SMALL])
+
+    shown = content(RunFolder(tmp_path))
+
+    assert [one["links"] for one in shown["front"] if one.get("id") == "champion"] == [result.links]
+    assert shown["behaviour"] is None
+
+
+def test_a_front_offers_no_sizes_ranked_by_one_objective(tmp_path):
+    @skerry.task(inputs=2, outputs=2, objectives={"a": "max", "b": "max"})
+    def both(net):
+        return dict(zip("ab", np.sin(9 * net.step([1, 0.5])), strict=True))
+
+    skerry.evolve(both, out=tmp_path, seed=1, evaluations=300, workers=0)
+    with closing(sqlite3.connect(tmp_path / "run.sqlite")) as database, database:
+        database.execute("INSERT OR REPLACE INTO front VALUES (0, 9, ?)", [SMALL])
+
+    assert [one["id"] for one in content(RunFolder(tmp_path))["networks"]] == ["champion"]
 
 
 def test_a_killed_run_has_a_report_that_says_so(result):

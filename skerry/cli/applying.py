@@ -2,16 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from skerry.cli.flags import Json, NetworkPath, TaskName, TaskSettings
+from skerry.cli.flags import Json, MaxLinks, Member, NetworkPath, OwnTask, TaskSettings
 from skerry.cli.output import print_json, reserve_stdout
 from skerry.wording import capitalised
-
-if TYPE_CHECKING:
-    from skerry_common.network.network import Network
 
 
 def predict(
@@ -24,11 +21,12 @@ def predict(
 ) -> None:
     """Print a prediction for each row of a table, as CSV."""
     from skerry.configuring import configure
+    from skerry.loading import load
     from skerry.tables.applying import predict_table, read_with, write_csv
     from skerry.tables.reading.options import ReadOptions
 
     options = configure(ReadOptions, _task_settings(settings), "task.")
-    net, table = read_with(_load(network), data, options)
+    net, table = read_with(load(network), data, options)
     if net.interface.timeline:
         from skerry.series.applying import predict_series
 
@@ -46,60 +44,58 @@ def forecast(
     settings: TaskSettings = None,
 ) -> None:
     """Print the steps after the end of each series, with intervals, as CSV."""
+    from skerry.loading import load
     from skerry.series.future import future_of
     from skerry.tables.applying import write_csv
 
-    write_csv(future_of(_load(network), data, level, _task_settings(settings)), sys.stdout.buffer)
+    write_csv(future_of(load(network), data, level, _task_settings(settings)), sys.stdout.buffer)
 
 
 def score(
     network: NetworkPath,
-    task: TaskName,
+    task: OwnTask = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", min=0, help="For the episodes. Default: random.")
     ] = None,
+    max_links: MaxLinks = None,
+    member: Member = None,
     settings: TaskSettings = None,
     as_json: Json = False,
 ) -> None:
     """Score a network on fresh episodes or on a labelled table."""
     if as_json:
         reserve_stdout()
+    from skerry.picking import pick
     from skerry.scoring import score_of
 
-    result, basis = score_of(network, task, _task_settings(settings), seed)
+    result, basis = score_of(pick(network, max_links, member), task, _task_settings(settings), seed)
     if as_json:
         print_json(result)
     else:
         print(f"{capitalised(result['unit'])} {result['score']:.5g} {basis}.")
         for name, value in result.get("measures", {}).items():
-            print(f"  {name} {value:.5g}")
+            if name != result["unit"]:
+                print(f"  {name} {value:.5g}")
 
 
 def play(
     network: NetworkPath,
-    task: Annotated[
-        str | None,
-        typer.Argument(metavar="TASK", help="gym:ID or file.py:name. Default: the run's own."),
-    ] = None,
+    task: OwnTask = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.gif", help="Write it, in place of a window.")
     ] = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", min=0, help="For the episode. Default: random.")
     ] = None,
+    max_links: MaxLinks = None,
+    member: Member = None,
     settings: TaskSettings = None,
 ) -> None:
     """Show one episode of an environment."""
+    from skerry.picking import pick
     from skerry.playing import play_episode
 
-    print(play_episode(network, task, _task_settings(settings), out, seed))
-
-
-def _load(path: str) -> "Network":
-    from skerry_common.network.file import read_network
-    from skerry_common.network.network import Network
-
-    return Network(*read_network(Path(path)))
+    print(play_episode(pick(network, max_links, member), task, _task_settings(settings), out, seed))
 
 
 def _task_settings(texts: list[str] | None) -> dict[str, Any]:

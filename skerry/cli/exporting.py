@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from skerry.cli.flags import NetworkPath, TaskSettings
+from skerry.cli.flags import MaxLinks, Member, NetworkPath, TaskSettings
 
 
 def export(
@@ -15,13 +15,8 @@ def export(
         str | None,
         typer.Option(metavar="NAME", help="onnx, c, python, json, dot or svg. Default: by FILE."),
     ] = None,
-    max_links: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=0, help="Take the run's best network of at most this size."),
-    ] = None,
-    member: Annotated[
-        str | None, typer.Option(metavar="DIGEST", help="Take this network of the run's archive.")
-    ] = None,
+    max_links: MaxLinks = None,
+    member: Member = None,
     prefix: Annotated[str, typer.Option(metavar="NAME", help="Begins each name in C.")] = "skerry",
     all_columns: Annotated[
         bool, typer.Option("--all-columns", help="Also take the columns that it does not read.")

@@ -10,10 +10,20 @@ import typer
 
 _TASKS = "tracker, xor, double-pole, tomita:N, gym:ID, file.py:name, or a data file."
 TaskName = Annotated[str, typer.Argument(metavar="TASK", help=_TASKS)]
+OwnTask = Annotated[
+    str | None, typer.Argument(metavar="TASK", help="As for run. Default: the run's own.")
+]
 NetworkPath = Annotated[
     str, typer.Argument(metavar="NETWORK", help="A run folder or a network file.")
 ]
 RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="The run's folder.")]
+MaxLinks = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, help="Take the run's best network of at most this size."),
+]
+Member = Annotated[
+    str | None, typer.Option(metavar="DIGEST", help="Take this network of the run's archive.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 Flags = dict[str, tuple[Any, str, str]]  # By name: type, placeholder and help.

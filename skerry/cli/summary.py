@@ -9,7 +9,10 @@ import typer
 from skerry.cli.output import print_json
 from skerry.running.result import Result
 from skerry.running.signals import INTERRUPTED
-from skerry.wording import ENDINGS, capitalised, command_line, duration, number, size
+from skerry.wording import ENDINGS, capitalised, command_line, duration, measured, number, size
+from skerry_server.store.reader import RunFolder
+
+_SMALL = 100  # Links. No smaller network is offered beside one of this size.
 
 
 def show_result(result: Result, as_json: bool) -> None:
@@ -33,6 +36,7 @@ def _lines(result: Result, drawing: bool) -> list[str]:
         + f", with {size(result.neurons, result.links)}.",
         *_measures(result),
         *result.remarks,
+        *(smaller := _smaller(result)),
     ]
     if result.failures:
         lines.append(f"{result.failures:,} trials failed; the reasons are shown above.")
@@ -41,6 +45,8 @@ def _lines(result: Result, drawing: bool) -> list[str]:
         f"  use it from Python    skerry.load({folder!r})",
         f"  ship it               skerry export {typed} --out net.h  (or .onnx, .py)",
     ]
+    if smaller:
+        lines.append(f"  ship a smaller one    skerry export {typed} --max-links N --out net.h")
     if result.archive:
         lines.append(f"  ship another          skerry export {typed} --member DIGEST --out net.h")
     if result.report:
@@ -51,10 +57,20 @@ def _lines(result: Result, drawing: bool) -> list[str]:
 
 
 def _measures(result: Result) -> list[str]:
-    shown = ", ".join(f"{name} {number(value)}" for name, value in result.measures.items())
+    shown = measured({name: one for name, one in result.measures.items() if name != result.unit})
     count = len(result.archive)
-    kept = f"The archive has {count:,} network{'s' * (count != 1)}; --json lists their digests."
+    kept = f"The archive has {count:,} network{'s' * (count != 1)}; the report shows them."
     return [f"Its measures: {shown}."] * bool(shown) + [kept] * bool(count)
+
+
+def _smaller(result: Result) -> list[str]:
+    """A few of the run's other sizes, each at most half the one before."""
+    shown, links = [], result.links
+    if result.folder and links > _SMALL and not result.archive:
+        for member in reversed(RunFolder(result.folder).front()):
+            if 0 < 2 * member.links <= links:
+                shown.append(f"{number(member.score)} with {(links := member.links):,} links")
+    return [f"In the search, smaller ones scored {', '.join(shown[:3])}."] * bool(shown)
 
 
 def _trail(exhibit: dict[str, Any]) -> list[str]:

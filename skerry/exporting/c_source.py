@@ -116,7 +116,7 @@ def float_literal(value: float) -> str:
 def string(text: str) -> str:
     """Anything but plain characters as octal bytes, so that no name can end a string or comment."""
     data = text.encode(errors="replace")
-    return '"' + re.sub(rb"[^\w .,()=+-]", lambda m: b"\\%03o" % m[0][0], data).decode() + '"'
+    return '"' + re.sub(rb"[^\w .,:()[\]=+/%-]", lambda m: b"\\%03o" % m[0][0], data).decode() + '"'
 
 
 def listed(items: Iterable[object]) -> str:

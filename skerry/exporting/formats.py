@@ -7,21 +7,24 @@ from contextlib import contextmanager
 from os import PathLike
 from os.path import realpath
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skerry.configuring import suggest, task_settings
 from skerry.exporting.c import footprint_of, to_c
 from skerry.exporting.c_source import check_prefix
 from skerry.exporting.dot import to_dot
 from skerry.exporting.python import to_python
+from skerry.picking import pick
 from skerry.wording import size, some_names
 from skerry_common.errors import UserError
 from skerry_common.folders import write_whole
 from skerry_common.network.drawing import network_svg
-from skerry_common.network.file import from_json, read_network, to_json
+from skerry_common.network.file import to_json
 from skerry_common.network.network import Network
-from skerry_server.store.reader import RunFolder
 from skerry_server.store.schema import BEST, DATABASE
+
+if TYPE_CHECKING:
+    from skerry.running.result import Result
 
 log = logging.getLogger("skerry")
 _SUFFIXES = {
@@ -37,7 +40,7 @@ _OUR_OPENING = re.compile(rb'A network evolved with skerry|"skerry-network"|\x12
 
 
 def export(
-    network: Network | str | PathLike[str],
+    network: "Network | Result | str | PathLike[str]",
     out: str | PathLike[str],
     *,
     format: str | None = None,
@@ -52,21 +55,15 @@ def export(
 ) -> Network:
     """Write a network as onnx, c, python, json, dot or svg, and return the network written.
 
-    The format follows from the file's name unless given. From a run folder, `max_links` picks the
-    best network of at most that size, and `member` the one in its archive with that digest.
-    `prefix` begins every name in the C. Code takes only
-    the columns that the network reads, unless `all_columns` is true.
+    The format follows from the file's name unless given. `max_links` and `member` pick a network
+    of a run, as in `load`. `prefix` begins every name in the C. Code takes only the columns that
+    the network reads, unless `all_columns` is true.
 
     With `integer`, the C has no floats, and the network returned computes as it does. Its ranges
     and its score come from `task`, or else from the run's own. `bits` fixes the weights' width.
     """
-    path, source = Path(out), None if isinstance(network, Network) else Path(network)
-    format = _format_for(path, format)
-    chosen = network if isinstance(network, Network) else Network(*read_network(Path(network)))
-    if member is not None:
-        chosen = _member(source, member, max_links)
-    elif max_links is not None and chosen.links > max_links:
-        chosen = _smaller(source, chosen, max_links)
+    path, source = Path(out), Path(network) if isinstance(network, str | PathLike) else None
+    format, picked = _format_for(path, format), pick(network, max_links, member)
     if integer and format != "c":
         raise UserError("--integer writes only C. Give --out a name that ends in .h.")
     if not integer and (bits or set or task is not None):
@@ -74,7 +71,7 @@ def export(
     check_prefix(prefix)
     with _writing(path):
         _check_replaceable(path, source)
-    whole = chosen
+    chosen = picked.network
     if format in ("c", "onnx", "python") and not all_columns:
         chosen = _lean(chosen)
     content: str | bytes
@@ -82,18 +79,18 @@ def export(
         from skerry.exporting.integer.choosing import choose
         from skerry.exporting.integer.header import to_integer_c
 
-        folder = source if source is None or source.is_dir() else source.parent
-        chosen, remarks = choose(chosen, folder, task, task_settings(set or {}), bits)
+        settings = task_settings(set or {})
+        chosen, remarks = choose(picked._replace(network=chosen), task, settings, bits)
         content, footprint = to_integer_c(chosen, prefix, remarks)
         remarks.append(f"It needs {footprint}.")
     else:
-        content = _render(chosen, whole, format, prefix)
+        content = _render(chosen, picked.network, format, prefix)
         remarks = [f"In C with floats it needs {footprint_of(chosen)}."]
     with _writing(path):
         data = content.encode(errors="replace") if isinstance(content, str) else content
         write_whole(Path(realpath(path)), data)  # A link, such as /dev/stdout, stays a link.
     log.info("Wrote %s: %s.", out, size(chosen.neurons, chosen.links))
-    for remark in remarks:
+    for remark in filter(None, [picked.remark, *remarks]):
         log.info("%s", remark)
     return chosen
 
@@ -136,39 +133,6 @@ def _format_for(path: Path, given: str | None) -> str:
     if given.lower() not in _SUFFIXES:
         raise UserError(f"There is no format {given!r}. {suggest(given, [*_SUFFIXES])}")
     return given.lower()
-
-
-def _member(source: Path | None, digest: str, max_links: int | None) -> Network:
-    if max_links is not None:
-        raise UserError("--member and --max-links each choose a network. Leave one out.")
-    if source is None or not source.is_dir():
-        raise UserError("--member takes a network from a run's archive. Give the run's folder.")
-    run = RunFolder(source)
-    if not (known := {entry.digest for entry in run.archive()}):
-        raise UserError(f"{source} has no archive. Leave out --member.")
-    if not (files := run.members(known & {digest})):
-        raise UserError(
-            f"The archive of {source} has no network {digest!r:.40}. Its report gives each one's "
-            "command, and --json lists the digests."
-        )
-    return Network(*from_json(files[digest]))
-
-
-def _smaller(source: Path | None, best: Network, max_links: int) -> Network:
-    if source is None or not source.is_dir():
-        raise UserError(
-            f"The network has {best.links} links, above --max-links {max_links}. "
-            "Give its run folder, which holds the smaller ones."
-        )
-    front = RunFolder(source).front()
-    fitting = [member for member in front if member.links <= max_links]
-    if not fitting:
-        smallest = front[0].links if front else best.links
-        raise UserError(
-            f"The smallest network in {source} has {smallest} links. "
-            f"Run again with --max-links {max_links}."
-        )
-    return Network(*from_json(fitting[-1].network))
 
 
 def _render(network: Network, whole: Network, format: str, prefix: str) -> str | bytes:

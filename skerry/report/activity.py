@@ -24,7 +24,7 @@ def activity(run: RunFolder, page: Page) -> dict[str, Any]:
     running = locked and "ending" not in totals
     age = max(time() - facts["saved"], 0.0) if "saved" in facts else None
     if not running:
-        status = _ended(totals, _resume_command(run.path, facts, page), page)
+        status = _ended(totals, _resume_command(run.path, facts, page))
     elif page == "report":
         status = _Status("unfinished", "Unfinished", "The run was going when this was written.")
     else:
@@ -54,8 +54,8 @@ def _going(facts: dict[str, Any], age: float) -> _Status:
     return _Status("waiting", "Waiting for workers", f"{notice}:", _join_command(facts))
 
 
-def _ended(totals: dict[str, Any], resume: str, page: Page) -> _Status:
-    go_on = "To go on from the last save" + ", with a new page" * (page == "dashboard") + ":"
+def _ended(totals: dict[str, Any], resume: str) -> _Status:
+    go_on = "To go on from the last save:"
     match totals.get("ending"):
         case None:
             cause = "Its process ended without warning, as by a kill or a power cut."

@@ -27,7 +27,8 @@ def choices(run: RunFolder, champion: Network, score: float | None) -> Choices:
     """`--max-links` gives the champion wherever that fits, since only it is stripped and refitted.
     So it stands on the front in place of the member that it was made from, and no larger member
     is offered. `score` is its point's, should there be no such member."""
-    members, size = run.front(), champion.links
+    # A front's sizes would be ranked by its first objective alone.
+    members, size = [] if run.facts()["brief"].get("objectives") else run.front(), champion.links
     smaller = [member for member in members if member.links < size]
     larger = [member for member in members if member.links >= size]
     share = min(_FRONT_LINKS >> len(smaller).bit_length(), _CHAMPION_LINKS)
@@ -36,6 +37,8 @@ def choices(run: RunFolder, champion: Network, score: float | None) -> Choices:
         source = next((one for one in larger if one.links == size or _needed(one) == size), None)
     except MalformedError as error:
         raise damaged(run.path, error) from None
+    if not source and score is None:  # The refit has changed its wiring.
+        source = min(members, key=lambda one: abs(one.links - size), default=None)
     first = choice("champion", champion, _CHAMPION_LINKS, run.path)
     first["score"] = source.score if source else score
     points = [*offered, first] if first["score"] is not None else offered

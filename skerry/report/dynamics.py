@@ -17,7 +17,7 @@ _MOST_LINKS, _MOST_NEURONS = 20_000, 2000  # Beyond these it would hold up the e
 
 def dynamics(network: Network, inputs_seen: list[list[float]] | None) -> dict[str, Any] | None:
     too_large = network.links > _MOST_LINKS or len(network.genome.neurons) > _MOST_NEURONS
-    if too_large or not has_memory(network.genome):
+    if too_large or _sums_a_recording(network) or not has_memory(network.genome):
         return None
     seen = np.array(inputs_seen or [], float)
     held = _inputs_to_hold(network, seen)
@@ -53,6 +53,13 @@ def dynamics(network: Network, inputs_seen: list[list[float]] | None) -> dict[st
         "visited": states[:, shown].tolist(),
         "replayed": bool(inputs_seen),
     }
+
+
+def _sums_a_recording(network: Network) -> bool:
+    """Its totals grow for as long as it is fed, so it has no attractor."""
+    interface = network.interface
+    numbers = any(each.kind == "number" for each in interface.inputs)
+    return bool(interface.timeline and not interface.forecast and numbers)
 
 
 def _inputs_to_hold(network: Network, seen: Doubles) -> dict[str, Doubles]:

@@ -22,6 +22,7 @@ import msgspec
 
 from skerry.report.activity import activity
 from skerry.report.content import details
+from skerry.report.handover import hand_over, new_secret, proof_of, take_over
 from skerry.report.page import page
 from skerry_common.errors import RunError, UserError
 from skerry_common.wire.addresses import Address
@@ -62,6 +63,7 @@ class Dashboard(ThreadingTCPServer):
         self._slots = threading.Semaphore(_MOST_CONNECTIONS)
         self._asked, self._ending_seen = float("-inf"), threading.Event()
         self.address_family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
+        self._handover = take_over(folder) if with_run else None
         try:
             super().__init__(address, _Handler)
         except OSError as error:
@@ -69,8 +71,18 @@ class Dashboard(ThreadingTCPServer):
                 f"Cannot serve the page at {address}: {error.strerror}. Choose another --listen."
             ) from None
         public = address._replace(port=self.server_address[1]).from_outside()
-        self.names, self.secret = {"localhost", public.host.lower()}, secrets.token_urlsafe(16)
+        self.names = {"localhost", public.host.lower()}
+        self.secret = self._handover.secret if self._handover else new_secret()
         self.url = f"http://{public}/{self.secret}/"
+        self._next = hand_over(folder, public.port) if with_run else None
+
+    def server_bind(self) -> None:
+        if self._handover:
+            with suppress(OSError):  # If the port has been taken, only a new page can follow.
+                self.server_address = LOOPBACK._replace(port=self._handover.port)
+                return super().server_bind()
+            self.server_address = LOOPBACK
+        return super().server_bind()
 
     def look(self, known: str) -> dict[str, Any]:
         """What the run is doing now, with its details unless the page has those of this stamp."""
@@ -79,6 +91,7 @@ class Dashboard(ThreadingTCPServer):
         analyse = not (self._with_run and now["state"] in ("interrupted", "error"))
         last = self._details(now["running"], analyse)
         shown = now | {"stamp": last.stamp, "last": self._with_run and not now["running"]}
+        shown["next"] = self._next and {"secret": self._next, "proof": proof_of(self._next)}
         return shown if known == last.stamp else last.details | shown
 
     def _details(self, running: bool, analyse: bool) -> _Look:
@@ -138,7 +151,8 @@ class _Handler(BaseHTTPRequestHandler):
         if not self._is_ours() or not secrets.compare_digest(
             secret.encode(), self.server.secret.encode()
         ):
-            return self._send(HTTPStatus.FORBIDDEN, b"Open the whole address that skerry printed.")
+            refusal = b"Open the whole address that skerry printed."
+            return self._send(HTTPStatus.FORBIDDEN, refusal, Proof=proof_of(self.server.secret))
         if not slash:  # The page finds its content by a relative address.
             return self._send(HTTPStatus.FOUND, b"", Location=f"/{self.server.secret}/")
         if name not in ("", "content.json"):

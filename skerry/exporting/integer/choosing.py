@@ -3,13 +3,15 @@
 import logging
 import math
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from skerry.exporting.integer.calibration import Inputs, deviation, made_up, peaks_of
 from skerry.exporting.integer.networks import IntegerNetwork, Recorder
 from skerry.exporting.integer.quantising import Precision, quantise
-from skerry.running.resuming import stored_facts
+from skerry.invocation import stored_task
+from skerry.picking import Picked
 from skerry.scoring import score_on
 from skerry.tables.reading.options import ReadOptions
 from skerry.tables.settings import listed
@@ -19,8 +21,6 @@ from skerry_common.errors import RunError, UserError
 from skerry_common.functions import WIDE
 from skerry_common.genome.stripping import keeping, stripped
 from skerry_common.network.network import Network
-from skerry_server.store.database import holds_run
-from skerry_server.store.reader import RunFolder
 
 log = logging.getLogger("skerry")
 # Less headroom gives finer values, and another rounding for a network that is sensitive to it.
@@ -52,10 +52,9 @@ class _Score(NamedTuple):
 _Scorer = Callable[[Network], _Score]
 
 
-def choose(
-    network: Network, folder: Path | None, task: object, settings: dict[str, Any], bits: int | None
-) -> Chosen:
-    """Without `task`, that of the run in `folder` is used. Given `bits`, nothing is refused."""
+def choose(picked: Picked, task: object, settings: dict[str, Any], bits: int | None) -> Chosen:
+    """Without `task`, that of the network's run is used. Given `bits`, nothing is refused."""
+    network, scorer = picked.network, partial(_scorer, picked.context)
     if bits not in (None, 8, 16):
         raise UserError(f"--bits is {bits}. Give 8 or 16, or leave it out to have it chosen.")
     if any(each in WIDE for each in network.genome.neurons["function"].tolist()):
@@ -67,17 +66,20 @@ def choose(
         return _unmeasured(network, bits, "--task is none.")
     recorder = Recorder(network.genome, network.interface)
     try:
-        own, own_settings, files = _task_of(folder)
+        own, own_settings, files = _task_of(picked)
+        log.info("Measuring the network in floats, and then in integers.")
         for file in files:  # So that the ranges cover all that the run saw.
             if task is not None or file != own:
-                _scorer(file, own_settings)(recorder)
+                scorer(file, own_settings)(recorder)
         if task is None:
-            exact = (score := _scorer(own, own_settings | settings))(recorder)
+            exact = (score := scorer(own, own_settings | settings))(recorder)
     except (UserError, RunError) as error:
         if task is None:
             return _unmeasured(network, bits, str(error))
     if task is not None:
-        exact = (score := _scorer(task, settings))(recorder)
+        exact = (score := scorer(task, settings))(recorder)
+    elif files:
+        exact = exact._replace(basis=f"{exact.basis}, which its run has seen")
     inputs = Inputs(*recorder.seen())
     return _measured(network, inputs if len(inputs.raw) else made_up(network), score, exact, bits)
 
@@ -135,14 +137,9 @@ def _near(deviation: float) -> str:
     return f"Its outputs differ from the floats by {deviation:.2%} of their spread."
 
 
-def _task_of(folder: Path | None) -> tuple[str, dict[str, Any], list[str]]:
+def _task_of(picked: Picked) -> tuple[str, dict[str, Any], list[str]]:
     """A run's task, the settings that scoring takes, and all its data files."""
-    if not (folder and holds_run(folder)):
-        raise UserError("The network is in no run folder.")
-    invocation = stored_facts(RunFolder(folder).facts(), folder).invocation.anchored()
-    task, settings = invocation.task, invocation.settings
-    if task is None:
-        raise UserError(f"The task of {folder} was a Python object.")
+    task, settings = stored_task(picked.folder)
     if not is_table(task, settings):
         return task, settings, []
     # The network itself knows the roles of the columns.
@@ -150,9 +147,9 @@ def _task_of(folder: Path | None) -> tuple[str, dict[str, Any], list[str]]:
     return task, reading, [task, *listed(settings.get("files"))]
 
 
-def _scorer(task: object, settings: dict[str, Any]) -> _Scorer:
+def _scorer(context: object, task: object, settings: dict[str, Any]) -> _Scorer:
     def score(network: Network) -> _Score:
-        figures, _ = score_on(network, task, settings, seed=0)
+        figures, _ = score_on(network, task, settings, 0, context)
         count, unit = figures.get("episodes") or figures["rows"], figures["unit"]
         kind = "episode" if "episodes" in figures else "example"
         where = f" of {Path(task).name}" if isinstance(task, str | Path) else ""

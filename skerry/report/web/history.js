@@ -51,8 +51,9 @@ function scoreLines(islands, across) {
     marker: { size: 7, color: lines.map((_, k) => COLOURS[k % COLOURS.length]) },
     showlegend: false, hoverinfo: "skip",
   };
+  // Points, since unlike searches take turns and a line between their generations would mean nothing.
   const faint = (name, color) => ({
-    x: lines[0].x, y: islands[0][name], name, mode: "lines", line: { width: 1, color }, opacity: 0.7,
+    x: lines[0].x, y: islands[0][name], name, mode: "markers", marker: { size: 4, color }, opacity: 0.55,
     zorder: -1, hovertemplate: `${name}: %{y:.5~g}<extra></extra>`,
   });
   return [...lines, ends, ...(alone ? [faint("best", BLUE), faint("median", ORANGE)] : [])];

@@ -7,9 +7,14 @@ async function news() {
   try {
     const answer = await fetch(`content.json?${run.stamp}`, { signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) });
     if (answer.ok) return await answer.json();
+    if (answer.headers.get("Proof") === run.next?.proof) { // The run has been resumed. See handover.py.
+      history.replaceState(null, "", `/${run.next.secret}/`);
+      return { next: null };
+    }
     if (answer.status === 403) return outOfTouch("The server refuses this address, as it does once it has been started again. Open the one that it printed.");
     return outOfTouch(`The server cannot show the run. ${await answer.text()}`);
   } catch {
+    if (run.last) return {}; // A dashboard ends with its run, and the page has shown how.
     return outOfTouch("The page's server does not answer. If it has ended, skerry watch gives a new page.");
   }
 }
@@ -21,9 +26,9 @@ function outOfTouch(cause) {
   };
 }
 
-// A run that has ended may be resumed, so this goes on until the server says that it is closing.
+// A run that has ended may be resumed, so this never ends.
 async function follow() {
-  while (!run.last) {
+  for (;;) {
     await new Promise((wake) => setTimeout(wake, POLL_MILLISECONDS));
     run = { ...run, ...(await news()) };
     render();

@@ -95,7 +95,7 @@ def made_by(factory: Callable[..., Any], name: str, settings: GymSettings) -> En
 
 
 def _task(user_code: UserCode, name: str, settings: GymSettings, code: str = "") -> EnvironmentTask:
-    """`code` identifies the environment, in place of the user_code's own fingerprint."""
+    """`code` identifies the environment, in place of a fingerprint of its source."""
     environment = make_environment(user_code, name)
     if not isinstance(environment, gymnasium.Env):
         if hasattr(environment, "action_space") and not hasattr(environment, "num_envs"):
