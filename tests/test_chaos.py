@@ -1,17 +1,22 @@
 """Whatever happens to its processes, a run takes the course of an undisturbed one.
 
-With CHAOS=long, every algorithm meets every kind of task, with more upsets, and also across
-network namespaces. That needs root, `ip` and `nft`.
+With CHAOS=long there are more cases and more upsets, and each case also runs across network
+namespaces. That needs root, `ip` and `nft`.
 """
 
 import os
 import random
+import re
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 
+import aims
 import numpy as np
 import psutil
 import pytest
@@ -20,31 +25,34 @@ from clusters import Commands, eventually, free_address, gone, result_of
 from skerry.cli.main import app
 from skerry_common.errors import UserError
 from skerry_server.store.reader import RunFolder
+from skerry_server.store.store import Store
 
 LONG = os.environ.get("CHAOS") == "long"
+SLOW = {"PAUSE": "0.005"} if LONG else {}  # Or the calm run would take minutes to catch up.
 
 # None of these can be solved, so only its limit ends a run.
 TASKS = {
     "simulation": "tracker --set task.steps=90",
-    "function": "curve.py:fit",
+    "function": "aims.py:fit",
     "gymnasium": "gym:Pendulum-v1",
     "table": "noise.csv --target y",
     "sequence": "noise.csv --target y --forecast 1",
 }
-ALGORITHMS = ["auto", "gnarl", "gannag"]
-SHORT = [("auto", "table"), ("gnarl", "simulation"), ("gannag", "function"), ("auto", "gymnasium")]
-ALL = [(algorithm, kind) for algorithm in ALGORITHMS for kind in TASKS]
-
-CURVE = """
-import math, skerry
-
-@skerry.task(inputs=1, outputs=1, minimize=True)
-def fit(net):
-    errors = [net.step([x / 20])[0] - math.sin(x * x) for x in range(20)]
-    if errors[0] > 0.9:
-        raise ValueError("too steep")
-    return sum(error**2 for error in errors)
-"""
+CASES = {
+    "auto-gymnasium-following": "gym:Pendulum-v1 --parallel auto",
+    "following": "aims.py:fit --parallel auto --population 2",
+    "objectives": "aims.py:front",
+    "behaviour": "aims.py:repertoire --islands 2",
+    "together": "aims.py:herd --parallel auto",
+    "players": "aims.py:duel",
+    "context": "aims.py:chase",
+    "recordings": "takes.csv --target kind --sequence take",
+} | {
+    f"{algorithm}-{kind}": f"{task} --algorithm {algorithm}"
+    for algorithm in ("auto", "gnarl", "gannag")
+    for kind, task in TASKS.items()
+}
+SHORT = ["auto-table", "gnarl-simulation", "gannag-function", "auto-gymnasium"]
 
 
 class Chaos:
@@ -57,7 +65,9 @@ class Chaos:
         self.start_server(10**12)
 
     def start_worker(self, prefix):
-        worker = self.commands.start("worker", self.address, "--processes", 2, prefix=prefix)
+        worker = self.commands.start(
+            "worker", self.address, "--processes", 2, prefix=prefix, **SLOW
+        )
         worker.prefix = prefix
         return worker
 
@@ -121,35 +131,51 @@ class Chaos:
         self.server.kill()
         self.server.wait()
         self.start_server(int(1.1 * self.saved_evaluations()) + 50)
-        return result_of(self.server)
+        result_of(self.server)
 
 
 @pytest.fixture
 def commands(tmp_path, monkeypatch):
-    (tmp_path / "curve.py").write_text(CURVE)
+    shutil.copy(aims.__file__, tmp_path)
     rows = np.random.default_rng(0).normal(size=(300, 4))
     rows[:, -1] += rows[:, 0] * rows[:, 1]
     np.savetxt(tmp_path / "noise.csv", rows, "%.3f", ",", header="a,b,c,y", comments="")
+    takes = np.arange(1200) // 20
+    rows = np.column_stack([rows.reshape(-1), takes, takes % 3])
+    np.savetxt(tmp_path / "takes.csv", rows, "%.4g", ",", header="x,take,kind", comments="")
     monkeypatch.chdir(tmp_path)
     with closing(Commands(tmp_path)) as commands:
         yield commands
 
 
-def arguments_for(algorithm, kind):
-    return f"{TASKS[kind]} --algorithm {algorithm} --seed 5".split()
+def arguments_for(case):
+    return f"{CASES[case]} --seed 5".split()
 
 
 def course(folder):
     run = RunFolder(folder)
     result = run.facts()["result"]
     rows = {(row.generation, row.island): row._replace(seconds=0) for row in run.history()}
-    return [result[name] for name in ("digest", "score", "evaluations", "failures")], rows
+    names = "digest", "score", "evaluations", "failures", "measures", "archive", "context"
+    return [result[name] for name in names], rows
 
 
-def assert_undisturbed(arguments, evaluations):
-    limit = ["--evaluations", str(evaluations), "--workers", "0", "--out", "calm"]
+def slices_learnt():
+    with closing(Store(Path("upset"))) as store:
+        (island,) = store.load().islands
+    return sum(lineage.slices for lineage in island.search.members[-1].search.lineages)
+
+
+def assert_undisturbed(case):
+    """The command that the run recorded repeats it in one process."""
+    command = RunFolder("upset").facts()["command"]
+    print(command)
+    if "--parallel auto" in CASES[case]:
+        assert re.search(r"--parallel \S+,", command), "The width never changed."
+    if LONG and "auto-gymnasium" in case:
+        assert slices_learnt() > 10
     handler = signal.getsignal(signal.SIGINT)
-    app(["run", *arguments, *limit], standalone_mode=False)
+    app([*shlex.split(command)[1:], "--workers", "0", "--out", "calm"], standalone_mode=False)
     signal.signal(signal.SIGINT, handler)
 
     (calm_result, calm_rows), (result, rows) = course("calm"), course("upset")
@@ -159,9 +185,9 @@ def assert_undisturbed(arguments, evaluations):
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize(("algorithm", "kind"), ALL if LONG else SHORT)
-def test_kills_and_freezes_change_nothing(commands, algorithm, kind):
-    arguments = arguments_for(algorithm, kind)
+@pytest.mark.parametrize("case", CASES if LONG else SHORT)
+def test_kills_and_freezes_change_nothing(commands, case):
+    arguments = arguments_for(case)
     chaos = Chaos(commands, arguments, [()] * (2 if LONG else 1), free_address())
 
     if LONG:
@@ -172,9 +198,9 @@ def test_kills_and_freezes_change_nothing(commands, algorithm, kind):
         chaos.freeze_process()
         eventually(lambda: "generation" in chaos.server.log.read_text())
         chaos.kill_process()
-    result = chaos.finish()
+    chaos.finish()
 
-    assert_undisturbed(arguments, result["evaluations"])
+    assert_undisturbed(case)
 
 
 class Network:
@@ -210,9 +236,9 @@ class Network:
 
 @pytest.mark.skipif(not LONG, reason="needs CHAOS=long, and root")
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize(("algorithm", "kind"), ALL)
-def test_a_partition_and_packet_loss_change_nothing(commands, algorithm, kind):
-    arguments = arguments_for(algorithm, kind)
+@pytest.mark.parametrize("case", CASES)
+def test_a_partition_and_packet_loss_change_nothing(commands, case):
+    arguments = arguments_for(case)
     with ExitStack() as stack:
         network = Network(stack)
         for host in 0, 1:
@@ -229,6 +255,6 @@ def test_a_partition_and_packet_loss_change_nothing(commands, algorithm, kind):
         network.drop(1, 100)
         eventually(lambda: cut_off.read_text().count("Working") == 2)
         chaos.await_progress()
-        result = chaos.finish()
+        chaos.finish()
 
-    assert_undisturbed(arguments, result["evaluations"])
+    assert_undisturbed(case)
