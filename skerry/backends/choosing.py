@@ -52,7 +52,7 @@ def choose_backends(task: Task, state: RunState, options: Options, stack: ExitSt
     if count := (cores * apart if placement.workers is None else placement.workers):
         pool = pool_of(count, timeout)
         islands = IslandPool(state, options.limits, count, lambda: pool) if in_epochs else None
-        return Backends(DispatchBackend(spec, [pool]), islands)
+        return Backends(DispatchBackend(spec, [pool], timeout), islands)
     count = min(cores, len(state.islands))
     if placement.workers == 0 or count == 1 or not (in_epochs and spec.compiled):
         return Backends(InlineBackend(task))
@@ -100,5 +100,5 @@ def _with_others(task: Task, state: RunState, options: Options, stack: ExitStack
         elif placement.workers:
             channels.append(Pool(bundle, placement.workers, options.settings.timeout))
         if_refused.pop_all()
-    backend = DispatchBackend(task.spec, channels)
+    backend = DispatchBackend(task.spec, channels, options.settings.timeout)
     return Backends(backend, exchange=exchange)

@@ -65,6 +65,11 @@ class Backend(ABC):
         """Workers elsewhere exit if the run is finished, and otherwise wait for it to resume."""
 
 
+def longest_job(timeout: float) -> float:
+    """What a job may aim to take. A process is stopped when its whole job passes the timeout."""
+    return timeout / 8
+
+
 def working_time() -> float:
     """A clock that stands still while this process compiles, which holds up every worker."""
     return perf_counter() - seconds_compiling()

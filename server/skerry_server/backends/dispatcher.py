@@ -35,7 +35,8 @@ class Assignment(NamedTuple, Generic[W]):
 
 
 class Dispatcher(Generic[W]):
-    def __init__(self, first_job: int = 0) -> None:
+    def __init__(self, first_job: int = 0, job_seconds: float = JOB_SECONDS) -> None:
+        self._job_seconds = min(max(job_seconds, BRIEF_JOB_SECONDS), JOB_SECONDS)
         self._workers: dict[W, Load] = {}
         self._holding: tuple[dict[W, Load], ...] = ({}, {}, {})  # By their number of jobs.
         self._queue: list[Work] = []
@@ -195,7 +196,7 @@ class Dispatcher(Generic[W]):
         if not worker.jobs:
             even = ceil(self._waiting / len(self._holding[0]))
             brief = min(brief, max(even, worker.speed * UNSPLIT_SECONDS))
-        size = min(max(share / 3, brief), worker.speed * JOB_SECONDS, worker.most)
+        size = min(max(share / 3, brief), worker.speed * self._job_seconds, worker.most)
         return max(1, int(size))
 
     def _expected(self, worker: Load, work: Work) -> float:

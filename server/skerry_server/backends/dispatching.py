@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
+from math import inf
 from time import monotonic
 from typing import Protocol
 
@@ -28,7 +29,14 @@ from skerry_common.wire.messages import (
 )
 from skerry_common.wire.outcomes import read_outcome
 from skerry_common.wire.sockets import Socket, wait_for
-from skerry_server.backends.backend import Backend, WorkerStats, WorkerStatus, outage, working_time
+from skerry_server.backends.backend import (
+    Backend,
+    WorkerStats,
+    WorkerStatus,
+    longest_job,
+    outage,
+    working_time,
+)
 from skerry_server.backends.dispatcher import Dispatcher
 from skerry_server.backends.health import Audit, Host, Outages
 from skerry_server.backends.work import Span
@@ -74,10 +82,12 @@ class _Lot:
 
 
 class DispatchBackend(Backend):
-    def __init__(self, spec: TaskSpec, channels: Sequence[Channel]) -> None:
+    def __init__(self, spec: TaskSpec, channels: Sequence[Channel], timeout: float = inf) -> None:
         self._spec, self._channels = spec, channels
         # No job of this run has the number of one from an earlier run.
-        self._dispatcher: Dispatcher[Worker] = Dispatcher(secrets.randbits(62))
+        self._dispatcher: Dispatcher[Worker] = Dispatcher(
+            secrets.randbits(62), longest_job(timeout)
+        )
         self._keys = count()
         self._lots: dict[int, _Lot] = {}
         self._stats: dict[Worker, WorkerStats] = {}

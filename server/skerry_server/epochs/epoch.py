@@ -1,4 +1,4 @@
-"""A epoch: some generations of one island, bred and scored away from the run's own process."""
+"""An epoch: some generations of one island, bred and scored away from the run's own process."""
 
 from collections.abc import Iterator
 from time import perf_counter

@@ -2,7 +2,7 @@
 
 from skerry_server.evolution.island import Report
 
-_SLOW_BROOD_SECONDS = 0.02  # From here on, a epoch would hold up limits and checkpoints.
+_SLOW_BROOD_SECONDS = 0.02  # From here on, an epoch would hold up limits and checkpoints.
 _JOB_SECONDS, _TRIAL_SECONDS = 0.0005, 1e-6  # What sharing a brood out costs.
 _SAMPLE_SECONDS = 0.03
 

@@ -18,7 +18,13 @@ from msgspec import Raw
 from skerry_common.arrays import decode, encode
 from skerry_common.task import Task
 from skerry_common.wire.messages import Done
-from skerry_server.backends.backend import Backend, WorkerStats, WorkerStatus, working_time
+from skerry_server.backends.backend import (
+    Backend,
+    WorkerStats,
+    WorkerStatus,
+    longest_job,
+    working_time,
+)
 from skerry_server.epochs.epoch import Epoch, EpochOrder, run_epoch
 from skerry_server.epochs.payoff import Payoff
 from skerry_server.evolution.island import Island, Report
@@ -28,7 +34,7 @@ from skerry_server.settings import Limits
 
 _SHORTEST_EPOCH, _LONGEST_EPOCH = 0.006, 0.12  # In seconds.
 _SETTLE_SECONDS = 0.5  # How far a checkpoint's islands may lag.
-_OVERDUE_SECONDS = 3.0  # A epoch that takes this long is hanging.
+_OVERDUE_SECONDS = 3.0  # An epoch that takes this long is hanging.
 
 
 class Processes(Protocol):
@@ -49,7 +55,7 @@ class Processes(Protocol):
 
 @dataclass
 class _Track:
-    """One island, from where the totals has got to, to where its epochs have."""
+    """One island, from where the totals have got to, to where its epochs have."""
 
     generation: int
     island: Raw
@@ -98,7 +104,7 @@ class IslandPool:
         return True
 
     def hear(self, island: int, seconds: float) -> Report | None:
-        """The island's next report, unless that takes longer or the island_pool have to recall."""
+        """The island's next report, unless that takes longer or the epochs are recalled."""
         state, track, processes = self._state, self._tracks[island], self._processes
         assert processes
         if not track.reports or state.queue.horizon(state.due[island]) > self._horizon:
@@ -176,7 +182,8 @@ class IslandPool:
         left = totals.seconds_left(self._limits)
         round_seconds = min(totals.seconds / 5, math.inf if left is None else left / 3)
         seconds = round_seconds * min(self._count / self._awake(), 1)
-        return min(max(seconds, _SHORTEST_EPOCH), _LONGEST_EPOCH)
+        longest = min(_LONGEST_EPOCH, longest_job(self._state.settings.timeout))
+        return max(min(seconds, longest), _SHORTEST_EPOCH)
 
     def _take_in(self, processes: Processes, seconds: float) -> bool:
         """False if the backend should take over again."""

@@ -1,4 +1,4 @@
-"""How a user_code travels.
+"""How a user's code travels.
 
 The file that defines the task travels by value, as a script or a notebook must, so it is never
 run again. The user's other modules travel as source and are imported on arrival; then their data
@@ -37,7 +37,7 @@ _Bytes = NDArray[np.uint8]
 
 _SHARED_BYTES = 2**16
 _MEMOISED = type(lru_cache(len))  # Pickled by name, which a worker would not know.
-_imported: dict[str, str] = {}  # For each module that came in a user_code, that user_code's name.
+_imported: dict[str, str] = {}  # For each module that came with a task, the name of its files.
 
 
 class Packed(NamedTuple):
