@@ -6,13 +6,18 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import tracemalloc
 from contextlib import closing
 
+import numpy as np
 import pytest
 from clusters import Commands, eventually, result_of
 
 import skerry
+from skerry_common.arrays import encode
 from skerry_common.network.file import from_json
+from skerry_common.trials import repeats
+from skerry_server.evolution.brood import Brood
 from skerry_server.store.checkpoints import write_checkpoint
 from skerry_server.store.reader import RunFolder
 from skerry_server.store.store import Store
@@ -190,6 +195,25 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(folder):
     execute(folder, spoil)
     with pytest.raises(skerry.UserError, match="no checkpoint matches its checksum"):
         skerry.resume(folder)
+
+
+def test_a_checkpoint_is_written_without_a_copy_of_its_brood(folder):
+    with closing(Store(folder)) as store:
+        state = store.load()
+    trials = repeats(state.totals.champion.genome, 0, 50_000)
+    links = trials.genomes.links
+    links["weight"] = np.random.default_rng(0).normal(size=len(links))
+    state.islands[0].broods = [Brood(5, trials, len(trials), 0)]
+
+    with closing(sqlite3.connect(folder / "run.sqlite")) as database, database:
+        tracemalloc.start()
+        write_checkpoint(database, state)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+
+    with closing(Store(folder)) as store:
+        assert encode(store.load()) == (whole := encode(state))
+    assert peak < len(whole) / 2
 
 
 def test_a_genome_that_would_lead_a_kernel_astray_is_refused_despite_its_checksum(folder):

@@ -43,7 +43,7 @@ _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 T = TypeVar("T")
 
 
-def _from_array(value: object) -> object:
+def from_array(value: object) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.ndarray):
@@ -62,7 +62,7 @@ def _to_array(_: object, value: object) -> NDArray[Any]:
 
 def encode(value: object) -> bytes:
     """msgpack, with each array as (type, shape, raw bytes)."""
-    return msgspec.msgpack.encode(value, enc_hook=_from_array)
+    return msgspec.msgpack.encode(value, enc_hook=from_array)
 
 
 def decode(data: bytes | memoryview, kind: type[T]) -> T:

@@ -2,14 +2,19 @@
 
 import hashlib
 import logging
+import secrets
 import sqlite3
+import struct
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import zstandard
-from msgspec import Struct
+from msgspec import Raw, Struct
 
-from skerry_common.arrays import decode, encode
+from skerry_common.arrays import decode, from_array
 from skerry_common.genome.checking import MalformedError, check_genomes, require
 from skerry_common.genome.genomes import Genomes
 from skerry_common.task import TaskSpec
@@ -18,7 +23,9 @@ from skerry_server.evolution.state import RunState
 from skerry_server.store.schema import VERSION, damaged
 
 log = logging.getLogger("skerry")
-_PART_BYTES = 2**26  # SQLite limits the size of one value.
+_PART_BYTES = 2**22
+_LARGE_BYTES = 2**16
+_BIN_32 = struct.Struct(">BI")  # How msgpack begins that many bytes or more.
 _CHECKSUM = -1  # The part that holds the SHA-256 of the others.
 
 
@@ -30,12 +37,35 @@ def make_room(database: sqlite3.Connection) -> None:
 
 def write_checkpoint(database: sqlite3.Connection, state: RunState) -> None:
     # Siblings differ only in their weights, so a brood shrinks several times over.
-    content = memoryview(zstandard.compress(encode(state), level=1))
+    pieces, checksum = _pieces(state), hashlib.sha256()
+    chunker = zstandard.ZstdCompressor(level=1).chunker(sum(map(len, pieces)), _PART_BYTES)
+
+    def parts() -> Iterator[bytes]:
+        for piece in pieces:
+            yield from chunker.compress(piece)
+        yield from chunker.finish()
+
     ((last,),) = database.execute("SELECT coalesce(max(id), 0) FROM checkpoints")
-    starts = enumerate(range(0, len(content), _PART_BYTES))
-    rows = [(last + 1, part, content[start : start + _PART_BYTES]) for part, start in starts]
-    rows.append((last + 1, _CHECKSUM, memoryview(hashlib.sha256(content).digest())))
-    database.executemany("INSERT INTO checkpoints VALUES (?, ?, ?)", rows)
+    insert = "INSERT INTO checkpoints VALUES (?, ?, ?)"
+    for number, part in enumerate(parts()):
+        checksum.update(part)
+        database.execute(insert, (last + 1, number, part))
+    database.execute(insert, (last + 1, _CHECKSUM, checksum.digest()))
+
+
+def _pieces(state: RunState) -> list[bytes | memoryview]:
+    """What `encode` would give, without a copy of the large arrays, such as a brood's links."""
+    gap, large = secrets.token_bytes(16), []
+
+    def leave_gap(value: object) -> object:
+        if not isinstance(value, np.ndarray) or value.nbytes < _LARGE_BYTES:
+            return from_array(value)
+        name, shape, raw = from_array(value)
+        large.append(raw)
+        return name, shape, Raw(_BIN_32.pack(0xC6, len(raw)) + gap)
+
+    rest = msgspec.msgpack.encode(state, enc_hook=leave_gap).split(gap)
+    return [*chain.from_iterable(zip(rest, [*large, b""], strict=True))]
 
 
 def read_checkpoint(database: sqlite3.Connection, folder: Path) -> tuple[int, RunState | None]:
