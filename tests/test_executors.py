@@ -1,13 +1,19 @@
+import math
 import multiprocessing
 import os
+import re
 import signal
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+import aims
 import pytest
 from distributed import Client, LocalCluster
 
 import skerry
 from skerry.backends.executors import ExecutorChannel
+from skerry_server.store.reader import RunFolder
+
+SWING = "gym:Pendulum-v1"
 
 # Too few steps to finish the trail, so that only a limit ends the run.
 FOUR = {"seed": 5, "islands": 4, "population": 30, "task.steps": 60, "migration.interval": 4}
@@ -63,11 +69,48 @@ def test_a_process_pool_that_breaks_ends_the_run_with_a_checkpoint(alone, tmp_pa
     assert skerry.resume(tmp_path, workers=0).digest == alone[0]
 
 
-def test_a_dask_cluster_that_loses_a_worker_gives_it_too(alone, bundles):
+@pytest.fixture(scope="module")
+def cluster():
     sizes = {"n_workers": 2, "threads_per_worker": 1}
     private = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
     private["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
-    with LocalCluster(**sizes, **private) as cluster, Client(cluster) as client:
+    with LocalCluster(**sizes, **private) as cluster:
+        yield cluster
+
+
+@pytest.mark.parametrize(
+    ("task", "evaluations"),
+    [(aims.front, 300), (aims.herd, 600), (aims.duel, 100), (aims.chase, 400), (SWING, 150)],
+    ids=["objectives", "together", "players", "context", "reward"],
+)
+def test_every_kind_of_aim_follows_dask_and_threads_and_is_repeated_alone(
+    cluster, tmp_path, task, evaluations
+):
+    def outcome(**options):
+        summary = skerry.evolve(task, seed=2, evaluations=evaluations, **options).summary()
+        return summary | {"seconds": 0, "run": None}
+
+    with ThreadPoolExecutor(2) as threads:
+        for name, backend in ("dask", cluster.scheduler_address), ("executor", threads):
+            followed = outcome(parallel="auto", out=tmp_path / name, **{name: backend})
+            command = RunFolder(tmp_path / name).facts()["command"]
+            widths = re.search(r"parallel\W+([\d:,]+:2)", command)[1]
+            assert followed == outcome(parallel=widths, workers=0)
+
+
+def test_a_job_in_which_thousands_fail_is_no_bar():
+    @skerry.task(inputs=1, outputs=1)
+    def picky(net):
+        (output,) = net.step([1])
+        return output if output > 0 else math.nan
+
+    with ThreadPoolExecutor(1) as executor:
+        result = skerry.evolve(picky, executor=executor, seed=1, population=8000, evaluations=8000)
+    assert result.failures > 2000 and result.score > 0
+
+
+def test_a_dask_cluster_that_loses_a_worker_gives_it_too(cluster, alone, bundles):
+    with Client(cluster) as client:
         doomed = [*client.run(os.getpid).values()][:1]
 
         def kill_in_generation_8(row):

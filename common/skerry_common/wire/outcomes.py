@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from skerry_common.arrays import decode
+from skerry_common.arrays import decode, encode
 from skerry_common.genome.checking import MalformedError, check_genomes, require
 from skerry_common.genome.genomes import Genomes
 from skerry_common.measures import Measures
@@ -51,6 +51,11 @@ def read_genomes(data: bytes, spec: TaskSpec) -> Genomes:
     check_genomes(genomes, spec.inputs, spec.outputs, spec.memory)
     require(0 < genomes.size <= MAX_MIGRANTS, f"a visit may bring 1 to {MAX_MIGRANTS} migrants")
     return genomes
+
+
+def write_outcome(outcome: Outcome) -> bytes:
+    outcome.errors = sendable(outcome.errors)
+    return encode(outcome)
 
 
 def read_outcome(data: bytes, count: int, spec: TaskSpec) -> Outcome:

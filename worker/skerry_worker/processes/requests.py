@@ -8,12 +8,12 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import NamedTuple
 
-from skerry_common.arrays import encode
 from skerry_common.errors import OutageError, RunError, UserError
 from skerry_common.kernels.compiling import seconds_compiling
 from skerry_common.wire.bundle import TaskBundle, unpack_task
 from skerry_common.wire.jobs import read_trials
 from skerry_common.wire.messages import Died, Done, Fatal, Job
+from skerry_common.wire.outcomes import write_outcome
 from skerry_common.wire.sockets import wait_for
 from skerry_worker.processes.pool import TICK_SECONDS, Pool
 from skerry_worker.tasks.seeding import unseeded
@@ -91,7 +91,7 @@ class _Scorer:
             self._task.prepare()
             self._prepared = True
         began = perf_counter() - seconds_compiling()
-        outcome = encode(self._task.evaluate(read_trials(trials)))
+        outcome = write_outcome(self._task.evaluate(read_trials(trials)))
         return Answer(outcome, max(perf_counter() - seconds_compiling() - began, 0.0))
 
     def _apart(self, pool: Pool, trials: bytes) -> Answer:

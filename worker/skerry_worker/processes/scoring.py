@@ -16,7 +16,6 @@ from typing import Any
 
 from numba.core import event
 
-from skerry_common.arrays import encode
 from skerry_common.errors import OutageError, UserError
 from skerry_common.streams import outlast_readers
 from skerry_common.task import Task
@@ -36,7 +35,7 @@ from skerry_common.wire.messages import (
     Unfit,
     as_text,
 )
-from skerry_common.wire.outcomes import sendable
+from skerry_common.wire.outcomes import write_outcome
 from skerry_common.wire.system import prepare_for_traffic
 from skerry_worker.processes.launch import inherited
 from skerry_worker.processes.pipe import Pipe, StatusFile
@@ -117,9 +116,7 @@ class _Scorer:
 
 
 def _score(task: Task, job: Job) -> bytes:
-    outcome = task.evaluate(read_trials(job.trials))
-    outcome.errors = sendable(outcome.errors)
-    encoded = encode(outcome)
+    encoded = write_outcome(task.evaluate(read_trials(job.trials)))
     if len(encoded) > MAX_MESSAGE_BYTES - 1024:
         raise OverflowError("The outcome is too large to send.")
     return encoded
