@@ -227,3 +227,15 @@ def test_nothing_withdrawn_comes_back():
     assert dispatcher.assign(0) == [(0, job, None) for _, job, _ in jobs]
     assert [dispatcher.finish(0, job, 1, 1) for _, job, _ in jobs] == [[], []]
     assert dispatcher.assign(1) == []
+
+
+def test_jobs_grow_no_longer_than_they_are_allowed():
+    dispatcher, sizes = Dispatcher(job_seconds=0.02), []
+    dispatcher.join(0, 0)
+    dispatcher.submit(0, 10_000, 10_000)
+    while jobs := dispatcher.assign(0):
+        for worker, job, span in jobs:
+            sizes.append(span.last - span.first)
+            dispatcher.finish(worker, job, sizes[-1] / 10_000, 0)
+
+    assert sum(sizes) == 10_000 and 190 < max(sizes) <= 200

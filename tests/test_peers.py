@@ -2,12 +2,15 @@
 
 import os
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import pytest
 from clusters import TOKEN, Commands, eventually, free_address, result_of
 from support import network_of
 
+import skerry
 from skerry_common.arrays import encode
 from skerry_common.genome.genomes import all_links, bare, single
 from skerry_common.wire.addresses import parse_address
@@ -132,3 +135,37 @@ def test_a_peer_with_another_task_or_a_malformed_migrant_is_told_why(commands, m
         assert result_of(server)["immigrants"] == 1
 
     assert worker.wait() == 0 and not (commands.folder / "address").exists()
+
+
+@pytest.mark.parametrize(
+    "aim", [{"behaviour": {"x": (0, 2, 4)}}, {"objectives": {"score": "max", "x": "max"}}]
+)
+def test_a_peer_gets_a_member_of_the_archive_that_is_no_champion(aim, tmp_path, monkeypatch):
+    monkeypatch.setenv("SKERRY_TOKEN", TOKEN)
+
+    @skerry.task(inputs=1, outputs=1, **aim)
+    def lock(net):
+        if 777 in net.genome.links["weight"]:
+            return {"score": -5, "x": 2}
+        return {"score": net.step([1])[0], "x": abs(net.step([-1])[0])}
+
+    def evolve(**options):
+        often = {"migration": {"interval": 2, "peer_seconds": 0.1}}
+        with ThreadPoolExecutor(1) as scorer:
+            return skerry.evolve(lock, executor=scorer, time=100, set=often, **options)
+
+    def has_arrived(_):
+        return any(entry.score == -5 for entry in RunFolder(tmp_path).archive())
+
+    address, ended = free_address(), threading.Event()
+    with ThreadPoolExecutor(1) as beside:
+        key = network_of(planted())
+        first = beside.submit(evolve, listen=address, from_=key, callback=lambda _: ended.is_set())
+        try:
+            second = evolve(listen="127.0.0.1:0", peer=address, out=tmp_path, callback=has_arrived)
+        finally:
+            ended.set()
+
+    for result in first.result(), second:
+        assert result.ending == "stopped" and result.score > 0
+        assert {"score": -5, "x": 2} in [entry.measures for entry in result.archive]
