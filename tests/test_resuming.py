@@ -76,11 +76,20 @@ def test_a_python_task_is_given_again_and_noise_is_no_bar(tmp_path):
     skerry.evolve(noisy, evaluations=300, out=tmp_path, resume=True, **options)
 
     with pytest.raises(skerry.UserError, match="Give it again"):
-        skerry.resume(tmp_path)
+        skerry.resume(tmp_path, evaluations=500)
     skerry.resume(tmp_path, noisy, evaluations=500, workers=0)
     again = skerry.evolve(noisy, evaluations=900, out=tmp_path, resume=True, workers=0)
 
     assert course(again) == course(skerry.evolve(noisy, evaluations=900, **options))
+
+
+def test_a_finished_run_gives_its_result_again_without_any_work(tmp_path):
+    first = skerry.evolve(noisy, evaluations=300, out=tmp_path, workers=0)
+    stored = (tmp_path / "run.sqlite").read_bytes()
+
+    assert skerry.resume(tmp_path).summary() == first.summary()
+    assert skerry.resume(tmp_path, noisy).report == first.report
+    assert (tmp_path / "run.sqlite").read_bytes() == stored
 
 
 def test_a_kill_leaves_a_usable_folder_and_the_same_command_goes_on(tmp_path, commands):

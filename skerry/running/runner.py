@@ -82,7 +82,10 @@ def carry_on(
     with closing(Store(folder)) as store:
         state, options = store.load(), adjusted(stored, options, folder)
         finished = stored.result.get("ending") not in (None, "stopped", "interrupted")
-        if not state and finished and options.limits == stored.limits:
+        over = finished and options.limits == stored.limits and (folder / BEST).exists()
+        changed = task and task.spec.identity != stored.spec.identity
+        # A server opens all the same, to tell its workers that the run is over.
+        if over and not (state and (changed or options.placement.listen)):
             return stored_result(stored, run)
         if task is None:
             task = find_task(stored.invocation, folder)
@@ -102,10 +105,8 @@ def _see_through(
 ) -> Result:
     with ExitStack() as stack:
         signals = stack.enter_context(passing_on(not keep))
-        (backend, island_pool, exchange), finished = (
-            choose_backends(task, state, options, stack),
-            False,
-        )
+        backend, island_pool, exchange = choose_backends(task, state, options, stack)
+        finished = False
         stack.callback(lambda: backend.close(finished))
         verifies = task.spec.code == "impure" and options.placement.verify
         if verifies and store.name and not scores_as_before(task, state, backend):
@@ -234,11 +235,11 @@ def _deliver(
     if finish.ending in ("time", "stopped", "interrupted"):  # No limit would repeat these.
         limits = Limits(evaluations=totals.evaluations, target_score=limits.target_score)
     command = options.invocation.command(options.settings, limits)
-    if store.folder:
-        facts = {"result": result.summary(), "command": command, "reasons": totals.reasons}
-        store.deliver(final, task.spec.interface, **facts)
     if store.folder and task.spec.training and not task.spec.interface.timeline:
         from skerry.growth.task import keep_summary
 
         keep_summary(task, final.score, store.folder)
+    if store.folder:  # Last, since a run that has a result is not concluded again.
+        facts = {"result": result.summary(), "command": command, "reasons": totals.reasons}
+        store.deliver(final, task.spec.interface, **facts)
     return result
