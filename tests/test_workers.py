@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager
+from itertools import count
 
 import cloudpickle
 import numba
@@ -18,6 +19,7 @@ from support import plain_interface
 
 import skerry
 from skerry_common.errors import RunError, UserError
+from skerry_common.kernels.compiling import _DiskCache
 from skerry_common.task import Task, TaskSpec
 from skerry_common.wire.bundle import pack_task
 from skerry_server.backends import dispatching
@@ -102,6 +104,29 @@ def test_compiling_does_not_count_towards_the_time_limit():
 
     with backend_for({0: compile_slowly}, timeout=0.7) as backend:
         assert failures(scores_from(backend, 1)[0]) == []
+
+
+@pytest.mark.parametrize("ours", [True, False])
+def test_the_clock_is_told_of_compiling_a_kernel_but_not_of_a_users_code(ours, tmp_path):
+    def compile_slowly(_=None):
+        with numba.core.compiler_lock.global_compiler_lock:
+            (tmp_path / "begun").touch()
+            eventually((tmp_path / "enough").exists)
+
+    def as_a_kernel():
+        _DiskCache("slow", "", "", compile_slowly).compile(None)
+
+    turns = count()
+
+    def between():
+        if (tmp_path / "begun").exists() and (
+            backend.seconds_compiling > 0.2 if ours else next(turns) > 30
+        ):
+            (tmp_path / "enough").touch()
+
+    with backend_for({0: as_a_kernel if ours else compile_slowly}) as backend:
+        assert failures(scores_from(backend, 1, between)[0]) == []
+        assert bool(backend.seconds_compiling) == ours
 
 
 def test_a_frozen_worker_is_replaced_and_costs_no_genome_its_score(tmp_path):

@@ -96,6 +96,11 @@ def seconds_compiling() -> float:
     return _DiskCache.seconds
 
 
+def is_compiling() -> bool:
+    """Whether this process is at one of those kernels now, as opposed to a user's own."""
+    return _DiskCache.depth > 0
+
+
 @cache
 def source_stamp(module: str) -> str:
     """A hash of the module and of every skerry module that it imports, however indirectly."""
@@ -122,7 +127,7 @@ class _DiskCache:
     """Stands in for a dispatcher's cache, with one file for each signature."""
 
     cache_path = None
-    seconds = 0.0
+    seconds, depth = 0.0, 0
 
     def __init__(
         self, name: str, stamp: str, notice: str, compile_signature: Callable[[Any], Any]
@@ -132,10 +137,12 @@ class _DiskCache:
 
     def compile(self, signature: Any) -> Any:
         began, before = perf_counter(), _DiskCache.seconds
+        _DiskCache.depth += 1
         try:
             with global_compiler_lock, self._held:
                 return self._compile(signature)
         finally:
+            _DiskCache.depth -= 1
             _DiskCache.seconds = before + perf_counter() - began
 
     def load_overload(self, signature: Any, context: Any) -> Any:

@@ -70,6 +70,12 @@ class Skipped(Message):
     job: Number
 
 
+class Compiling(Message):
+    """Sent some times a second, while a job waits for a kernel."""
+
+    worker: Number
+
+
 class Died(Message):
     """None of this worker's jobs will be answered. `job` is the one that it was running."""
 
@@ -148,7 +154,7 @@ class Status(Message):
 
 
 Order = Job | Call | Cancel
-Report = Ready | Done | Skipped | Died | Fatal
+Report = Ready | Done | Skipped | Compiling | Died | Fatal
 ToServer = Hello | Fetch | Unfit | AskStatus | Visit | Report
 FromServer = Welcome | Refused | Chunk | Ping | Finish | Status | Order
 

@@ -31,6 +31,7 @@ class WorkerStatus(Struct, frozen=True):
 class Backend(ABC):
     serial = False  # Whether it scores one brood at a time, so that breeding ahead gains nothing.
     seconds = 0.0  # Spent scoring, by all its workers together.
+    seconds_compiling = 0.0  # In which nothing came back, while a worker compiled.
     has_workers = True
 
     def score(self, trials: Trials, give_up: Callable[[int], bool]) -> Outcome | None:

@@ -108,6 +108,11 @@ class Dispatcher(Generic[W]):
         if work := self._release(name, job, now):
             self._requeue(work, work.most)
 
+    def excuse(self, name: W, now: float) -> None:
+        """Its job has not really begun."""
+        if worker := self._workers.get(name):
+            worker.since = now
+
     def is_broken(self, name: W) -> bool:
         """Whether its host fails everything, while another scores."""
         host = self._workers[name].host

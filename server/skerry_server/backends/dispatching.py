@@ -17,6 +17,7 @@ from skerry_common.trials import Outcome, Trials, failed
 from skerry_common.wire.jobs import trials_per_job, write_trials
 from skerry_common.wire.messages import (
     Cancel,
+    Compiling,
     Died,
     Done,
     Fatal,
@@ -30,6 +31,7 @@ from skerry_common.wire.messages import (
 from skerry_common.wire.outcomes import read_outcome
 from skerry_common.wire.sockets import Socket, wait_for
 from skerry_server.backends.backend import (
+    TURN_SECONDS,
     Backend,
     WorkerStats,
     WorkerStatus,
@@ -91,6 +93,7 @@ class DispatchBackend(Backend):
         self._keys = count()
         self._lots: dict[int, _Lot] = {}
         self._stats: dict[Worker, WorkerStats] = {}
+        self._heard_at = working_time()  # Of an answer, or of compiling.
         self._news = False  # Whether the loop has something to look at.
         self._fatalities: int | None = 0  # Trials that killed workers, until one is scored.
         self._hosts: dict[Worker, Host] = {}
@@ -160,7 +163,12 @@ class DispatchBackend(Backend):
     def _hear(self, worker: Worker, report: Report) -> None:
         match report:
             case Done():
+                self._heard_at = working_time()
                 self._accept(worker, report)
+            case Compiling():
+                before, self._heard_at = self._heard_at, working_time()
+                self.seconds_compiling += min(self._heard_at - before, TURN_SECONDS)
+                self._dispatcher.excuse(worker, monotonic())
             case Skipped(job=job):
                 if self._dispatcher.span_of(worker, job):
                     del self._rows[job]

@@ -14,6 +14,7 @@ from skerry_common.wire.messages import (
     MAX_PROCESSES,
     AskStatus,
     Chunk,
+    Compiling,
     Died,
     Done,
     Fatal,
@@ -117,7 +118,9 @@ class Gateway:
 
     def _hear(self, host: _Host, message: Message | None) -> None:
         match message:
-            case Done() | Skipped() | Ready() | Died() | Fatal() if message.worker < MAX_PROCESSES:
+            case Done() | Skipped() | Ready() | Compiling() | Died() | Fatal() if (
+                message.worker < MAX_PROCESSES
+            ):
                 message.worker += host.base
                 host.workers.add(message.worker)
                 self._reports.append(message)

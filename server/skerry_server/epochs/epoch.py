@@ -1,14 +1,13 @@
 """An epoch: some generations of one island, bred and scored away from the run's own process."""
 
 from collections.abc import Iterator
-from time import perf_counter
 
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from skerry_common.arrays import decode, encode
-from skerry_common.kernels.compiling import seconds_compiling
 from skerry_common.task import Task
+from skerry_server.backends.backend import working_time
 from skerry_server.evolution.island import Island, Report
 from skerry_server.evolution.migration import MigrationQueue
 
@@ -44,26 +43,22 @@ def run_epoch(encoded: bytes, task: Task) -> bytes:
     island, queue = decode(memoryview(order.island), Island), order.queue
     epoch, left = Epoch(island.index, order.island), order.evaluations
     before: Report | None = None
-    end = _clock() + order.seconds
+    end = working_time() + order.seconds
     while island.generation < order.until and not epoch.solved:
         while island.has_room(queue) and island.next_brood < order.horizon:
             island.ask(order.goal, queue)
         if island.has_room(queue) or (left := left - len(island.broods[0].trials)) < 0:
             break
-        brood, began = island.broods[0], _clock()
+        brood, began = island.broods[0], working_time()
         for first, last in list(brood.gaps(len(brood.trials))):
             brood.receive(first, task.evaluate(brood.trials.part(first, last)))
-        epoch.scoring += _clock() - began
+        epoch.scoring += working_time() - began
         report = island.tell(queue)
         same = before and before.champion is report.champion and before.front is report.front
         epoch.abridged.append(replace(report, champion=None, front=[]) if same else report)
         epoch.solved = report.passed if task.spec.examined else report.assured >= order.goal
         before = report
-        if _clock() > end:
+        if working_time() > end:
             break
     epoch.island = Raw(encode(island))
     return encode(epoch)
-
-
-def _clock() -> float:
-    return perf_counter() - seconds_compiling()

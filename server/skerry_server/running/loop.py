@@ -6,13 +6,12 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from time import monotonic, perf_counter
+from time import monotonic
 from typing import NamedTuple
 
 from skerry_common.genome.genomes import Genomes
-from skerry_common.kernels.compiling import seconds_compiling
 from skerry_common.trials import Outcome, Trials, alike
-from skerry_server.backends.backend import TURN_SECONDS, Backend, WorkerStatus
+from skerry_server.backends.backend import TURN_SECONDS, Backend, WorkerStatus, working_time
 from skerry_server.epochs.pool import IslandPool
 from skerry_server.evolution.island import Island, Report
 from skerry_server.evolution.state import RunState
@@ -239,10 +238,11 @@ class Run:
 
     def _read_clock(self) -> None:
         """The run's time stands still for compiling, and while there is no worker."""
-        now = perf_counter() - seconds_compiling()
+        now = working_time() - self.backend.seconds_compiling
         now -= self._island_pool.seconds_compiling if self._island_pool else 0.0
         if self._clock is not None:
-            self.state.totals.seconds += max(0.0, now - self._clock)
+            now = max(now, self._clock)  # Word of compiling comes after the fact.
+            self.state.totals.seconds += now - self._clock
         self._clock = now if self.backend.has_workers else None
 
     @contextmanager

@@ -43,7 +43,7 @@ def write_checkpoint(database: sqlite3.Connection, state: RunState) -> None:
     def parts() -> Iterator[bytes]:
         for piece in pieces:
             yield from chunker.compress(piece)
-        yield from chunker.finish()
+        yield from chunker.finish()  # type: ignore[no-untyped-call]
 
     ((last,),) = database.execute("SELECT coalesce(max(id), 0) FROM checkpoints")
     insert = "INSERT INTO checkpoints VALUES (?, ?, ?)"

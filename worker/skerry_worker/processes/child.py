@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 from skerry_common.wire.bundle import TaskBundle
 from skerry_common.wire.messages import Cause, Died, as_text
 from skerry_worker.processes.launch import KILLS, Group, spawn
-from skerry_worker.processes.pipe import BLANK_STATUS, Pipe, StatusFile
+from skerry_worker.processes.pipe import BLANK_STATUS, Compiler, Pipe, StatusFile
 
 if TYPE_CHECKING:
     from skerry_common.task import Task
@@ -57,6 +57,10 @@ class Child:
     @property
     def is_idle(self) -> bool:
         return self.ready and not self.jobs
+
+    @property
+    def awaits_kernel(self) -> bool:
+        return bool(self.jobs) and self.status.compiling == Compiler.AT_KERNEL
 
     def became_ready(self) -> None:
         self.ready, self._start_up = True, monotonic() - self._born

@@ -4,6 +4,7 @@ import mmap
 import os
 import socket
 import struct
+from enum import IntEnum
 
 from skerry_common.wire.messages import MAX_TEXT, Message, pack, unpack
 
@@ -62,10 +63,16 @@ class Pipe:
         return messages
 
 
+class Compiler(IntEnum):
+    IDLE = 0
+    AT_USERS_CODE = 1  # It may be so in every trial.
+    AT_KERNEL = 2
+
+
 class StatusFile:
     """A file that says what a process is doing, even once it hangs or dies.
 
-    It holds the present job, whether the process is compiling, and then any traceback.
+    It holds the present job, what the process is compiling, and then any traceback.
     """
 
     def __init__(self, descriptor: int) -> None:
@@ -82,11 +89,11 @@ class StatusFile:
         self._cells[0] = 0 if job is None else job + 1
 
     @property
-    def compiling(self) -> bool:
-        return bool(self._cells[1])
+    def compiling(self) -> Compiler:
+        return Compiler(self._cells[1])
 
     @compiling.setter
-    def compiling(self, compiling: bool) -> None:
+    def compiling(self, compiling: Compiler) -> None:
         self._cells[1] = compiling
 
     def last_words(self) -> str:

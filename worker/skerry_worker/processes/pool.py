@@ -14,6 +14,7 @@ from skerry_common.wire.bundle import TaskBundle
 from skerry_common.wire.messages import (
     Call,
     Cancel,
+    Compiling,
     Died,
     Done,
     Fatal,
@@ -149,6 +150,8 @@ class Pool:
                     self._replace(child, child.cause_of_death())
                 elif death := child.inspect(min(elapsed, _LONGEST_TICK), self._timeout):
                     self._replace(child, death)
+                elif child.awaits_kernel and child.number not in self._calls:
+                    self._reports.append(Compiling(child.number))
 
     def _read(self, child: Child) -> Died | None:
         for message in child.pipe.receive():

@@ -17,6 +17,7 @@ from typing import Any
 from numba.core import event
 
 from skerry_common.errors import OutageError, UserError
+from skerry_common.kernels.compiling import is_compiling
 from skerry_common.streams import outlast_readers
 from skerry_common.task import Task
 from skerry_common.wire.bundle import unpack_task
@@ -38,7 +39,7 @@ from skerry_common.wire.messages import (
 from skerry_common.wire.outcomes import write_outcome
 from skerry_common.wire.system import prepare_for_traffic
 from skerry_worker.processes.launch import inherited
-from skerry_worker.processes.pipe import Pipe, StatusFile
+from skerry_worker.processes.pipe import Compiler, Pipe, StatusFile
 from skerry_worker.tasks.failures import lacking, one_line
 
 
@@ -52,12 +53,15 @@ class _CompileWatch(event.Listener):  # type: ignore[misc]
     def on_start(self, _: Any) -> None:
         self._depth += 1
         if self._depth == 1:
-            self._status.compiling, self._began = True, perf_counter()
+            self._began = perf_counter()
+            self._status.compiling = (
+                Compiler.AT_KERNEL if is_compiling() else Compiler.AT_USERS_CODE
+            )
 
     def on_end(self, _: Any) -> None:
         self._depth -= 1
         if self._depth == 0:
-            self._status.compiling = False
+            self._status.compiling = Compiler.IDLE
             self.seconds += perf_counter() - self._began
 
 
