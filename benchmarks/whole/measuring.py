@@ -45,7 +45,7 @@ def python(*arguments: object) -> Cost:
         if done.returncode:
             raise RuntimeError(f"{arguments}: {done.stderr}")
         printed.seek(0)
-        return Cost(*map(float, done.stderr.split()[-2:]), printed.read(100_000))
+        return Cost(*map(float, done.stderr.split()[-2:]), printed.read(2**24))
 
 
 def command(*arguments: object, **flags: object) -> Cost:

@@ -70,13 +70,13 @@ def front_of(objectives):
         return {"off": -measures["score"], "fuel": measures["fuel"]} | heights
 
     names = ["off", "fuel", *(f"off {k}" for k in range(2, objectives))]
-    return skerry.task(aims, inputs=SENSES, outputs=1, objectives=dict.fromkeys(names, "min"))
+    return skerry.task(inputs=SENSES, outputs=1, objectives=dict.fromkeys(names, "min"))(aims)
 
 
 def map_of(niches):
     side = math.isqrt(niches)
     ranges = {"height": (-10, 20, side), "heat": (-1, 1, side)}
-    return skerry.task(flight, inputs=SENSES, outputs=1, behaviour=ranges)
+    return skerry.task(inputs=SENSES, outputs=1, behaviour=ranges)(flight)
 
 
 def batches_of(size):
@@ -88,7 +88,7 @@ def batches_of(size):
             seen, total = np.column_stack(seen), total + reward
         return total
 
-    return skerry.task(scores, inputs=SENSES, outputs=1, together=size)
+    return skerry.task(inputs=SENSES, outputs=1, together=size)(scores)
 
 
 def game_of(inputs):
@@ -96,7 +96,7 @@ def game_of(inputs):
         seen = rng.uniform(-1, 1, inputs)
         return abs(second.step(seen)[0] - seen[0]) - abs(first.step(seen)[0] - seen[0])
 
-    return skerry.task(nearer, inputs=inputs, outputs=1, players=2)
+    return skerry.task(inputs=inputs, outputs=1, players=2)(nearer)
 
 
 def context_of(numbers):
@@ -106,7 +106,7 @@ def context_of(numbers):
     def windy(net, rng, context):
         return fly(lambda seen: net.step(seen) + context[-1], STEPS // 5)
 
-    return skerry.task(windy, inputs=SENSES, outputs=1, context=wind)
+    return skerry.task(inputs=SENSES, outputs=1, context=wind)(windy)
 
 
 def outputs_of(count):
@@ -115,7 +115,7 @@ def outputs_of(count):
     def error(net):
         return np.square(net.step([1, 0.5, -1]) - wanted).mean()
 
-    return skerry.task(error, inputs=3, outputs=count, minimize=True)
+    return skerry.task(inputs=3, outputs=count, minimize=True)(error)
 
 
 class Sky(gymnasium.Env):

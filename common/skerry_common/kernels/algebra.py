@@ -8,7 +8,16 @@ from numpy.typing import NDArray
 
 from skerry_common.arrays import Doubles, Floats
 from skerry_common.kernels.compiling import kernel
-from skerry_common.kernels.lanes import WIDTH, fma, lane_array, lane_sum, load
+from skerry_common.kernels.lanes import (
+    STRIP,
+    WIDTH,
+    fma,
+    lane_array,
+    lane_sum,
+    load,
+    load_strip,
+    store_strip,
+)
 
 Matrix = NDArray[Any]  # Of either precision.
 
@@ -16,21 +25,33 @@ Matrix = NDArray[Any]  # Of either precision.
 def gram(rows: Floats | Doubles) -> Doubles:
     """rows @ rows.T, in single precision."""
     count, chunks = len(rows), -(-rows.shape[1] // WIDTH)
-    padded = lane_array(count, chunks)
-    padded.reshape(count, -1)[:, : rows.shape[1]] = rows
+    padded = lane_array(count + 3, chunks)
+    padded.reshape(count + 3, -1)[:count, : rows.shape[1]] = rows
     products = np.empty((count, count))
-    _gram(padded.reshape(-1, WIDTH), chunks, products)
+    _gram(padded.reshape(-1, WIDTH), chunks, lane_array(4), products)
     return products
 
 
 @kernel
-def _gram(rows: Floats, chunks: int, products: Doubles) -> None:
-    for i in range(len(products)):
-        for j in range(i + 1):
-            total = load(rows, i * chunks) * load(rows, j * chunks)
-            for k in range(1, chunks):
-                total = fma(load(rows, i * chunks + k), load(rows, j * chunks + k), total)
-            products[i, j] = products[j, i] = lane_sum(total)
+def _gram(rows: Floats, chunks: int, sums: Floats, products: Doubles) -> None:
+    """One read of a row serves four others."""
+    for first in range(0, len(products), 4):
+        last, at = min(first + 4, len(products)), first * chunks
+        for j in range(last):
+            for strip in range(WIDTH // STRIP):
+                a = b = c = d = load_strip(rows, len(rows) - 1, strip)  # Zeros.
+                for k in range(chunks):
+                    other = load_strip(rows, j * chunks + k, strip)
+                    a = fma(load_strip(rows, at + k, strip), other, a)
+                    b = fma(load_strip(rows, at + chunks + k, strip), other, b)
+                    c = fma(load_strip(rows, at + 2 * chunks + k, strip), other, c)
+                    d = fma(load_strip(rows, at + 3 * chunks + k, strip), other, d)
+                store_strip(sums, 0, strip, a)
+                store_strip(sums, 1, strip, b)
+                store_strip(sums, 2, strip, c)
+                store_strip(sums, 3, strip, d)
+            for i in range(first, last):
+                products[i, j] = products[j, i] = lane_sum(load(sums, i - first))
 
 
 def product(left: Doubles, right: Doubles) -> Doubles:

@@ -4,6 +4,8 @@ A network's behaviour is its last input, which in a closed loop is where it got 
 Those survive that are far from any fitter one, so the population spreads out past what misleads.
 """
 
+import math
+
 import numpy as np
 from msgspec import field
 
@@ -11,6 +13,7 @@ from skerry_common.arrays import Doubles
 from skerry_common.attachments import Steps
 from skerry_common.genome.weights import scaling_of
 from skerry_common.kernels.algebra import total
+from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.random import derive, normals
 from skerry_common.orders import LastInput
 from skerry_common.trials import Outcome, Trials, alike
@@ -44,13 +47,13 @@ class Novelty(Search, kw_only=True):
         return alike(self.shape.filled(self.out, 1), seed, LastInput())
 
     def tell(self, trials: Trials, outcome: Outcome) -> list[Event]:
-        rows = [
-            np.concatenate([outcome.fitness[k : k + 1], seen.rows[-1], self.out[k]])
-            for k, seen in outcome.attachments.items()
-            if isinstance(seen, Steps) and len(seen.rows) and not np.isnan(outcome.fitness[k])
-        ]
-        if rows:
-            pool = np.array(rows)
+        seen = {
+            k: steps.rows[-1]
+            for k, steps in outcome.attachments.items()
+            if isinstance(steps, Steps) and len(steps.rows) and not math.isnan(outcome.fitness[k])
+        }
+        if seen:
+            pool = np.column_stack([outcome.fitness[[*seen]], [*seen.values()], self.out[[*seen]]])
             pool = pool[ranking(pool[:, 0])[: 8 * _POPULATION]]
             pool = pool if self.members is None else np.vstack([pool, self.members])
             pool = pool[ranking(pool[:, 0])]
@@ -59,8 +62,18 @@ class Novelty(Search, kw_only=True):
 
 
 def _novelty(behaviours: Doubles) -> Doubles:
-    """They stand fittest first. For each, the mean distance to the nearest of those before it."""
-    places = behaviours * scaling_of(behaviours).scale
-    distances = np.sqrt(total(np.square(places[:, None] - places)))
-    distances[np.triu_indices(len(places))] = np.inf
-    return total(np.sort(distances)[:, :_NEIGHBOURS])
+    """They stand fittest first. For each, the summed distances to the nearest of those before it."""
+    nearest = np.full((len(behaviours), _NEIGHBOURS), np.inf)
+    _find_nearest(behaviours * scaling_of(behaviours).scale, nearest)
+    return total(np.sqrt(nearest))
+
+
+@kernel
+def _find_nearest(places: Doubles, nearest: Doubles) -> None:
+    for row in range(len(places)):
+        for other in range(row):
+            square = 0.0
+            for k in range(places.shape[1]):
+                square += (places[row, k] - places[other, k]) * (places[row, k] - places[other, k])
+            for k in range(_NEIGHBOURS):  # Keep the least, in order.
+                nearest[row, k], square = min(square, nearest[row, k]), max(square, nearest[row, k])

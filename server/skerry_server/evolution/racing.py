@@ -20,7 +20,7 @@ _MARGIN = 2.0  # Standard errors by which as many episodes again should clear th
 _FLAWLESS_EPISODES, _MOST_EPISODES = 500, 2000
 _AFFORDABLE = 16  # Of the search's trials, for each episode that a proof may need.
 _LONG_RUN = 32  # Episodes, after which a contender gets no benefit of the doubt, and runs free.
-_FIRST = 2  # Episodes in a runner's first heat.
+_FIRST, _FEWEST = 2, 4  # Episodes in a runner's first heat, and behind a champion.
 
 
 class Runner(Struct):
@@ -97,7 +97,7 @@ class Race(Struct):
     def depth(self) -> int:
         """Episodes that a champion needs. A long run can afford to tell near equals apart."""
         affordable = int(self.searched) // (8 if self.riding else 100)
-        return FRESH_EPISODES if self.wary else min(FRESH_EPISODES, max(4, affordable))
+        return FRESH_EPISODES if self.wary else min(FRESH_EPISODES, max(_FEWEST, affordable))
 
     @property
     def leader(self) -> Runner | None:
@@ -174,4 +174,7 @@ class Race(Struct):
         holder = self.holders[-1]
         ours = runner.assured(self.goal), runner.mean, -len(runner.genome.links)
         theirs = holder.assured(self.goal), holder.mean, -len(holder.genome.links)
-        return len(runner.episodes) >= self.depth and ours > theirs
+        enough = len(runner.episodes) >= self.depth
+        if not (enough or self.wary) and min(len(runner.episodes), len(holder.episodes)) >= _FEWEST:
+            enough = runner.episodes.min() > holder.episodes.max()  # No need to wait for more.
+        return enough and ours > theirs

@@ -87,7 +87,7 @@ def think(actor: Actor) -> None:
     for neuron in range(wiring.inputs, wiring.neurons):
         total, row = sum_of(wiring, None, neuron, tape, now, -1, actor.sums), now + neuron
         store(actor.sums, row, total)
-        function = np.int64(wiring.function[np.uint32(neuron)])
+        function = int(wiring.function[np.uint32(neuron)]) + 0  # Compiled once, for 64 bits.
         store(tape, row, activate(function, total, tape, row - wiring.neurons))
 
 
@@ -114,7 +114,7 @@ def choose(
     for k in range(outputs if len(actor.heads) == 1 else 0):
         notes[row, outputs + k] = noise = normal(rng)
         notes[row, k] += actor.spread[k] * noise
-        function = np.int64(wiring.function[wiring.neurons - outputs + k])
+        function = int(wiring.function[wiring.neurons - outputs + k]) + 0
         total = lane(notes[row, k])
         actor.ends[VALUE, wiring.inputs + k] = lane_sum(value_of(function, total, total))
 

@@ -50,5 +50,6 @@ def traced(fitness: Callable[[Network], object], network: Network) -> Steps:
 
 
 def last_input(network: Network) -> Steps:
-    row = np.nan_to_num(network._raw).clip(-MAX_VALUE, MAX_VALUE)
-    return Steps(row[None], np.arange(2), whole=False)
+    # On so few numbers, NumPy's own clipping would take several times as long.
+    row = [min(max(x, -MAX_VALUE), MAX_VALUE) if x == x else 0.0 for x in network._raw.tolist()]
+    return Steps(np.array([row]), np.arange(2), whole=False)
