@@ -22,6 +22,7 @@ from skerry_common.columns.known import with_future
 from skerry_common.columns.rows import Column
 from skerry_common.errors import UserError
 from skerry_common.filters import settling_rows
+from skerry_common.genome.genomes import owners_of
 from skerry_common.interface import Timeline
 from skerry_common.network.network import Network
 from skerry_worker.series.series import Series, describe_baselines
@@ -100,10 +101,11 @@ def read_series(network: Network, table: Table) -> tuple[Layout, Series]:
     interface, (layout, columns) = network.interface, _steps(network, table)
     rows = as_arrays(columns)
     for name in {name for name, _ in interface.forecasts()} & {*rows}:
-        for steps in np.split(np.arange(len(layout.row)), layout.start[1:-1]):
-            where = f"The series from row {table.rows[layout.row[steps[0]]]} of {table.name}"
-            if rows[name].dtype == float:
-                require_values(name, rows[name][steps], where)
+        if rows[name].dtype == float:
+            k = np.logical_or.reduceat(np.isfinite(rows[name]), layout.start[:-1]).argmin()
+            first, end = layout.start[k : k + 2]
+            where = f"The series from row {table.rows[layout.row[first]]} of {table.name}"
+            require_values(name, rows[name][first:end], where)
     raw = np.column_stack([*raw_inputs(interface, rows)])
     raw = with_future(interface, raw, layout.start, step_times(layout))
     return layout, Series(interface, raw, layout.start)
@@ -132,5 +134,5 @@ def _predictions(
     layout, columns = _steps(network, table)
     rows, timeline = as_arrays(columns), network.interface.timeline
     if timeline and timeline.id:
-        rows[timeline.id] = np.repeat(np.arange(len(layout.start) - 1), np.diff(layout.start))
+        rows[timeline.id] = owners_of(layout.start)
     return layout, predict_rows(network, rows, probabilities)

@@ -56,11 +56,11 @@ def future_of(
     network, table = read_with(network, data, configure(ReadOptions, settings, "task."))
     interface, timeline = network.interface, network.interface.timeline or Timeline()
     layout, series = read_series(network, table := with_gaps(table, timeline))
-    filled = ~np.isnan(series.raw[:, np.unique(series.sources)]).all(axis=1)
+    filled = ~np.isnan(series.raw[:, series.targets]).all(axis=1)
     origins = np.maximum.reduceat(filled * np.arange(len(series.raw)), series.start[:-1])
     _require_known(network, table, layout, origins)
     forecasts, steps = forecasts_of(network, series), np.array(timeline.steps)
-    halves = half_widths(series, _with_spreads(series, forecasts, table), share)[:, origins]
+    halves = half_widths(series, _with_spreads(series, forecasts, table), share, origins)
     if np.isnan(halves).any():
         log.info("A series with only one value gets no interval.")
     columns: dict[str, Column] = {}
@@ -114,7 +114,7 @@ def _require_known(network: Network, table: Table, layout: Layout, origins: Indi
 
 def _with_spreads(series: Series, forecasts: Doubles, table: Table) -> Timeline:
     """Only a run's final network has them."""
-    timeline = series.interface.timeline or Timeline()
+    timeline = series.timeline
     if len(timeline.spreads) == len(forecasts):
         return timeline
     log.info("The network holds no intervals, so they come from its errors on %s.", table.name)

@@ -9,7 +9,6 @@ from skerry_common.arrays import Flags, Indices
 from skerry_common.filters import Bank
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import bare
-from skerry_common.interface import Timeline
 from skerry_common.network.stepping import stream
 from skerry_common.smoothing import MOST_SEASON
 from skerry_common.training import History
@@ -48,14 +47,14 @@ def with_history(
         gains=_gains(series, history, training, counted),
         reach=max(max(map(len, pieces)) // 3, 2, *(each + 3 for each in seasons)),
     )
-    if settings.smoothing and len(targets := np.unique(series.sources).tolist()) <= _MOST_SMOOTHED:
+    if settings.smoothing and len(targets := series.targets.tolist()) <= _MOST_SMOOTHED:
         # A smoother gives a season no vote until it has helped, so it can try one on few rows.
         likely = calendar_seasons(days_a_step) if settings.season is None else []
         likely = seasons or [each for each in likely if each < max(map(len, pieces))]
         smoothed = [each for each in dict.fromkeys([*likely[:1], best]) if 1 < each <= MOST_SEASON]
         positive = [k for k in targets if _grows_by_shares(series, k, training)]
         history = replace(history, smoothed=tuple(smoothed or [1]), positive=tuple(positive))
-    timeline = replace(interface.timeline or Timeline(), season=best)
+    timeline = replace(series.timeline, season=best)
     return Series(replace(interface, timeline=timeline), given.raw, given.start), history
 
 

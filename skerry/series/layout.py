@@ -12,7 +12,7 @@ from skerry.tables.times import Times, read_times
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.columns.sequences import grouped
 from skerry_common.errors import UserError
-from skerry_common.genome.genomes import MAX_DELAY, offsets
+from skerry_common.genome.genomes import MAX_DELAY, offsets, owners_of
 from skerry_common.interface import Timeline
 
 _FEW_REPEATS = 0.01  # As the end of summer time causes.
@@ -33,9 +33,9 @@ def with_gaps(table: Table, timeline: Timeline) -> Table:
     return table if timeline.time or timeline.id else table.with_empty_rows()
 
 
-def lay_out(table: Table, timeline: Timeline) -> Layout:
+def lay_out(table: Table, timeline: Timeline, in_stretches: bool = False) -> Layout:
     """A table without the id column is one series, and one without the time is in order."""
-    order, start, times = _ordered(table, timeline)
+    order, start, times = _ordered(table, timeline, in_stretches)
     moves, notes = np.ones(len(order), np.int64), []
     if times is not None and (np.diff(order)[_within(start)] < 0).any():
         notes.append(f"The rows of {table.name} are not in order of time, so they were sorted.")
@@ -87,16 +87,18 @@ def key_columns(table: Table, timeline: Timeline) -> dict[str, pl.Series]:
     return keys
 
 
-def _ordered(table: Table, timeline: Timeline) -> tuple[Indices, Indices, Times | None]:
+def _ordered(
+    table: Table, timeline: Timeline, in_stretches: bool = False
+) -> tuple[Indices, Indices, Times | None]:
     count = len(table.frame)
     order, start = np.arange(count), offsets(np.array([count]))
     if keys := key_columns(table, timeline):
-        order, start = grouped(*map(to_array, keys.values()))
+        order, start = grouped([*map(to_array, keys.values())], in_stretches)
     names = [own for each in timeline.time if (own := table.named(each))]
     if not names or len(names) < len(timeline.time):
         return order, start, None
     times = read_times(table, names)
-    owner = np.repeat(np.arange(len(start) - 1), np.diff(start))
+    owner = owners_of(start)
     return order[np.lexsort((times.values[order], owner))], start, times
 
 

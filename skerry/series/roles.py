@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from skerry.series.settings import SeriesSettings
@@ -17,6 +16,7 @@ from skerry.tables.times import find_time
 from skerry.tables.weights import weight_column
 from skerry_common.arrays import Flags, Indices
 from skerry_common.errors import UserError
+from skerry_common.genome.genomes import owners_of
 from skerry_common.interface import Input, Timeline
 
 MAX_INPUTS = 500
@@ -91,7 +91,7 @@ def assign_roles(table: Table, settings: SeriesSettings) -> Roles:
 
 def group_of_each(table: Table, name: str, row: Indices, start: Indices) -> pl.Series:
     """The one value that each series or sequence has in a column of `task.group`."""
-    owner = np.repeat(np.arange(len(start) - 1), np.diff(start))[row >= 0]
+    owner = owners_of(start)[row >= 0]
     cells = as_labels(table, table.find(name, "task.group")).gather(row[row >= 0]).alias("group")
     frame = pl.DataFrame({"owner": owner, "group": cells, "row": table.rows[row[row >= 0]]})
     firsts = frame.drop_nulls().unique(["owner", "group"], keep="first", maintain_order=True)

@@ -238,4 +238,5 @@ def _numbers(cells: pl.Series) -> Doubles:
 def _matches(cells: pl.Series, pattern: str) -> bool:
     if cells.dtype != TEXT or not cells.count():
         return False
-    return cells.unique().cast(pl.String).str.contains(pattern).all()
+    parts = cells.head(100), cells  # The first rows mostly settle it.
+    return all(part.unique().cast(pl.String).str.contains(pattern).all() for part in parts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from skerry_common.columns.encoding import as_days, as_numbers
 from skerry_common.columns.rows import Column, columns_of, spell
 from skerry_common.columns.spelling import find_names
 from skerry_common.errors import UserError
-from skerry_common.genome.genomes import MAX_DELAY, offsets
-from skerry_common.interface import Timeline
+from skerry_common.genome.genomes import MAX_DELAY, offsets, owners_of
+from skerry_common.interface import Interface, Timeline
 
 
 def has_names(rows: Any) -> bool:
@@ -60,29 +61,51 @@ def end_to_end(sequences: Any) -> tuple[list[str] | None, list[Column], Indices]
     return names, columns or first, offsets(np.array([len(each[0]) for each in tables], np.int64))
 
 
-def grouped(*keys: Column) -> tuple[Indices, Indices]:
-    """An order that brings rows with equal keys together, and where each sequence starts in it."""
-    codes: dict[tuple[str, ...], int] = {}
-    texts = ([spell(each) or str(each) for each in key.tolist()] for key in keys)
-    code = np.array(
-        [codes.setdefault(row, len(codes)) for row in zip(*texts, strict=True)], np.int64
-    )
+def grouped(keys: Sequence[Column], in_stretches: bool = False) -> tuple[Indices, Indices]:
+    """An order that brings rows with equal keys together, and where each sequence starts in it.
+
+    `in_stretches`, a sequence ends wherever the keys change from one row to the next.
+    """
+    code = _numbered(keys[0])
+    for key in keys[1:]:
+        pairs = code * len(code) + _numbered(key)
+        _, firsts, inverse = np.unique(pairs, return_index=True, return_inverse=True)
+        code = np.argsort(np.argsort(firsts))[inverse]
+    if in_stretches:
+        code = np.cumsum(np.diff(code, prepend=0) != 0)
     return np.argsort(code, kind="stable"), offsets(np.bincount(code))
 
 
+def _numbered(key: Column) -> Indices:
+    """Equal for equal spellings, and from 0 in the order in which they first come."""
+    texts: dict[str, int] = {}
+    number = cache(lambda value: texts.setdefault(spell(value) or str(value), len(texts)))
+    return np.fromiter(map(number, key.tolist()), np.int64, len(key))
+
+
+def lacks_label_key(interface: Interface, names: Sequence[str]) -> bool:
+    """Whether a target helped to tell the sequences apart, and is not among these columns."""
+    keys = [key for key in (interface.timeline or Timeline()).keys if key in interface.targets()]
+    return len(find_names(keys, names)) < len(keys)
+
+
 def in_order(
-    timeline: Timeline, names: list[str], columns: list[Column], count: int
+    interface: Interface, names: list[str], columns: list[Column], count: int
 ) -> tuple[Indices, Indices, Indices]:
     """The row at each step, or -1 for a skipped date; each row's step; each sequence's first."""
-    order, start = np.arange(count), np.array([0, count])
-    if keys := find_names(timeline.keys, names).values():
-        order, start = grouped(*(columns[at] for at in keys))
+    timeline, order, start = (
+        interface.timeline or Timeline(),
+        np.arange(count),
+        np.array([0, count]),
+    )
+    if keys := [columns[at] for at in find_names(timeline.keys, names).values()]:
+        order, start = grouped(keys, lacks_label_key(interface, names))
     moves, places = np.ones(count, np.int64), [*find_names(timeline.time, names).values()]
     with suppress(UserError):  # Times in other spellings than ISO 8601 are taken as they come.
         if places and len(places) == len(timeline.time):
             first, *finer = (columns[at] for at in places)
             times = [as_days("", first), *(as_numbers("", each) for each in finer)]
-            owner = np.repeat(np.arange(len(start) - 1), np.diff(start))
+            owner = owners_of(start)
             order = order[np.lexsort([*(each[order] for each in times[::-1]), owner])]
             if timeline.forecast and timeline.spacing and not finer and first.dtype.kind in "MOU":
                 gaps = np.nan_to_num(np.diff(times[0][order]) / timeline.spacing)

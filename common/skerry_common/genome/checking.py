@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skerry_common.arrays import LINK, NEURON, Indices
+from skerry_common.arrays import LINK, NEURON
 from skerry_common.functions import REMEMBERS, Function
 from skerry_common.genome.genomes import (
     MAX_DELAY,
@@ -12,6 +12,7 @@ from skerry_common.genome.genomes import (
     Genomes,
     Operator,
     link_keys,
+    owners_of,
 )
 
 
@@ -50,12 +51,8 @@ def _check_shapes(genomes: Genomes, inputs: int, outputs: int) -> None:
         require(((counts >= least) & (counts <= most)).all(), f"it needs {least} to {most} {name}")
 
 
-def _owners(start: Indices) -> Indices:
-    return np.repeat(np.arange(len(start) - 1), np.diff(start))
-
-
 def _check_neurons(genomes: Genomes) -> None:
-    neurons, owner = genomes.neurons, _owners(genomes.neuron_start)
+    neurons, owner = genomes.neurons, owners_of(genomes.neuron_start)
     x, places = neurons["x"], np.arange(len(neurons))
     is_input = places < genomes.neuron_start[owner] + genomes.inputs
     is_output = places >= genomes.neuron_start[owner + 1] - genomes.outputs
@@ -70,7 +67,7 @@ def _check_neurons(genomes: Genomes) -> None:
 
 
 def _check_links(genomes: Genomes, memory: bool) -> None:
-    links, owner = genomes.links, _owners(genomes.link_start)
+    links, owner = genomes.links, owners_of(genomes.link_start)
     source, target, delay = links["source"], links["target"], links["delay"]
     first, count = genomes.neuron_start[owner], np.diff(genomes.neuron_start)[owner]
     require(((source >= 0) & (source < count)).all(), "a link starts at no neuron")

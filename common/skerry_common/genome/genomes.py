@@ -127,6 +127,11 @@ def offsets(counts: Indices) -> Indices:
     return start
 
 
+def owners_of(start: Indices) -> Indices:
+    """For each item, the number of its part. `start` has the parts' `offsets`."""
+    return np.repeat(np.arange(len(start) - 1), np.diff(start))
+
+
 def _gather(start: Indices, records: Records, chosen: Indices) -> tuple[Indices, Records]:
     counts = start[chosen + 1] - start[chosen]
     new_start = offsets(counts)

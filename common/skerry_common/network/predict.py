@@ -17,7 +17,7 @@ from skerry_common.genome.genomes import Genomes
 from skerry_common.interface import Interface, Timeline
 from skerry_common.kernels.lanes import WIDTH
 from skerry_common.network.batch import run_rows, wire_for_rows
-from skerry_common.network.stepping import stream
+from skerry_common.network.panels import Panel
 from skerry_common.network.wiring import Wiring
 
 CHUNK_VALUES = 1 << 20  # Raw values prepared at once.
@@ -69,7 +69,7 @@ class Predictor:
         """Each output's bare value at each step. A fresh sequence begins at each of `start`."""
         watched = np.arange(len(self._genome.neurons))[-self._genome.outputs :]
         raw = np.where(np.isinf(raw), np.nan, raw)
-        return stream(self._genome, self._interface, raw, start, watched)
+        return Panel(self._interface, raw, start).values(self._genome, watched)
 
     @cached_property
     def _wiring(self) -> Wiring:
@@ -139,7 +139,7 @@ class SeriesPredictor(Predictor):
 
     def _by_row(self, rows: Any) -> Floats:
         raw, (names, columns) = self._raw(self._columns(rows)), columns_of(rows)
-        row, step, start = in_order(self._timeline, names or [], columns, len(raw))
+        row, step, start = in_order(self._interface, names or [], columns, len(raw))
         raw = np.where(row[:, None] < 0, np.nan, raw[row])
         days = step_days(self._timeline, names or [], columns, row)
         outputs = self.outputs(with_future(self._interface, raw, start, days), start)

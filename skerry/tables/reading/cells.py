@@ -137,10 +137,8 @@ def looks_dated(cells: pl.Series) -> bool:
 
 def parse_dates(cells: pl.Series, order: DateOrder) -> pl.Series:
     """The cells as times in UTC, null where they are not. Each may have a layout of its own."""
-    text, times = (
-        _in_one_style(cells),
-        pl.Series(cells.name, dtype=pl.Datetime("us")).clear(len(cells)),
-    )
+    text = _in_one_style(cells)
+    times = pl.Series(cells.name, dtype=pl.Datetime("us")).clear(len(cells))
     layouts = [day + time for day in _PLAIN_DAYS + _DAYS[order] for time in _TIMES]
     while len(unread := text.filter(times.is_null()).drop_nulls().head(20)):
         layout = next((each for each in layouts if _parse(unread, each).count()), None)
@@ -152,6 +150,8 @@ def parse_dates(cells: pl.Series, order: DateOrder) -> pl.Series:
 
 def _in_one_style(cells: pl.Series) -> pl.Series:
     """Dashes between the parts of a date, a space before the time, and a day for a bare month."""
+    if cells.str.contains(r"^\d{4}-\d\d-\d\d").all():  # ISO 8601, at a tenth of the cost.
+        return cells.str.replace("T", " ", literal=True)
     cells = cells.str.replace(r"^(\d{1,4})[/.](\d{1,2})[/.](\d{1,4})", "${1}-${2}-${3}")
     cells = cells.str.replace(r"^(\d{4})[-/](\d{1,2})$", "${1}-${2}-01")
     cells = cells.str.replace(r"^(\d{1,2})[-/](\d{4})$", "${2}-${1}-01")

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
 from itertools import chain
 
 import numpy as np
@@ -20,7 +19,7 @@ from skerry.tables.reading.cells import (
     tidy,
 )
 from skerry.tables.reading.layout import Row, find_layout
-from skerry.tables.reading.options import DecimalMark, ReadOptions
+from skerry.tables.reading.options import DecimalMark, Hints
 from skerry.tables.reading.table import Table, meant_by
 from skerry_common.columns.spelling import distinct_names, find_names
 from skerry_common.errors import UserError
@@ -33,15 +32,8 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.I)
 class Grid:
     """Gathers a table block by block. Each is made compact at once: text takes much room."""
 
-    def __init__(
-        self,
-        name: str,
-        head: list[Row],
-        expected: Collection[str],
-        options: ReadOptions,
-        as_text: Collection[str],
-        labels: Collection[str],
-    ) -> None:
+    def __init__(self, name: str, head: list[Row], hints: Hints) -> None:
+        expected, options, as_text, labels = hints
         self.empty_rows: list[Row] = []
         if not (head := self._filled(head)):
             raise UserError(f"{name} is empty. Check that it was saved in full.")

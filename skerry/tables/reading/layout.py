@@ -1,8 +1,8 @@
 """Finding the table among the first rows of a file: titles above it, a header, a row of units."""
 
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 
 from skerry.tables.reading.cells import looks_like_data, looks_missing
 from skerry_common.columns.spelling import fold_name
@@ -25,12 +25,19 @@ def usual_width(rows: list[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width))
 
 
-def names_found(cells: list[str], expected: Collection[str]) -> int:
+def names_found(cells: list[str], expected: frozenset[str]) -> int:
+    if not expected:
+        return 0
     words = {cell for cell in cells if cell.strip("0123456789.-") or cell in expected}
-    return len({*map(fold_name, words)} & {*map(fold_name, expected)}) if expected else 0
+    return len({*map(fold_name, words)} & _folded(expected))
 
 
-def find_layout(rows: list[Row], expected: Collection[str], header: bool | None) -> Layout:
+@lru_cache(1)
+def _folded(names: frozenset[str]) -> set[str]:
+    return {*map(fold_name, names)}
+
+
+def find_layout(rows: list[Row], expected: frozenset[str], header: bool | None) -> Layout:
     """Lay out rows that are not blank. Column names in `expected` give the header away."""
     count = min(SAMPLE_ROWS, max(20, _SAMPLE_CELLS // usual_width(rows)))
     sample = [cells for _, cells in rows[:count]]
@@ -42,7 +49,7 @@ def find_layout(rows: list[Row], expected: Collection[str], header: bool | None)
         top, header = found.index(max(found)), True
         # A name that is also a value further down does not move the header there.
         if any(sum(map(looks_like_data, cells)) > max(1, filled / 2) for cells in sample[:top]):
-            return find_layout(rows, (), None)
+            return find_layout(rows, frozenset(), None)
     else:
         top = next((at for at, cells in enumerate(sample) if not _is_title(cells, filled)), 0)
     first, below = sample[top], sample[top + 1 :]

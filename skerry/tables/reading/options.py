@@ -1,6 +1,7 @@
 """What a user can say about a file that does not speak for itself."""
 
-from typing import Literal
+from collections.abc import Collection
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -32,3 +33,12 @@ class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     def given_words(self) -> tuple[str, ...]:
         """Those that a network must remember: none if they are the usual ones."""
         return () if self.words == MISSING else tuple(self.words)
+
+
+class Hints(NamedTuple):
+    """All that a reader is told of a table. `read_table` explains each."""
+
+    expected: frozenset[str]
+    options: ReadOptions
+    as_text: Collection[str]
+    labels: Collection[str]

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from skerry.tables.reading.cells import TEXT, finite, tidy
-from skerry.tables.reading.options import ReadOptions
+from skerry.tables.reading.options import Hints, ReadOptions
 from skerry.tables.reading.table import Table, meant_by
 from skerry.tables.reading.text import open_bytes, read_text
 from skerry.tables.reading.workbook import read_workbook
@@ -59,9 +59,9 @@ def read_table(
     if not isinstance(source, str | PathLike):
         return _read_object(source, options, labels)
     path = Path(source).expanduser()
-    names = [name for name in expected if not name.isdecimal()]
+    names = frozenset(name for name in expected if not name.isdecimal())
     try:
-        return _read_file(path, names, options, as_text, labels)
+        return _read_file(path, Hints(names, options, as_text, labels))
     except (BadGzipFile, EOFError, zlib.error) as error:
         raise UserError(f"{path.name} is a damaged gzip file ({error}). Save it again.") from None
     except OSError as error:
@@ -102,13 +102,7 @@ def read_labelled(
     return replace(table, frame=frame, spelled=spelled), names
 
 
-def _read_file(
-    path: Path,
-    expected: Collection[str],
-    options: ReadOptions,
-    as_text: Collection[str],
-    labels: Collection[str],
-) -> Table:
+def _read_file(path: Path, hints: Hints) -> Table:
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise UserError(f"{path} is a pipe or a device. Save the table to a file first.")
     with open_bytes(path) as file:
@@ -116,7 +110,7 @@ def _read_file(
     if (size := path.stat().st_size) > LARGE_FILE:
         log.info("Reading %s (%s MB).", path.name, f"{size >> 20:,}")
     if start.startswith(WORKBOOK_STARTS):
-        return read_workbook(path, expected, options, as_text, labels)
+        return read_workbook(path, hints)
     for opening, what in OTHER_FORMATS.items():
         if re.match(opening, start.removeprefix(BOM_UTF8)):
             raise UserError(
@@ -124,9 +118,10 @@ def _read_file(
                 "Parquet, or load it in Python and pass it to skerry.evolve."
             )
     if not start.startswith(b"PAR1"):
-        return read_text(path, expected, options, as_text, labels)
+        return read_text(path, hints)
     try:
-        return _from_frame(path.name, pl.read_parquet(path, glob=False), True, options, labels)
+        frame = pl.read_parquet(path, glob=False)
+        return _from_frame(path.name, frame, True, hints.options, hints.labels)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise UserError(
             f"{path.name} is a damaged Parquet file ({error}). Save it again."

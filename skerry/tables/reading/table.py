@@ -4,6 +4,7 @@ import difflib
 import shlex
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -90,7 +91,7 @@ class Table:
             if name in places and self.kind(own := names[places[name]]) == "numbers":
                 numbers = columns[own] if own in columns else self.numbers(own)
                 columns[own] = numbers.set(numbers.eq_missing(code), None)
-        return replace(self, frame=self.frame.with_columns(*columns.values()))
+        return replace(self, frame=self.frame.with_columns(*columns.values())) if columns else self
 
     def with_empty_rows(self) -> "Table":
         """The table with its empty rows put back, so that results line up with the file."""
@@ -104,13 +105,9 @@ class Table:
 
     def kind(self, name: str) -> Kind:
         cells = self.frame[name]
-        return (
-            "numbers"
-            if cells.dtype == pl.Float64
-            else kind_of(cells)
-            if cells.dtype == TEXT
-            else "text"
-        )
+        if cells.dtype == TEXT:
+            return kind_of(cells)
+        return "numbers" if cells.dtype == pl.Float64 else "text"
 
     def remarks(self, column: pl.Series) -> list[str]:
         """What was passed over in giving a column its type."""
@@ -170,11 +167,22 @@ class Table:
         return self._all_read(cells, from_serials(cells) if serials else self._times(cells))
 
     def _all_read(self, cells: pl.Series, times: pl.Series) -> pl.Series:
-        unread = times.is_null() & holds_value(cells.cast(pl.String))
-        self._refuse(cells, unread, "is not a date. Write it like 2024-01-31, or empty that cell.")
+        if times.has_nulls():
+            unread = times.is_null() & holds_value(cells.cast(pl.String))
+            remedy = "Write it like 2024-01-31, or empty that cell."
+            self._refuse(cells, unread, f"is not a date. {remedy}")
         return times
 
+    @cached_property
+    def _parsed(self) -> dict[str, pl.Series]:
+        return {}
+
     def _times(self, cells: pl.Series) -> pl.Series:
+        if cells.name not in self._parsed:
+            self._parsed[cells.name] = self._parse_times(cells)
+        return self._parsed[cells.name]
+
+    def _parse_times(self, cells: pl.Series) -> pl.Series:
         """Each spelling is read once. Dates with dots may have another order than with slashes."""
         distinct, places = spellings(cells)
         usual = parse_dates(distinct, self.options.dates or "day-first")

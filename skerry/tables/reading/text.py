@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -17,7 +17,7 @@ from charset_normalizer import from_bytes
 from skerry.tables.reading.cells import TEXT, looks_numeric, tidy
 from skerry.tables.reading.grid import Grid
 from skerry.tables.reading.layout import SAMPLE_ROWS, Row, names_found, usual_width
-from skerry.tables.reading.options import ReadOptions
+from skerry.tables.reading.options import Hints
 from skerry.tables.reading.table import Table
 from skerry_common.errors import UserError
 
@@ -28,22 +28,19 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # Almost any bytes fit the 
 _DECORATION = re.compile(r"```\w*|sep=.")
 
 
-def read_text(
-    path: Path,
-    expected: Collection[str],
-    options: ReadOptions,
-    as_text: Collection[str],
-    labels: Collection[str],
-) -> Table:
+def read_text(path: Path, hints: Hints) -> Table:
     try:
         with io.TextIOWrapper(open_bytes(path), _encoding(path)) as file:
             blocks = _blocks(file)
             head = next(blocks, "").removeprefix("\ufeff")
             if 4 * head.count("\0") > len(head):
                 raise UnicodeError
-            separator = max(SEPARATORS, key=lambda mark: _merit(head, mark, expected))
+            # One that the text lacks makes a single column, as any other such would.
+            absent = [mark for mark in SEPARATORS[:-1] if mark not in head][1:]
+            marks = (mark for mark in SEPARATORS if mark not in absent)
+            separator = max(marks, key=lambda mark: _merit(head, mark, hints.expected))
             rows = list(_rows(head, separator, 1))
-            grid = Grid(path.name, rows, expected, options, as_text, labels)
+            grid = Grid(path.name, rows, hints)
             line = 1 + head.count("\n")
             for block in blocks:
                 lines = _count(block, "\n")
@@ -65,7 +62,7 @@ def read_text(
         ) from None
     if misread := grid.misread():
         del grid
-        return read_text(path, expected, options, {*as_text, *misread}, labels)
+        return read_text(path, hints._replace(as_text={*hints.as_text, *misread}))
     return grid.table()
 
 
@@ -118,7 +115,7 @@ def _rows(text: str, separator: str, first_line: int) -> Iterator[Row]:
         raise csv.Error(f"in row {number}") from None
 
 
-def _merit(head: str, separator: str, expected: Collection[str]) -> float:
+def _merit(head: str, separator: str, expected: frozenset[str]) -> float:
     """How much like a table the text looks when split at this separator."""
     try:
         rows = list(islice((row for row in _rows(head, separator, 1) if any(row[1])), 50))

@@ -1,6 +1,5 @@
 """Reading one sheet of a spreadsheet."""
 
-from collections.abc import Collection
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -10,23 +9,17 @@ import polars as pl
 
 from skerry.tables.reading.grid import Grid
 from skerry.tables.reading.layout import SAMPLE_ROWS, Row, names_found
-from skerry.tables.reading.options import ReadOptions
+from skerry.tables.reading.options import Hints, ReadOptions
 from skerry.tables.reading.table import Table
 from skerry_common.columns.spelling import find_name
 from skerry_common.errors import UserError
 
 
-def read_workbook(
-    path: Path,
-    expected: Collection[str],
-    options: ReadOptions,
-    as_text: Collection[str],
-    labels: Collection[str],
-) -> Table:
+def read_workbook(path: Path, hints: Hints) -> Table:
     try:
         book = fastexcel.read_excel(path.read_bytes())
-        sheet = _choose_sheet(path.name, book, expected, options)
-        return Grid(path.name, _rows(book, sheet), expected, options, as_text, labels).table()
+        sheet = _choose_sheet(path.name, book, hints.expected, hints.options)
+        return Grid(path.name, _rows(book, sheet), hints).table()
     except fastexcel.FastExcelError:
         raise UserError(
             f"{path.name} is not a workbook that can be read. Unzip it, or save it as CSV."
@@ -34,7 +27,7 @@ def read_workbook(
 
 
 def _choose_sheet(
-    name: str, book: fastexcel.ExcelReader, expected: Collection[str], options: ReadOptions
+    name: str, book: fastexcel.ExcelReader, expected: frozenset[str], options: ReadOptions
 ) -> str:
     sheets = book.sheet_names
     remedy = "Add --set task.sheet=NAME, with one of:"
@@ -53,7 +46,7 @@ def _choose_sheet(
     return sheets[0]
 
 
-def _merit(rows: list[Row], expected: Collection[str]) -> float:
+def _merit(rows: list[Row], expected: frozenset[str]) -> float:
     """How many of the names a sheet has. A near miss counts a little, so a typo gets its answer."""
     if not rows:
         return -1

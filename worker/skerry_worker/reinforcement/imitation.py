@@ -16,10 +16,10 @@ from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.genome.weights import Scaling, numbers_of, scaling_of, with_numbers
 from skerry_common.orders import Imitate
-from skerry_common.training import PRUNED_BY
 from skerry_worker.reinforcement.epochs import IMITATION
 from skerry_worker.reinforcement.experience import Experience
 from skerry_worker.reinforcement.student import Student
+from skerry_worker.training.parameters import links_to_spare
 
 _RATE = 6e-3
 _ROUNDS = 3
@@ -64,10 +64,9 @@ def _trained(
     for done in range(passes):
         student.train(experience, starts, rng, 1 - done / passes)
         if excess > 0:
-            left = max(1 - (done + 1) / passes / PRUNED_BY, 0)
             # Adam's second moments stand for the curvature, as in optimal brain damage.
             curvature = student.squares()[: len(genome.links)]
-            student.prune(keep + int(excess * left * left * left), curvature)
+            student.prune(keep + links_to_spare(excess, (done + 1) / passes), curvature)
     return stripped(student.genome())
 
 

@@ -86,13 +86,11 @@ def _pool(bank: Bank, inputs: Floats, channels: int, lengths: Floats, sums: Floa
                 store(sums, row, load(sums, row) + if_above(ends, step, above, 0.0))
 
 
-def pooled(bank: Bank, examples: Examples, tiles: Indices) -> Floats:
-    """Each feature's mean: a row for each lane of those tiles."""
-    lengths = examples.lengths().astype(np.float32)
-    sums = lane_array(len(tiles), bank.biases.size)
-    for tile, own in zip(tiles, sums, strict=True):
-        inputs = examples.inputs[slice(*examples.start[tile : tile + 2])].reshape(-1, WIDTH)
-        inputs.flags.writeable = False  # As in a worker, to compile only once.
-        _pool(bank, inputs, examples.inputs.shape[1], lengths[tile : tile + 1], own)
-    sums /= lengths[tiles, None].clip(1)
-    return sums.swapaxes(1, 2).reshape(-1, bank.biases.size)
+def pooled(bank: Bank, examples: Examples, tile: int, lengths: Indices) -> Floats:
+    """Each feature's mean: a row for each lane of the tile, whose sequences have those lengths."""
+    ends, sums = lengths[None].astype(np.float32), lane_array(bank.biases.size)
+    inputs = examples.inputs[slice(*examples.start[tile : tile + 2])].reshape(-1, WIDTH)
+    inputs.flags.writeable = False  # As in a worker, to compile only once.
+    _pool(bank, inputs, examples.inputs.shape[1], ends, sums)
+    sums /= ends.clip(1)
+    return np.ascontiguousarray(sums.T)

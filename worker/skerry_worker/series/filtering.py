@@ -83,7 +83,7 @@ class FilterFitter:
 
     def _pooled(self, tile: int) -> Matrix:
         if tile not in self._means:
-            self._means[tile] = pooled(self._bank, self._examples, np.array([tile]))
+            self._means[tile] = pooled(self._bank, self._examples, tile, self._lengths[tile])
             frames = np.diff(self._examples.start)[tile]
             self.work += float(_POOLING_WORK * frames * self._bank.biases.size)
         return self._means[tile]

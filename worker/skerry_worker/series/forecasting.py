@@ -158,7 +158,7 @@ class ForecastTask(Task):
         counted, forecasts = self.counted[split], series.forecasts(genome)
         fresh = self.counted[Split.VALIDATION] | self.counted[Split.TRAIN] * (not learned)
         interface = with_spreads(series, forecasts, fresh)
-        halves = half_widths(series, interface.timeline or Timeline(), LEVEL)
+        halves = half_widths(series, interface.timeline or Timeline(), LEVEL, slice(None))
         misses = np.abs(forecasts - series.truth)[counted]
         mase = float((misses / self._scales[counted]).mean())
         held = float((misses <= halves[counted]).mean())

@@ -8,7 +8,8 @@ from statistics import NormalDist
 import numpy as np
 from msgspec.structs import replace
 
-from skerry_common.arrays import Doubles, Flags
+from skerry_common.arrays import Doubles, Flags, Indices
+from skerry_common.genome.genomes import owners_of
 from skerry_common.interface import Interface, Timeline
 from skerry_worker.series.series import Series
 
@@ -20,10 +21,10 @@ _USUAL_RATIO, _USUAL_TAILS = 1.6, 1.2  # Of an 80% interval to the mean error; a
 
 
 def usual_changes(series: Series) -> Doubles:
-    """By output and row: the mean size of the changes so far, with more weight on recent ones."""
+    """By target and row: the mean size of the changes so far, with more weight on recent ones."""
     changes, rows = series.changes(), np.arange(len(series.raw))
     sums, counts = np.zeros((2, len(changes), len(rows) + len(series.start)))
-    owners = np.repeat(np.arange(len(series.start) - 1), np.diff(series.start))
+    owners = owners_of(series.start)
     for k, (first, end) in enumerate(zip(series.start[:-1], series.start[1:], strict=True)):
         own = changes[:, first:end]
         sums[:, first + k + 1 : end + k + 1] = np.nancumsum(own, axis=1)
@@ -38,7 +39,7 @@ def usual_changes(series: Series) -> Doubles:
 
 def with_spreads(series: Series, forecasts: Doubles, counted: Flags) -> Interface:
     """The series' interface, with the spreads that the counted forecasts show."""
-    timeline, usual = series.interface.timeline or Timeline(), usual_changes(series)
+    timeline, usual = series.timeline, usual_changes(series)[series.target_of]
     settled = np.arange(len(series.raw)) - series.first > 2 * max(series.season, 1)
     counted = counted & (usual > 0)
     counted = counted & settled if (counted & settled).any() else counted
@@ -52,10 +53,11 @@ def with_spreads(series: Series, forecasts: Doubles, counted: Flags) -> Interfac
     return replace(series.interface, timeline=timeline)
 
 
-def half_widths(series: Series, timeline: Timeline, level: float) -> Doubles:
-    """By output and row; NaN before a series has changed."""
+def half_widths(series: Series, timeline: Timeline, level: float, rows: Indices | slice) -> Doubles:
+    """By output, at those rows; NaN before a series has changed."""
     wider = (_normal(level) / _normal(LEVEL)) ** timeline.tails
-    halves: Doubles = usual_changes(series) * (wider * np.array(timeline.spreads)[:, None])
+    usual = usual_changes(series)[:, rows][series.target_of]
+    halves: Doubles = usual * (wider * np.array(timeline.spreads)[:, None])
     return halves
 
 

@@ -7,24 +7,20 @@ import numpy as np
 
 from skerry_common.arrays import Doubles, Flags, Floats, Indices
 from skerry_common.filters import forecast_inputs
-from skerry_common.genome.genomes import Genomes, bare
-from skerry_common.interface import Interface
-from skerry_common.network.stepping import stream
-from skerry_common.network.wiring import ring_length_for
-from skerry_worker.series.panels import MOST_RING, stream_in_lanes
+from skerry_common.genome.genomes import Genomes
+from skerry_common.interface import Timeline
+from skerry_common.network.panels import Panel
 from skerry_worker.training.metrics import Metric
-
-_WORTH_LANES = 8  # Series.
 
 
 @dataclass(frozen=True)
-class Series:
-    """A row for each step. Arrays of forecasts have a line for each output, by the row that makes
-    the forecast, in the user's units."""
+class Series(Panel):
+    """Arrays of forecasts have a line for each output, by the row that makes the forecast, in the
+    user's units."""
 
-    interface: Interface
-    raw: Doubles  # (rows, input neurons)
-    start: Indices  # Series s has rows start[s] to start[s + 1] - 1.
+    @property
+    def timeline(self) -> Timeline:
+        return self.interface.timeline or Timeline()
 
     @cached_property
     def first(self) -> Indices:
@@ -45,9 +41,19 @@ class Series:
         """A column with each output's own input."""
         return np.array(forecast_inputs(self.interface))[:, None]
 
+    @cached_property
+    def targets(self) -> Indices:
+        """The distinct `sources`."""
+        return np.unique(self.sources)
+
+    @cached_property
+    def target_of(self) -> Indices:
+        """Each output's place among the `targets`."""
+        return self.targets.searchsorted(self.sources[:, 0])
+
     @property
     def season(self) -> int:
-        return self.interface.timeline.season if self.interface.timeline else 0
+        return self.timeline.season
 
     @property
     def outcomes(self) -> Indices:
@@ -64,22 +70,6 @@ class Series:
         """Those of a known value in one of the rows, from every origin."""
         return rows[self.outcomes] & ~np.isnan(self.truth)
 
-    @cached_property
-    def _held(self) -> Floats:
-        inputs, outputs = len(self.interface.inputs), len(self.interface.outputs)
-        return stream(
-            bare(inputs, outputs), self.interface, self.raw, self.start, np.arange(inputs)
-        )
-
-    def in_lanes(self, genome: Genomes) -> bool:
-        return len(self.start) > _WORTH_LANES and ring_length_for(genome) <= MOST_RING
-
-    def values(self, genome: Genomes, watched: Indices) -> Floats:
-        """What each watched neuron holds at each row."""
-        if self.in_lanes(genome):
-            return stream_in_lanes(genome, self._held, self.start, watched)
-        return stream(genome, self.interface, self.raw, self.start, watched)
-
     def work(self, genome: Genomes) -> float:
         """Of `values`."""
         each = len(genome.links) / 2 + 2 * len(genome.neurons)
@@ -95,16 +85,16 @@ class Series:
 
     def repeated(self, season: int = 1) -> Doubles:
         """The last known value from a whole number of seasons before what is forecast."""
-        rows, values = np.arange(len(self.raw)), self.raw[:, self.sources[:, 0]].T
+        rows, values = np.arange(len(self.raw)), self.raw[:, self.targets].T
         known = np.maximum.accumulate(np.where(np.isnan(values), self.first, rows), axis=1)
         back = (rows - -self.steps % season).clip(self.first)
-        held = np.take_along_axis(values, np.take_along_axis(known, back, axis=1), axis=1)
+        held = np.take_along_axis(values, known, axis=1)[self.target_of[:, None], back]
         return np.where(np.isnan(held), [[each.center] for each in self.interface.outputs], held)
 
     def changes(self) -> Doubles:
-        """By output and row: the size of its column's change over a season, or else over a step
+        """By target and row: the size of its change over a season, or else over a step
         in a series that has no more than two seasons. NaN where that is not known."""
-        rows, values = np.arange(len(self.raw)), self.raw[:, self.sources[:, 0]].T
+        rows, values = np.arange(len(self.raw)), self.raw[:, self.targets].T
         back = rows - np.where(self.end - self.first > 2 * self.season, self.season or 1, 1)
         return np.where(back >= self.first, np.abs(values - values[:, back.clip(0)]), np.nan)
 
@@ -119,7 +109,7 @@ class Series:
         means = sums / counts.clip(1)
         for own in means:
             own[own == 0] = np.median(own[own > 0]) if own.any() else 1
-        return np.repeat(means, np.diff(self.start), axis=1)
+        return np.repeat(means[self.target_of], np.diff(self.start), axis=1)
 
     def score(self, forecasts: Doubles, counted: Flags, metric: Metric = Metric.RMSE) -> float:
         misses = np.abs(forecasts[counted] - self.truth[counted])
@@ -136,8 +126,8 @@ class Series:
 
 def in_own_scales(series: Series, scales: Doubles) -> Series:
     """With each series' targets multiplied so that the first one's input changes by about 1."""
-    raw, own = series.raw.copy(), np.unique(series.sources)
-    raw[:, own] *= (series.interface.outputs[0].scale / scales[0])[:, None]
+    raw = series.raw.copy()
+    raw[:, series.targets] *= (series.interface.outputs[0].scale / scales[0])[:, None]
     return Series(series.interface, raw, series.start)
 
 

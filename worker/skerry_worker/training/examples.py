@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skerry_common.arrays import Doubles, Flags, Floats, Indices
-from skerry_common.genome.genomes import offsets
+from skerry_common.genome.genomes import offsets, owners_of
 from skerry_common.kernels.lanes import WIDTH, lane_array
 
 
@@ -84,7 +84,7 @@ class Examples:
     @property
     def owners(self) -> Indices:
         """The tile of each frame."""
-        return np.repeat(np.arange(len(self.splits)), np.diff(self.start))
+        return owners_of(self.start)
 
     def lengths(self) -> Indices:
         """By tile and lane: the steps up to the last target, or 0 if there is none."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from skerry_common.arrays import Floats
 from skerry_common.genome.genomes import Genomes
-from skerry_common.kernels.compiling import inline, kernel
+from skerry_common.kernels.compiling import inline
 from skerry_common.kernels.lanes import Lanes, fma, lane_array, load
-from skerry_common.kernels.random import Rng, bits, new_rng, normal
+from skerry_common.kernels.random import Rng, bits, normals
 from skerry_common.orders import Recipe
 
 _ROWS = 128
@@ -35,18 +35,12 @@ def shaken(noise: Noise, neuron: int, value: Lanes) -> Lanes:
     return fma(draw, load(noise.spread, neuron), value)
 
 
-@kernel
-def _fill_normal(rng: Rng, numbers: Floats) -> None:
-    for k in range(len(numbers)):
-        numbers[k] = normal(rng)
-
-
 @cache
 def _draws() -> Floats:
     """Each lane has a mean of exactly 0 and a spread of 1."""
     draws = lane_array(_ROWS)
     half = draws[: _ROWS // 2]
-    _fill_normal(new_rng(), half.ravel())
+    half[:] = normals(0, -1, *half.shape)
     half /= np.sqrt(np.square(half).mean(axis=0))
     draws[_ROWS // 2 :] = -half
     return draws

@@ -6,8 +6,16 @@ from skerry_common.arrays import Doubles
 from skerry_common.genome.ageing import plasticity
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.lanes import lane_array
+from skerry_common.training import PRUNED_BY
 from skerry_worker.training.layout import as_parameters, from_parameters, lay_out
 from skerry_worker.training.updates import Learner
+
+
+def links_to_spare(excess: int, now: float, begin: float = 0.0) -> int:
+    """Gradual pruning (Zhu and Gupta, 2017): how many of the `excess` links at `begin` are left
+    `now`. Both are shares of the whole training."""
+    left = max(PRUNED_BY - now, 0) / max(PRUNED_BY - begin, 1e-9)
+    return int(excess * left * left * left)
 
 
 class Parameters:

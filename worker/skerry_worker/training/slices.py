@@ -11,10 +11,10 @@ from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.measures import Measures
 from skerry_common.orders import Order, Train
-from skerry_common.training import PRUNED_BY
 from skerry_common.trials import Outcome, Scored, Trials, outcome_of
 from skerry_worker.training.examples import Examples
 from skerry_worker.training.losses import data_of
+from skerry_worker.training.parameters import links_to_spare
 from skerry_worker.training.trainer import Trainer
 
 _PRUNING_ROUNDS = 24  # In a whole plan.
@@ -60,8 +60,7 @@ class SliceTrainer:
             scales = (1 - then, 1 - now) if order.recipe or order.refit else (1.0, 1.0)
             loss = trainer.train(shuffled[first:done], *scales)
             if excess > 0:
-                left = max(PRUNED_BY - now, 0) / max(PRUNED_BY - begin, 1e-9)
-                trainer.prune(keep + int(excess * left * left * left))
+                trainer.prune(keep + links_to_spare(excess, now, begin))
             if loss < order.stop_error:
                 break
         genome = trainer.genome()
