@@ -136,7 +136,8 @@ def score_on(
 def _score_data(
     network: Network, data: object, settings: dict[str, Any]
 ) -> tuple[dict[str, Any], str]:
-    from skerry.tables.applying import describe_score, read_with, score_pair, score_table
+    from skerry.tables.applying import read_with
+    from skerry.tables.scoring import describe_score, score_pair, score_table
     from skerry.tables.settings import ScoreOptions
 
     options, timeline = configure(ScoreOptions, settings, "task."), network.interface.timeline

@@ -11,15 +11,16 @@ from support import plain_interface, random_genome
 from test_export import Compiled, module_of, session_of
 
 import skerry
+from skerry.series import stacking
 from skerry.tasks.catalog import resolve_task
 from skerry_common.errors import UserError
 from skerry_common.filters import bank_of, repeating
 from skerry_common.network.network import Network
 from skerry_common.orders import Recipe, Train
 from skerry_common.trials import alike
-from skerry_server.algorithms.series.designs import with_taps
-from skerry_worker.series.fitting import hedged
+from skerry_server.algorithms.series.taps import with_taps
 from skerry_worker.series.series import Series
+from skerry_worker.series.training import hedged
 
 QUICK = {"seed": 1, "workers": 0, "evaluations": 30}
 YEAR = np.array([0.9, 0.85, 1, 1, 1, 1.1, 1.25, 1.25, 1.05, 0.9, 0.8, 0.9])
@@ -166,6 +167,18 @@ def test_hedging_gives_the_mean_of_a_network_and_its_smoothers():
 
     assert abs(whole - plain).max() > 1
     assert half == pytest.approx((plain + whole) / 2, abs=0.01)
+
+
+def test_of_very_many_series_some_are_learned_whole_so_that_their_season_shows(monkeypatch):
+    monkeypatch.setattr(stacking, "MAX_STEPS", 1_000)
+    items = [airline(100, k).assign(item=k, shop=k % 5) for k in range(100)]
+    settings = {"forecast": "1..3", "target": "y", "sequence": "item", "ignore": "shop"}
+
+    by_time = resolve_task(pd.concat(items), settings).series
+    by_shop = resolve_task(pd.concat(items), settings | {"group": "shop"}).series
+
+    assert np.diff(by_time.start).tolist() == np.diff(by_shop.start).tolist() == [100] * 10
+    assert by_time.season == 12
 
 
 def test_many_series_side_by_side_give_the_bits_of_each_alone():

@@ -19,8 +19,8 @@ from skerry_common.orders import Recipe, Train
 from skerry_common.trials import alike
 from skerry_server.algorithms.lamarckian.plans import Budget, Member
 from skerry_server.algorithms.series.committees import committee
-from skerry_server.algorithms.series.designs import is_linear, with_taps
 from skerry_server.algorithms.series.planning import ForecastPlanner
+from skerry_server.algorithms.series.taps import is_linear, with_taps
 from skerry_worker.series.unrolling import Unrolled
 
 QUICK = {"seed": 1, "workers": 0, "evaluations": 70}
@@ -122,7 +122,7 @@ def test_test_rows_steer_neither_scaling_nor_seasons_nor_the_search():
 
 def test_validation_rows_do_not_reach_the_training_targets():
     task = resolve_task(shop(), {"target": "sales", "forecast": 5})
-    training, validation, test = map(np.flatnonzero, task.counted)
+    training, validation, test = map(np.flatnonzero, task.judge.counted)
 
     assert (training.max() + 5, validation.min() + 5, validation.max() + 5) == (419, 420, 539)
     assert test.min() + 5 == 540

@@ -259,3 +259,15 @@ def test_the_command_gives_the_same_network_on_a_cluster_and_after_resuming(firs
 
     assert "Old classes of 'tree': accuracy 1 before" in server.log.read_text()
     assert skerry.resume(tmp_path / "grown", generations=3, workers=0).digest == whole.digest
+
+
+def test_growth_is_named_after_its_data_and_scored_by_accuracy_whatever_the_old_metric(tmp_path):
+    by_loss = {"target": "tree", "set": {"task.metric": "log_loss"}, "out": tmp_path / "first"}
+    old = skerry.evolve(trees(OLD), **by_loss, **BRIEFLY)
+    trees(["yew"]).write_csv(tmp_path / "yews.csv")
+
+    grown = skerry.grow(old, tmp_path / "yews.csv", **BRIEFLY)
+
+    assert grown.unit == "accuracy"
+    assert grown.score == pytest.approx(accuracy(grown, [*OLD, "yew"]), abs=0.06)
+    assert resolve_task(tmp_path / "yews.csv", {"grow": old.folder}).spec.name == "yews"

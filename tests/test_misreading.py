@@ -14,10 +14,11 @@ import xlsxwriter
 from clusters import finished
 
 import skerry
-from skerry.tables.applying import predict_table, read_for, score_table
+from skerry.tables.applying import predict_table, read_for
 from skerry.tables.reading import text
 from skerry.tables.reading.options import ReadOptions
 from skerry.tables.reading.sources import read_table
+from skerry.tables.scoring import score_table
 from skerry.tasks.catalog import resolve_task
 
 CASES = Path(__file__).parent / "cases"

@@ -12,8 +12,9 @@ from hypothesis import given
 from support import network_of, quick, random_genome, seeds
 
 from skerry import UserError, load
-from skerry.tables.applying import read_for, score_table
+from skerry.tables.applying import read_for
 from skerry.tables.reading.options import ReadOptions
+from skerry.tables.scoring import score_table
 from skerry_common.arrays import LINK
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import bare, single

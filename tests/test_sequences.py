@@ -6,15 +6,19 @@ import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
-from support import plain_outputs, quick, seeds
+from msgspec.structs import replace
+from support import plain_interface, plain_outputs, quick, random_genome, seeds
 from test_forecasting import command
 
 import skerry
+from skerry.tasks.catalog import resolve_task
 from skerry.tasks.tomita import accepts, score_language, tomita
 from skerry_common.errors import UserError
 from skerry_common.functions import Function
 from skerry_common.genome.checking import check_genomes
 from skerry_common.genome.genomes import bare
+from skerry_common.interface import Timeline
+from skerry_common.network.network import Network
 from skerry_worker.series.automata import automaton_network
 
 QUICK = {"seed": 1, "workers": 0}
@@ -62,6 +66,54 @@ def test_a_file_with_an_id_column_is_learned_predicted_and_scored(tmp_path):
     guesses = network.predict(sequences)
     assert written.rows() == [(guesses[int(trip[1:])], trip) for trip in new["trip"]]
     assert scored["score"] == np.mean(guesses == labels) > 0.9 and scored["rows"] == 100
+
+
+def test_many_sequences_side_by_side_give_the_bits_of_each_alone():
+    sequences = spikes(150, 0)[0]
+    interface = replace(plain_interface(2, 1), timeline=Timeline())
+    network = Network(random_genome(0, inputs=2, outputs=1, longest_delay=7), interface)
+
+    assert network.predict(sequences).tolist() == [network.predict([s])[0] for s in sequences]
+
+
+def gestures():
+    """Each person's takes count from 0 again for each gesture."""
+    rng, t = np.random.default_rng(0), np.arange(24)
+    return pl.concat(
+        pl.DataFrame({"x": np.sin(t * pace) + rng.normal(0, 0.1, 24)}).with_columns(
+            person=pl.lit(person), take=take, gesture=pl.lit(gesture)
+        )
+        for person in "abcdef"
+        for gesture, pace in (("wave", 0.3), ("shake", 1.5))
+        for take in range(5)
+    )
+
+
+def test_a_label_may_help_to_tell_recordings_apart_and_is_not_needed_to_predict(tmp_path):
+    rows, options = gestures(), {"target": "gesture", "evaluations": 1, "out": tmp_path / "run"}
+    network = skerry.evolve(rows, sequence="person,take,gesture", **options, **QUICK).network
+    (unlabelled := rows.drop("gesture")).write_csv(tmp_path / "new.csv")
+    rows.with_columns(pl.col("gesture").reverse()).write_csv(tmp_path / "mislabelled.csv")
+
+    for file in "new.csv", "mislabelled.csv":
+        written = pl.read_csv(io.StringIO(command("predict", tmp_path / "run", tmp_path / file)))
+        assert written.equals(rows["gesture", "person", "take"])
+    assert network.predict(unlabelled).tolist() == rows["gesture"].to_list()
+    assert skerry.score(network, rows)["rows"] == 60
+
+
+def test_recordings_that_the_keys_do_not_tell_apart_are_pointed_out(caplog):
+    caplog.set_level("INFO", "skerry")
+    settings, remedy = {"target": "gesture", "sequence": "person,take"}, "person,take,gesture"
+
+    with pytest.raises(UserError, match=f"rows 24 and 121 .* --sequence {remedy}"):
+        resolve_task(gestures(), settings)
+    with pytest.raises(UserError, match="only one class"):
+        resolve_task(gestures().sort("person", "take", maintain_order=True), settings)
+    resolve_task(gestures(), {"target": "gesture"})
+
+    assert f"If they are two recordings, give --sequence {remedy}" in caplog.text
+    assert "'gesture' stays the same for 120 rows at a time" in caplog.text
 
 
 def test_strings_are_sequences_of_symbols_and_a_rule_holds_at_any_length():

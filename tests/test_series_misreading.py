@@ -144,7 +144,7 @@ def test_the_sequences_of_a_group_stay_on_one_side(as_pair):
 def test_the_series_of_a_group_stay_on_one_side(settings):
     task = forecast(windows(), "level", group="person", **settings)
 
-    people = [{*np.floor(task.series.raw[rows, 0])} for (rows,) in task.counted]
+    people = [{*np.floor(task.series.raw[rows, 0])} for (rows,) in task.judge.counted]
     assert sorted(person for side in people for person in side) == [*range(20)]
     assert all(people) and [*task.spec.interface.input_columns()] == ["level"]
 

@@ -10,11 +10,11 @@ from skerry.tables.categories import count_categories
 from skerry.tables.inputs import learn_scaling
 from skerry.tables.reading.cells import TEXT
 from skerry.tables.reading.sources import read_table
+from skerry.tables.sampling import rows_that_fit
 from skerry.tables.settings import TableSettings
 from skerry.tables.splitting import split_rows
 from skerry.tables.targets import Target
 from skerry.tables.task import identity_of, prepare
-from skerry.tables.thinning import rows_that_fit
 from skerry_common.columns.encoding import scale_column
 from skerry_common.errors import UserError
 from skerry_common.interface import Input
@@ -167,9 +167,9 @@ def test_scaling_keeps_the_order_and_the_detail_of_any_column(shape):
 
 
 def test_a_table_too_large_for_its_categories_gives_up_rows_but_no_rare_class(monkeypatch):
-    for module in "inputs", "thinning":
+    for module in "inputs", "sampling":
         monkeypatch.setattr(f"skerry.tables.{module}.CATEGORY_VALUES", 40_000)
-    monkeypatch.setattr("skerry.tables.thinning.FEWEST_ROWS", 100)
+    monkeypatch.setattr("skerry.tables.sampling.FEWEST_ROWS", 100)
     rng = np.random.default_rng(0)
     columns = {
         "town": rng.choice([f"town {k}" for k in range(40)], 10_000),

@@ -9,8 +9,8 @@ import polars as pl
 from msgspec.structs import replace
 
 from skerry.growth.base import widened
-from skerry.growth.novelty import Rows, borrowed
 from skerry.growth.rehearsal import rehearsed
+from skerry.growth.rows import Rows, borrowed
 from skerry.growth.settings import GrowthSettings
 from skerry.growth.summary import FEWEST_ROWS, FILE, Summary
 from skerry.tables.categories import count_categories
@@ -113,6 +113,7 @@ def _extended(old: Interface, rows: Rows, training: Flags) -> Interface:
         outputs=(*old.outputs, *outputs),
         columns=tuple(names),
         codes=old.codes + rows.codes,
+        metric="",  # Its account and its estimate are by accuracy and RMSE.
         constant=tuple(name for name in old.constant if all(name != each.name for each in inputs)),
     )
 

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from skerry.growth.examples import growth_examples
-from skerry.growth.novelty import gather
+from skerry.growth.rows import gather
 from skerry.growth.settings import GrowthSettings
 from skerry.growth.summary import read_summary
 from skerry.growth.task import GrowthTask
@@ -39,17 +39,16 @@ def growth_task(data: object, settings: GrowthSettings) -> GrowthTask:
         )
     sources = [data] if settings.old is None else [data, settings.old]
     rows = gather([_read(each, interface, settings) for each in sources], interface, settings)
-    data = growth_examples(rows, released(genome), interface, summary, settings)
-    for note in data.notes:
+    examples = growth_examples(rows, released(genome), interface, summary, settings)
+    for note in examples.notes:
         log.info("%s", note)
-    return GrowthTask(source_name(data, "table"), data, settings)
+    return GrowthTask(source_name(data, "table"), examples, settings)
 
 
 def _read(source: object, interface: Interface, settings: GrowthSettings) -> Table:
     targets, named = list(interface.targets()), listed(settings.target)
     if not (isinstance(source, tuple) and len(source) == 2):
         return read_as_trained(interface, source, settings, named)
-    table = read_labelled(source[0], source[1], named or targets, with_words(interface, settings))[
-        0
-    ]
+    options = with_words(interface, settings)
+    table, _ = read_labelled(source[0], source[1], named or targets, options)
     return without_codes(table, interface)

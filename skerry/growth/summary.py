@@ -46,7 +46,7 @@ class Summary(Struct, forbid_unknown_fields=True):
     left_out: float  # Rows of classes that were too small.
     bounds: Floats  # Low and high by input, each reached by `FEWEST_ROWS` rows.
     binary: Flags  # By input: whether it takes no other values than those.
-    score: float | None = None  # The run's, if it came from test rows.
+    score: float | None = None  # The run's accuracy or RMSE, if it came from test rows.
 
     def inherit(self, old: "Summary") -> None:
         """Take in the summary of the network that this one grew from."""

@@ -17,6 +17,7 @@ from skerry_common.folders import write_whole
 from skerry_common.task import Candidate, FinalResult, Task
 from skerry_common.trials import Outcome, Trials
 from skerry_worker.training.closing import basis_of
+from skerry_worker.training.metrics import usual_metric
 from skerry_worker.training.task import TrainedTask
 
 log = logging.getLogger("skerry")
@@ -60,7 +61,7 @@ class GrowthTask(TrainedTask):
         return summary
 
 
-def keep_summary(task: Task, score: float, folder: Path) -> None:
+def keep_summary(task: Task, final: FinalResult, folder: Path) -> None:
     """Leave in a table run's folder what it takes to grow without the rows."""
     if not isinstance(task, TrainedTask):
         return
@@ -70,6 +71,8 @@ def keep_summary(task: Task, score: float, folder: Path) -> None:
         summary = summarise(task.spec.interface, task.examples)
     if summary:
         tested = basis_of(task.spec, task.examples.last_split).name == "test"
+        usual = usual_metric(task.examples.classifies).key
+        score = final.exhibit["metrics"][usual] if task.spec.interface.metric else final.score
         summary.score = score if tested else None
         try:
             write_whole(folder / FILE, encode(summary))

@@ -238,7 +238,7 @@ def _deliver(
     if store.folder and task.spec.training and not task.spec.interface.timeline:
         from skerry.growth.task import keep_summary
 
-        keep_summary(task, final.score, store.folder)
+        keep_summary(task, final, store.folder)
     if store.folder:  # Last, since a run that has a result is not concluded again.
         facts = {"result": result.summary(), "command": command, "reasons": totals.reasons}
         store.deliver(final, task.spec.interface, **facts)

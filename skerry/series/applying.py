@@ -7,19 +7,20 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from skerry.series.forecast import in_steps
-from skerry.series.layout import Layout, key_columns, lay_out, step_times, with_gaps
+from skerry.series.layout import SeriesLayout, in_steps, key_columns, lay_out, step_times, with_gaps
 from skerry.series.sequences import last_labels
-from skerry.tables.applying import TableScore, mention_unknown, predict_rows, score_predictions
+from skerry.tables.applying import mention_unknown, predict_rows
 from skerry.tables.categories import to_array
 from skerry.tables.encoding import as_arrays, input_columns, locate_columns
 from skerry.tables.reading.table import Table
+from skerry.tables.scoring import TableScore, score_predictions
 from skerry.tables.settings import ScoreOptions
 from skerry.tables.weights import read_weights, weight_column
 from skerry_common.arrays import Doubles
 from skerry_common.columns.encoding import raw_inputs, require_values
 from skerry_common.columns.known import with_future
 from skerry_common.columns.rows import Column
+from skerry_common.columns.sequences import lacks_label_key
 from skerry_common.errors import UserError
 from skerry_common.filters import settling_rows
 from skerry_common.genome.genomes import owners_of
@@ -46,7 +47,7 @@ def predict_series(network: Network, table: Table, probabilities: bool) -> dict[
     results = {name: column[layout.step[rows]] for name, column in results.items()}
     for name, ids in key_columns(table, timeline).items():
         typed = table.spelled.get(ids.name, ids)
-        results[name] = to_array(typed)[rows]
+        results.setdefault(name, to_array(typed)[rows])  # A target may be among them.
     return results
 
 
@@ -96,7 +97,7 @@ def score_forecasts(
     return result, f"on the forecasts made at {count:,} rows{words}. {describe_baselines(result)}"
 
 
-def read_series(network: Network, table: Table) -> tuple[Layout, Series]:
+def read_series(network: Network, table: Table) -> tuple[SeriesLayout, Series]:
     """As a forecaster takes it."""
     interface, (layout, columns) = network.interface, _steps(network, table)
     rows = as_arrays(columns)
@@ -115,9 +116,16 @@ def forecasts_of(network: Network, series: Series) -> Doubles:
     return series.in_units(network.predictor.outputs(series.raw, series.start))
 
 
-def _steps(network: Network, table: Table) -> tuple[Layout, dict[str, pl.Series]]:
+def _steps(network: Network, table: Table) -> tuple[SeriesLayout, dict[str, pl.Series]]:
     columns = input_columns(table, network.interface)
-    layout = lay_out(table, network.interface.timeline or Timeline())
+    in_stretches = lacks_label_key(network.interface, table.frame.columns)
+    layout = lay_out(table, network.interface.timeline or Timeline(), in_stretches)
+    if in_stretches:
+        log.info(
+            "Without the labels, a sequence ends wherever the other --sequence columns change. "
+            "That makes %s.",
+            f"{len(layout.start) - 1:,}",
+        )
     mention_unknown(network.interface, columns, table)
     for note in layout.notes:
         log.info("%s", note)
@@ -126,7 +134,7 @@ def _steps(network: Network, table: Table) -> tuple[Layout, dict[str, pl.Series]
 
 def _predictions(
     network: Network, table: Table, probabilities: bool
-) -> tuple[Layout, dict[str, Column]]:
+) -> tuple[SeriesLayout, dict[str, Column]]:
     if network.interface.forecast and not probabilities:
         layout, series = read_series(network, table)
         names = [each.name for each in network.interface.outputs]

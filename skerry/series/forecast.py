@@ -11,12 +11,10 @@ from msgspec.structs import replace
 
 from skerry.series.history import with_history
 from skerry.series.known import notes_on_future, with_calendar
-from skerry.series.layout import Layout, find_spacing, lay_out, step_times, with_gaps
-from skerry.series.roles import assign_roles, group_of_each, input_neurons, read_source
+from skerry.series.roles import assign_roles, input_neurons, read_source
 from skerry.series.settings import SeriesSettings
-from skerry.tables.codes import find_codes
+from skerry.series.stacking import Stack, stacked, steps_left
 from skerry.tables.encoding import as_arrays
-from skerry.tables.reading.cells import TEXT
 from skerry.tables.reading.sources import source_name
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
@@ -25,8 +23,9 @@ from skerry_common.arrays import Doubles, Indices
 from skerry_common.columns.encoding import raw_inputs
 from skerry_common.columns.known import with_future
 from skerry_common.errors import UserError
-from skerry_common.genome.genomes import MAX_ENDS, offsets
-from skerry_common.interface import Codes, Input, Interface, Output, Timeline
+from skerry_common.genome.genomes import MAX_ENDS
+from skerry_common.interface import Input, Interface, Output, Timeline
+from skerry_common.training import History
 from skerry_worker.series.forecasting import ForecastTask
 from skerry_worker.series.series import Series
 from skerry_worker.training.examples import Split
@@ -34,9 +33,7 @@ from skerry_worker.training.metrics import metric_named
 
 log = logging.getLogger("skerry")
 VALIDATION, TEST = 0.2, 0.1
-MAX_STEPS = 200_000  # Of more than this, the latest are used.
 _FEWEST_FORECASTS = 10, 3  # To train on, and to select with.
-_MOST_FORECASTS = 4_000_000
 _UNLIKE = 3.0
 _BY_TIME = (
     "The first {:,} forecasts train, the next {:,} select networks and the last {:,} are kept "
@@ -54,80 +51,46 @@ def forecast_task(source: object, settings: SeriesSettings) -> ForecastTask:
     sources = [*(source if _several(source) else [source]), *listed(settings.files)]  # type: ignore[misc]
     tables = [read_source(each, settings) for each in sources]
     roles = assign_roles(tables[0], settings)
-    kinds = {n: "category" if c.dtype == TEXT else "number" for n, c in roles.inputs.items()}
-    kinds |= dict.fromkeys(roles.targets, "number")
-    codes = _codes(tables, [name for name in kinds if kinds[name] == "number"], roles.targets)
-    tables = [with_gaps(table.without(codes), roles.timeline) for table in tables]
-    spacing, dated = find_spacing(tables, roles.timeline)
-    timeline = replace(roles.timeline, spacing=spacing)
-    layouts = [lay_out(table, timeline) for table in tables]
-    lengths = np.concatenate([np.diff(layout.start) for layout in layouts])
-    most = min(MAX_STEPS, _MOST_FORECASTS // (len(timeline.steps) * len(roles.targets)))
-    used = np.ceil(lengths * min(1, most / lengths.sum())).astype(np.int64)
-    left = np.repeat(np.cumsum(lengths), lengths) - np.arange(lengths.sum())
-    recent = left <= np.repeat(used, lengths)
-    columns = {
-        name: _stacked(tables, layouts, name, kinds[name]).filter(recent)
-        for name in tables[0].frame.columns
-        if name in kinds
-    }
-    dates = [times for layout in layouts if (times := step_times(layout)) is not None]
-    days = np.concatenate(dates)[recent] if len(dates) == len(layouts) else None
-    start, left = offsets(used), left[recent]
-    if roles.groups:
-        groups = [_groups(tables, layouts, name) for name in roles.groups]
-        splits = np.repeat(
-            split_groups(groups, used, *_shares(settings), settings.split_seed), used
-        )
-    else:
-        # Rows at the end that only tell what is known of the future take no share.
-        filled = columns[roles.targets[0]].is_not_null().to_numpy() | (not timeline.known)
-        future = np.repeat(
-            np.minimum.reduceat(np.where(filled, left, left.max()), start[:-1]) - 1, used
-        )
-        splits = _split(left - future, np.repeat(used, used) - future, *_shares(settings))
+    stack = stacked(tables, roles, settings.split_seed)
+    columns, start, days, timeline = stack.columns, stack.start, stack.days, stack.timeline
+    splits = _split(stack, roles.targets[0], settings)
     unlike = _are_unlike(columns[roles.targets[0]].to_numpy(), start, splits, settings.scale)
     interface, constant = _interface(columns, roles.targets, splits, tables[0], timeline, unlike)
     interface = with_calendar(interface, days, start)
     metric = "" if settings.metric is None else metric_named(settings.metric, [False]).key
-    interface = replace(interface, missing=settings.given_words, codes=codes, metric=metric)
+    interface = replace(interface, missing=settings.given_words, codes=stack.codes, metric=metric)
     raw = np.column_stack([*raw_inputs(interface, as_arrays(columns))])
     series = Series(interface, with_future(interface, raw, start, days), start)
     counts = _count_forecasts(series, splits, tables[0].name)
-    series, history = with_history(series, splits, settings, spacing * dated, unlike)
+    series, history = with_history(series, splits, settings, stack.days_a_step, unlike)
     ahead = f"{timeline.first} to " * bool(timeline.first) + str(timeline.forecast)
     notes = [
         f"{tables[0].name}{f' and {len(tables) - 1} more' * (len(tables) > 1)}: {len(raw):,} steps"
-        f"{f' in {len(used):,} series' * (len(used) > 1)}. Forecasting "
+        f"{f' in {len(start) - 1:,} series' * (len(start) > 2)}. Forecasting "
         f"{', '.join(map(repr, roles.targets))} {ahead} ahead, from the past of "
         f"{len(columns)} column{'s' * (len(columns) > 1)}.",
         *roles.notes,
         *constant,
         *notes_on_future(interface),
-        *(note for layout in layouts for note in layout.notes),
-        *["The times are not evenly spaced, so each row is one step."]
-        * (bool(timeline.time) and not spacing),
+        *stack.notes,
         *["The series differ in scale, so each counts by its own."] * unlike,
-        *[f"Only the latest {most:,} steps or so are used."] * (not recent.all()),
         (_BY_GROUP if roles.groups else _BY_TIME).format(*counts),
     ]
     for note in notes:
         log.info("%s", note)
-    # Stored runs are known by this very text.
+    name, identity = source_name(sources[0], "series"), _identity(series, splits, history)
+    return ForecastTask(name, identity, series, splits, days, history, settings.size_penalty)
+
+
+def _identity(series: Series, splits: Indices, history: History) -> str:
+    """Stored runs are known by this very text."""
+    interface = series.interface
     past: dict[str, float] = {f"season {k}": each for k, each in enumerate(history.seasons)}
     past |= {f"gain {k}": each for k, each in enumerate(history.gains)} | {"reach": history.reach}
-    digest = sha256(f"{(timeline.forecast, past, series.interface.outputs)!r}{metric}".encode())
+    digest = sha256(f"{(interface.forecast, past, interface.outputs)!r}{interface.metric}".encode())
     for array in series.raw, series.start, splits:
         digest.update(array.tobytes())
-    name = source_name(sources[0], "series")
-    return ForecastTask(
-        name, digest.hexdigest(), series, splits, days, history, settings.size_penalty
-    )
-
-
-def in_steps(column: pl.Series, layout: Layout) -> pl.Series:
-    """A value for each step, with a null where the table skips one."""
-    return column.extend_constant(None, 1).gather(layout.row % (len(column) + 1))
+    return digest.hexdigest()
 
 
 def _several(source: object) -> bool:
@@ -142,45 +105,21 @@ def _several(source: object) -> bool:
     return np.ndim(first) > 1 or (np.ndim(first) == 1 and len(first) > len(source))
 
 
-def _stacked(tables: list[Table], layouts: list[Layout], name: str, kind: str) -> pl.Series:
-    parts = []
-    for table, layout in zip(tables, layouts, strict=True):
-        if not (own := table.named(name)):
-            raise UserError(f"{table.name} has no column {name!r}. Add it, or --ignore it.")
-        column = table.typed(own, kind).alias(name)
-        parts.append(
-            in_steps(column.cast(pl.String).cast(TEXT) if kind == "category" else column, layout)
-        )
-    return pl.concat(parts, rechunk=True)
-
-
-def _codes(tables: list[Table], names: list[str], targets: list[str]) -> Codes:
-    """A code that shows in one file holds for all."""
-    codes = []
-    for table in tables:
-        ours = {own: name for name in names if (own := table.named(name))}
-        found = find_codes(table, ours, [own for own in ours if ours[own] in targets])
-        codes += [(ours[own], code) for own, code in found]
-    return tuple(dict.fromkeys(codes))
-
-
-def _groups(tables: list[Table], layouts: list[Layout], name: str) -> pl.Series:
-    parts = (
-        group_of_each(t, name, at.row, at.start) for t, at in zip(tables, layouts, strict=True)
-    )
-    return pl.concat(part.cast(pl.String) for part in parts).cast(TEXT)
-
-
-def _shares(settings: SeriesSettings) -> tuple[float, float]:
+def _split(stack: Stack, target: str, settings: SeriesSettings) -> Indices:
+    """Each step's `Split`: by its group, or else by its place in its series."""
     test = TEST if settings.test is None else settings.test
     validation = VALIDATION if settings.validation is None else settings.validation
     if not validation:
         raise UserError("A forecast needs later rows to select networks. Raise task.validation.")
-    return test, validation
-
-
-def _split(left: Indices, lengths: Indices, test: float, validation: float) -> Indices:
-    """By how many steps each step has left in its series, itself included."""
+    sizes, left = np.diff(stack.start), steps_left(stack.start)
+    if stack.groups:
+        return split_groups(stack.groups, sizes, test, validation, settings.split_seed).repeat(
+            sizes
+        )
+    # Rows at the end that only tell what is known of the future take no share.
+    filled = stack.columns[target].is_not_null().to_numpy() | (not stack.timeline.known)
+    future = np.minimum.reduceat(np.where(filled, left, left.max()), stack.start[:-1]) - 1
+    left, lengths = left - future.repeat(sizes), (sizes - future).repeat(sizes)
     return np.select(
         [left <= np.round(test * lengths), left <= np.round((test + validation) * lengths)],
         [Split.TEST, Split.VALIDATION],

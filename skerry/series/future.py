@@ -11,8 +11,8 @@ import polars as pl
 from skerry.configuring import configure, task_settings
 from skerry.loading import load
 from skerry.series.applying import forecasts_of, read_series
-from skerry.series.forecast import in_steps
-from skerry.series.layout import Layout, key_columns, step_times, with_gaps
+from skerry.series.layout import SeriesLayout, in_steps, key_columns, step_times, with_gaps
+from skerry.series.roles import with_index
 from skerry.tables.applying import read_with
 from skerry.tables.categories import to_array
 from skerry.tables.encoding import input_columns
@@ -51,9 +51,7 @@ def future_of(
     if not 0.01 <= share <= 0.9999:
         raise UserError(f"--level cannot be {level:g}. Give a percentage, such as 80 or 95.")
     _require_forecaster(network)
-    if hasattr(data, "iloc") and hasattr(data.index, "year"):  # type: ignore[attr-defined]
-        data = data.reset_index()  # type: ignore[attr-defined]
-    network, table = read_with(network, data, configure(ReadOptions, settings, "task."))
+    network, table = read_with(network, with_index(data), configure(ReadOptions, settings, "task."))
     interface, timeline = network.interface, network.interface.timeline or Timeline()
     layout, series = read_series(network, table := with_gaps(table, timeline))
     filled = ~np.isnan(series.raw[:, series.targets]).all(axis=1)
@@ -96,7 +94,7 @@ def _require_forecaster(network: Network) -> None:
         )
 
 
-def _require_known(network: Network, table: Table, layout: Layout, origins: Indices) -> None:
+def _require_known(network: Network, table: Table, layout: SeriesLayout, origins: Indices) -> None:
     timeline = network.interface.timeline or Timeline()
     columns, wanted = input_columns(table, network.interface), origins[:, None] + timeline.steps
     for name in (name for name in timeline.known if name in network.lean.interface.input_columns()):
@@ -121,7 +119,9 @@ def _with_spreads(series: Series, forecasts: Doubles, table: Table) -> Timeline:
     return with_spreads(series, forecasts, ~np.isnan(series.truth)).timeline or timeline
 
 
-def _times(table: Table, layout: Layout, timeline: Timeline, origins: Indices) -> dict[str, Column]:
+def _times(
+    table: Table, layout: SeriesLayout, timeline: Timeline, origins: Indices
+) -> dict[str, Column]:
     times, steps = step_times(layout, only_dates=False), np.array(timeline.steps)
     if times is None or not layout.times:
         return {"steps ahead": np.tile(steps, len(origins))}

@@ -20,7 +20,7 @@ _MOST_STEPS_A_ROW = 10
 
 
 @dataclass(frozen=True)
-class Layout:
+class SeriesLayout:
     step: Indices  # Of each row. Rows with one time share a step.
     row: Indices  # At each step, or -1 where the table skips it.
     start: Indices  # The first step of each series, and then the count of steps.
@@ -33,7 +33,7 @@ def with_gaps(table: Table, timeline: Timeline) -> Table:
     return table if timeline.time or timeline.id else table.with_empty_rows()
 
 
-def lay_out(table: Table, timeline: Timeline, in_stretches: bool = False) -> Layout:
+def lay_out(table: Table, timeline: Timeline, in_stretches: bool = False) -> SeriesLayout:
     """A table without the id column is one series, and one without the time is in order."""
     order, start, times = _ordered(table, timeline, in_stretches)
     moves, notes = np.ones(len(order), np.int64), []
@@ -51,7 +51,7 @@ def lay_out(table: Table, timeline: Timeline, in_stretches: bool = False) -> Lay
     steps = np.cumsum(moves) - 1
     step, row = np.empty_like(steps), np.full(steps[-1] + 1, -1)
     step[order], row[steps[moves > 0]] = steps, order[moves > 0]
-    return Layout(step, row, np.append(steps[start[:-1]], len(row)), times, notes)
+    return SeriesLayout(step, row, np.append(steps[start[:-1]], len(row)), times, notes)
 
 
 def find_spacing(tables: list[Table], timeline: Timeline) -> tuple[float, bool]:
@@ -132,9 +132,14 @@ def _check(table: Table, timeline: Timeline, order: Indices, moves: Indices) -> 
     return notes
 
 
-def step_times(layout: Layout, only_dates: bool = True) -> Doubles | None:
+def step_times(layout: SeriesLayout, only_dates: bool = True) -> Doubles | None:
     """The time of every step, skipped ones too."""
     if not layout.times or (only_dates and not layout.times.dated):
         return None
     present = np.flatnonzero(layout.row >= 0)
     return np.interp(np.arange(len(layout.row)), present, layout.times.values[layout.row[present]])
+
+
+def in_steps(column: pl.Series, layout: SeriesLayout) -> pl.Series:
+    """A value for each step, with a null where the table skips one."""
+    return column.extend_constant(None, 1).gather(layout.row % (len(column) + 1))

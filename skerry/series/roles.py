@@ -12,7 +12,7 @@ from skerry.tables.labels import as_labels
 from skerry.tables.reading.sources import read_table
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import listed
-from skerry.tables.times import find_time
+from skerry.tables.time_columns import find_time
 from skerry.tables.weights import weight_column
 from skerry_common.arrays import Flags, Indices
 from skerry_common.errors import UserError
@@ -32,11 +32,15 @@ class Roles:
     notes: list[str]
 
 
-def read_source(source: Any, settings: SeriesSettings) -> Table:
-    if hasattr(source, "iloc") and hasattr(source.index, "year"):  # pandas, indexed by time.
-        source = source.reset_index()
+def with_index(source: Any) -> Any:
+    """A pandas index of times becomes a column."""
+    timed = hasattr(source, "iloc") and hasattr(source.index, "year")
+    return source.reset_index() if timed else source
+
+
+def read_source(source: object, settings: SeriesSettings) -> Table:
     names = settings.named_columns() + listed(settings.sequence)
-    return read_table(source, names, settings, (), settings.label_columns())
+    return read_table(with_index(source), names, settings, (), settings.label_columns())
 
 
 def assign_roles(table: Table, settings: SeriesSettings) -> Roles:
@@ -57,7 +61,13 @@ def assign_roles(table: Table, settings: SeriesSettings) -> Roles:
     if not targets and len(others) != 1:
         raise UserError(f"Say which column of {table.name} to predict. {table.choices('--target')}")
     targets = targets or others
-    if clash := {*targets} & {*ids, *time}:
+    labels = [name for name in ids if name in targets]
+    if labels and (labels == ids or settings.forecast):
+        raise UserError(
+            f"--sequence names the target {labels[0]!r}, which cannot "
+            "tell sequences apart by itself. Name a column that does, such as a recording's number."
+        )
+    if clash := {*targets} & {*time}:
         raise UserError(f"{clash.pop()!r} orders the rows, so it cannot be the target as well.")
     known = table.find_all(listed(settings.known), "task.known")
     if known and settings.forecast is None:

@@ -1,12 +1,13 @@
 """From labelled sequences to the task of classifying them."""
 
 import logging
+import shlex
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from skerry.series.layout import lay_out
+from skerry.series.layout import SeriesLayout, lay_out
 from skerry.series.roles import Roles, assign_roles, group_of_each, input_neurons, read_source
 from skerry.series.settings import SeriesSettings
 from skerry.tables.codes import find_codes
@@ -25,7 +26,7 @@ from skerry_common.columns.encoding import raw_inputs, scale_column
 from skerry_common.columns.sequences import end_to_end, has_names
 from skerry_common.columns.spelling import distinct_names
 from skerry_common.errors import UserError
-from skerry_common.genome.genomes import offsets
+from skerry_common.genome.genomes import offsets, owners_of
 from skerry_common.interface import Interface, Timeline
 from skerry_common.kernels.lanes import WIDTH, lane_array
 from skerry_worker.series.classifying import SequenceTask
@@ -33,6 +34,7 @@ from skerry_worker.training.examples import Examples, Folds, Split
 
 log = logging.getLogger("skerry")
 MAX_LENGTH = 5_000
+_STRETCH = 5  # Rows: the least that a recording is taken to have on average.
 _SORTED_TOGETHER = 4  # Tiles. More would waste fewer lanes, but give each tile only one length.
 
 
@@ -47,6 +49,7 @@ def sequence_task(source: object, settings: SeriesSettings) -> SequenceTask:
         roles = assign_roles(table, settings)
         layout = lay_out(table, roles.timeline)
         row, start, notes = layout.row, layout.start, roles.notes + layout.notes
+        _check_labels(table, roles, layout)
         labels = last_labels(table, roles.targets, row, start)
     lengths = np.diff(start)
     if lengths.max() > MAX_LENGTH:
@@ -135,6 +138,25 @@ def encode_sequences(
     if weights is not None:
         examples.weigh(last, relative(weights))
     return examples.with_folds(last, folds)
+
+
+def _check_labels(table: Table, roles: Roles, layout: SeriesLayout) -> None:
+    """Keys that start anew for each label would join unlike recordings into one sequence."""
+    name, owners = roles.targets[0], owners_of(layout.start)[layout.step]
+    labels = as_labels(table, name)
+    rows = np.flatnonzero(labels.is_not_null().to_numpy())
+    rows = rows[np.argsort(owners[rows], kind="stable")]
+    values, within = labels.to_physical().gather(rows).to_numpy(), np.diff(owners[rows]) == 0
+    changes = within & (values[1:] != values[:-1])
+    if not 0 < changes.sum() < len(rows) / _STRETCH:  # Else it is a running figure.
+        return
+    pair = " and ".join(map(str, table.rows[rows[changes.argmax() :][:2]]))
+    fact = f"{table.name}: rows {pair} are in one sequence, but differ in {name!r}."
+    flag = f"--sequence {shlex.quote(','.join([*roles.timeline.keys, name]))}"
+    stretches = np.cumsum(np.diff(owners, prepend=0) != 0)
+    if stretches[-1] < len(owners) / _STRETCH and np.diff(stretches[rows])[changes].all():
+        raise UserError(f"{fact} Other rows lie between them. To tell them apart, give {flag}.")
+    log.warning("%s The last label counts. If they are two recordings, give %s.", fact, flag)
 
 
 def _from_pair(

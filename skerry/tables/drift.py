@@ -11,7 +11,8 @@ from skerry.tables.inputs import learn_inputs, learn_scaling
 from skerry.tables.reading.table import Table
 from skerry.tables.settings import TableSettings, listed
 from skerry.tables.targets import Target
-from skerry.tables.times import Times, date_columns, read_any_times
+from skerry.tables.time_columns import date_columns
+from skerry.tables.times import Times, read_any_times
 from skerry_common.arrays import Doubles
 from skerry_common.columns.encoding import raw_inputs, scale_column
 from skerry_common.errors import UserError

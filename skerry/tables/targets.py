@@ -41,6 +41,16 @@ class Target:
         hint = " For a quantity, add --set task.kind=regress." if numbered else ""
         return f"Classification: {self.name!r} has {len(self.labels)} classes ({shown}).{hint}"
 
+    def on_stretches(self) -> list[str]:
+        """Classes that keep coming back, each time for many rows, look like those of recordings."""
+        stretches = 1 + int(np.count_nonzero(np.diff(self.values)))
+        if not (self.labels and 2 * len(self.labels) <= stretches <= len(self.values) / 20):
+            return []
+        return [
+            f"{self.name!r} stays the same for {len(self.values) // stretches:,} rows at a time. "
+            "If those are recordings, name the columns that tell them apart in --sequence."
+        ]
+
 
 def learn_target(table: Table, name: str, kind: TargetKind | None) -> Target:
     """A target of the given kind, or of the kind that its values suggest."""

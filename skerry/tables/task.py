@@ -17,10 +17,10 @@ from skerry.tables.inputs import learn_inputs
 from skerry.tables.labels import as_labels, describe_gaps
 from skerry.tables.reading.sources import read_labelled, read_table, source_name
 from skerry.tables.reading.table import Table
+from skerry.tables.sampling import rows_that_fit
 from skerry.tables.settings import TableSettings, listed
 from skerry.tables.splitting import split_rows
 from skerry.tables.targets import Target, learn_target
-from skerry.tables.thinning import rows_that_fit
 from skerry.tables.weights import read_weights, weight_column
 from skerry_common.arrays import Doubles
 from skerry_common.errors import UserError
@@ -144,6 +144,7 @@ def prepare(table: Table, settings: TableSettings, weights: Doubles | None = Non
         size,
         *notes,
         *(target.describe() for target in targets),
+        *(() if groups else targets[0].on_stretches()),
         *left_out,
         *on_time,
         division,

@@ -1,7 +1,7 @@
-"""A table's time column: which it is, and what its cells mean."""
+"""What the cells of a time column mean, and later times written as they are."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,100 +16,13 @@ from skerry_common.columns.rows import Column
 from skerry_common.columns.spelling import clock_seconds
 from skerry_common.errors import UserError
 
-_TIME_NAME = re.compile(
-    r"(date|time|datetime|timestamp|timestep|epoch|unix(time)?|step|tick|frame|period|t|ts|ds|dt"
-    r"|year|quarter|month|yearmonth|week|day|hour|minute|second|index|idx)(s|ms|sec|utc)?"
-)
-_DATE_NAME = re.compile(r"(?<![A-Za-z])(?i:date|datum)|Date")
-_BIRTH = re.compile(r"(?i)birth|born|(?<![a-z])dob(?![a-z])")  # It does not date its row.
-_PARTS = "year", "month", "day", "hour", "minute"
-_CLOCK = r"^\d{1,2}(:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?|\.\d\d\.\d\d)$"
-_CYCLES = {"month", "week", "day", "hour", "minute", "second"}
-_PERIOD = r"^(?i)(\d{4})[-/ ]?([QMW])(\d{1,2})$"
+PARTS = "year", "month", "day", "hour", "minute"
+PERIOD = r"^(?i)(\d{4})[-/ ]?([QMW])(\d{1,2})$"
 
 
 class Times(NamedTuple):
     values: Doubles
     dated: bool  # Whether they are days since 1970.
-
-
-def find_time(table: Table, taken: Collection[str], several: bool) -> tuple[str, ...]:
-    """A column of dates, perhaps with one of clock times; columns of year, month and so on; or a
-    column of numbers that is named as a time, or comes first and counts evenly. With `several`
-    series in the table, times may repeat."""
-    names = [name for name in table.frame.columns if name not in taken]
-    plain = {_plain(name): name for name in reversed(names)}
-    clocks = [name for name in names if _matches(table.frame[name], _CLOCK)]
-    for name in names:
-        dated = _matches(table.frame[name], _PERIOD) or table.column(name).dtype == pl.Datetime
-        if dated or (_DATE_NAME.search(name) and _holds_serials(table, name)):
-            repeats = table.frame[name].is_duplicated().any()
-            return (name, *(clocks or _hours(table, name, plain))[:1]) if repeats else (name,)
-    numeric = [n for n in names if n not in clocks and table.column(n).dtype == pl.Float64]
-    parts = [plain.get(part, "") for part in _PARTS]
-    known = next((k for k, name in enumerate(parts) if name not in numeric), len(parts))
-    if known > 1:
-        return tuple(parts[:known])
-    for name in numeric:
-        steps = np.diff(values := table.numbers(name).to_numpy())
-        # An hour or a month that comes round again is an input like any other.
-        wraps = _plain(name) in _CYCLES and (steps < 0).sum() == 1 and values[-1] < values[0]
-        fresh = several or (table.frame[name].n_unique() > 0.9 * len(table.frame) and not wraps)
-        advances = abs(np.nansum(np.sign(steps))) > np.count_nonzero(steps) / 3
-        if _TIME_NAME.fullmatch(_plain(name)) and advances and fresh:
-            return (name,)
-        if name == table.frame.columns[0] and _counts(steps):
-            return (name,)
-    return ()
-
-
-def date_columns(table: Table, taken: Collection[str]) -> list[tuple[str, ...]]:
-    """Of a table whose rows may be in any order: each column, or set of them, that dates a row."""
-    names = [name for name in table.frame.columns if name not in taken and not _BIRTH.search(name)]
-    plain, found = {_plain(name): name for name in reversed(names)}, list[tuple[str, ...]]()
-    for name in names:
-        cells, named = table.frame[name], _DATE_NAME.search(name) or "time" in _plain(name)
-        if cells.dtype != pl.Float64:
-            if _matches(cells, _PERIOD) or _holds_dates(table, name):
-                found.append((name,))
-        elif named and len(numbers := cells.drop_nulls().to_numpy()):
-            unix = any(((low <= numbers) & (numbers < 4 * low)).all() for low in (6e8, 6e11))
-            serials = _DATE_NAME.search(name) and _holds_serials(table, name)
-            found += [(name,)] * bool(unix or serials or len(_unpacked(numbers)) > 1)
-    parts = tuple(plain.get(part, "") for part in _PARTS[:2])
-    if all(name and table.frame[name].dtype == pl.Float64 for name in parts):
-        year, month = (table.frame[name] for name in parts)
-        found += [parts] * (year.is_between(1700, 2200) & month.is_between(1, 12)).all()
-    return found
-
-
-def _holds_dates(table: Table, name: str) -> bool:
-    try:
-        return table.column(name).dtype == pl.Datetime
-    except UserError:  # A column that the run leaves out may hold anything.
-        return False
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).lower()
-
-
-def _hours(table: Table, date: str, plain: dict[str, str]) -> list[str]:
-    """A column of hours from 0 to 24, if it tells the rows of a date apart."""
-    names = [plain[word] for word in ("hour", "hr", "time") if word in plain]
-    names = [
-        n for n in names if table.frame[n].dtype == pl.Float64 and not table.frame[n].has_nulls()
-    ]
-    days = table.frame[date].n_unique()
-    fitting = (name for name in names if table.frame[name].is_between(0, 24).all())
-    return [name for name in fitting if table.frame[[date, name]].n_unique() > 2 * days]
-
-
-def _counts(steps: Doubles) -> bool:
-    """Whether a column rises evenly, but for rows that are skipped."""
-    if len(steps) < 3 or not (steps > 0).all():
-        return False
-    return bool(np.isclose(steps, steps.min()).mean() > 0.7)
 
 
 def read_any_times(table: Table, names: Sequence[str]) -> Times:
@@ -130,17 +43,17 @@ def read_times(table: Table, names: Sequence[str]) -> Times:
 
 def _read(table: Table, names: Sequence[str]) -> tuple[Doubles, bool]:
     cells = table.frame[names[0]]
-    if _matches(cells, _PERIOD):
-        years, unit, count = cells.cast(pl.String).str.extract_groups(_PERIOD).struct.unnest()
+    if all_match(cells, PERIOD):
+        years, unit, count = cells.cast(pl.String).str.extract_groups(PERIOD).struct.unnest()
         return _periods(_numbers(years), unit.drop_nulls()[0].upper(), _numbers(count) - 1), True
-    if table.column(names[0]).dtype != pl.Float64 or _holds_serials(table, names[0]):
+    if table.column(names[0]).dtype != pl.Float64 or holds_serials(table, names[0]):
         days = as_days(names[0], table.dates(names[0]).to_numpy())
         for name in names[1:]:
             days = days + _share_of_day(table.frame[name])
         return days, True
     numbers = [table.numbers(name).to_numpy() for name in names]
     if len(numbers) == 1:
-        numbers = _unpacked(numbers[0])
+        numbers = unpacked(numbers[0])
     if len(numbers) == 1:
         return numbers[0], False
     year, month, day, hour, minute = np.broadcast_arrays(*numbers, *(1, 0, 0)[len(numbers) - 2 :])
@@ -158,10 +71,10 @@ def as_written(table: Table, names: Sequence[str], times: Times) -> dict[str, Co
         if (values % 1).any()
         else pl.Series(moments(values))
     )
-    parts = [getattr(when.dt, part)().to_numpy().astype(np.int64) for part in _PARTS]
-    if _matches(cells, _PERIOD):
+    parts = [getattr(when.dt, part)().to_numpy().astype(np.int64) for part in PARTS]
+    if all_match(cells, PERIOD):
         example = str(cells.drop_nulls()[0])
-        found = re.match(_PERIOD.replace("(?i)", ""), example, re.I)
+        found = re.match(PERIOD.replace("(?i)", ""), example, re.I)
         assert found
         unit = found[2].upper()
         years = when.dt.iso_year() if unit == "W" else when.dt.year()
@@ -169,11 +82,11 @@ def as_written(table: Table, names: Sequence[str], times: Times) -> dict[str, Co
         joint, digits = example[4 : found.start(3)], 1 if unit == "Q" else 2
         texts = [f"{y}{joint}{n:0{digits}}" for y, n in zip(years, counts, strict=True)]
         return {names[0]: np.array(texts)}
-    if table.column(names[0]).dtype == pl.Float64 and not _holds_serials(table, names[0]):
+    if table.column(names[0]).dtype == pl.Float64 and not holds_serials(table, names[0]):
         if len(names) > 1:
             return dict(zip(names, parts, strict=False))
         packed = parts[0] * 100 + parts[1]
-        with_days = len(_unpacked(table.numbers(names[0]).to_numpy())) > 2
+        with_days = len(unpacked(table.numbers(names[0]).to_numpy())) > 2
         return {names[0]: packed * 100 + parts[2] if with_days else packed}
     clocked = len(names) == 1 and any(
         each.any() for each in (*parts[3:], when.dt.second().to_numpy())
@@ -196,7 +109,7 @@ def _share_of_day(cells: pl.Series) -> Doubles:
     return np.array([*map(clock_seconds, texts)], np.float64).take(places) / 86_400
 
 
-def _holds_serials(table: Table, name: str) -> bool:
+def holds_serials(table: Table, name: str) -> bool:
     """Whether a column of numbers has dates that lost their format in a spreadsheet."""
     if table.kind(name) != "numbers" or len(numbers := table.numbers(name).drop_nulls()) < 2:
         return False
@@ -214,7 +127,7 @@ def _periods(year: Doubles, unit: str, before: Doubles) -> Doubles:
     return fourth - (fourth + 3) % 7 + 7 * before
 
 
-def _unpacked(numbers: Doubles) -> list[Doubles]:
+def unpacked(numbers: Doubles) -> list[Doubles]:
     """20240131 and 202401 as their parts; any other numbers as they are."""
     for parts in (
         [numbers // 10_000, numbers // 100 % 100, numbers % 100],
@@ -235,7 +148,7 @@ def _numbers(cells: pl.Series) -> Doubles:
     return cells.cast(pl.Float64).to_numpy()
 
 
-def _matches(cells: pl.Series, pattern: str) -> bool:
+def all_match(cells: pl.Series, pattern: str) -> bool:
     if cells.dtype != TEXT or not cells.count():
         return False
     parts = cells.head(100), cells  # The first rows mostly settle it.

@@ -13,7 +13,7 @@ _SAMPLE_CELLS, _SAMPLE_COLUMNS = 100_000, 200  # So that a wide table is judged 
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     width: int
     header: list[str] | None
     start: int  # How many of the rows come before the data.
@@ -37,7 +37,7 @@ def _folded(names: frozenset[str]) -> set[str]:
     return {*map(fold_name, names)}
 
 
-def find_layout(rows: list[Row], expected: frozenset[str], header: bool | None) -> Layout:
+def find_layout(rows: list[Row], expected: frozenset[str], header: bool | None) -> FileLayout:
     """Lay out rows that are not blank. Column names in `expected` give the header away."""
     count = min(SAMPLE_ROWS, max(20, _SAMPLE_CELLS // usual_width(rows)))
     sample = [cells for _, cells in rows[:count]]
@@ -62,7 +62,7 @@ def find_layout(rows: list[Row], expected: frozenset[str], header: bool | None) 
         start += 1
     width = usual_width(rows[top:])
     if not header:
-        return Layout(width, None, start, notes)
+        return FileLayout(width, None, start, notes)
     if first[0] == "#" and len(first) > width:  # As NumPy and gnuplot write a header.
         first = first[1:]
     names = [first[0].removeprefix("# "), *first[1:]]
@@ -71,7 +71,7 @@ def find_layout(rows: list[Row], expected: frozenset[str], header: bool | None) 
     if len(names) == width - 1 and _have_row_names(sample[start:], width):
         notes.append("The rows have a field more than the header, so the first is the row's name.")
         names.insert(0, "row names")
-    return Layout(len(names), names, start, notes)
+    return FileLayout(len(names), names, start, notes)
 
 
 def _have_row_names(rows: list[list[str]], width: int) -> bool:

@@ -16,7 +16,7 @@ from skerry_common.kernels.algebra import Matrix, inner
 from skerry_common.orders import Filters
 from skerry_common.reading import column_places
 from skerry_common.task import TaskSpec
-from skerry_worker.series.banks import SHUT, TAPS, THRESHOLDS, Bank, pooled, random_bank
+from skerry_worker.series.dilated import SHUT, TAPS, THRESHOLDS, DilatedBank, pooled, random_bank
 from skerry_worker.series.readouts import Readout, class_scores, discriminant, regression, selected
 from skerry_worker.training.examples import Examples, Split
 
@@ -113,7 +113,7 @@ class FilterFitter:
     ) -> Genomes:
         spec, bare = self._spec, self._spec.bare_genome()
         filters, owners = np.unique(chosen // THRESHOLDS, return_inverse=True)
-        bank = Bank._make(each[filters] for each in self._bank)
+        bank = DilatedBank._make(each[filters] for each in self._bank)
         pools = np.hstack([each.pools for each in readouts]) * scales[:, None] / self._usual_length
         sizes = 1, len(filters), len(chosen), pools.shape[1], 1
         functions = [Function.IDENTITY] * 2 + [Function.TANH] + [Function.IDENTITY] * 2

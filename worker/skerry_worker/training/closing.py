@@ -8,9 +8,10 @@ import numpy as np
 from skerry_common.arrays import Floats
 from skerry_common.genome.genomes import Genomes
 from skerry_common.task import FinalResult, TaskSpec
+from skerry_common.trials import Outcome
 from skerry_worker.training.examples import Head, Split
 from skerry_worker.training.judging import Judge
-from skerry_worker.training.metrics import Answers, Metric, usual_metric
+from skerry_worker.training.metrics import Answers, Metric
 
 _MOST_CLASSES = 200
 _MOST_POINTS = 500
@@ -41,6 +42,11 @@ def basis_of(spec: TaskSpec, split: Split) -> Basis:
     return Basis("test", "steered nothing")
 
 
+def did_no_harm(before: Outcome, after: Outcome) -> bool:
+    """Of a refit, by a trial on all rows on either side of it."""
+    return bool(after.fitness[0] > before.fitness[0] - 0.02)
+
+
 def final_result(
     genome: Genomes, judge: Judge, outputs: Floats, basis: Basis, row_name: str
 ) -> FinalResult:
@@ -52,7 +58,7 @@ def final_result(
     remarks = [f"{basis.sentence(metric.unit, rows)} {guessing(metric)} scores {baseline:.4g}."]
     targets = []
     for k, (head, own) in enumerate(zip(examples.heads, answers, strict=True)):
-        way = metric if metric.classes == head.classifies else usual_metric(head.classifies)
+        way = metric.or_usual(own)
         score, against = way.of([own]), way.of([usual[k]])
         shown = {"name": head.name, "unit": way.unit, "score": score, "baseline": against}
         targets.append(shown | _exhibit(head, own))

@@ -124,6 +124,11 @@ class Metric(Enum):
     def key(self) -> str:
         return self.name.lower()
 
+    def or_usual(self, answers: Answers) -> "Metric":
+        """For one target, which may be of the other kind."""
+        classifies = answers.shares is not None
+        return self if self.classes == classifies else usual_metric(classifies)
+
     def of(self, answers: Sequence[Answers]) -> float:
         """Over the targets of its kind, each counting by its rows."""
         own = [each for each in answers if (each.shares is not None) == self.classes]

@@ -22,7 +22,7 @@ from skerry_common.task import Candidate, CutShortError, FinalResult, Kind, Task
 from skerry_common.training import SLICE_WORK, Training
 from skerry_common.trials import Outcome, Scored, Trials, alike
 from skerry_worker.training.calibration import Calibration, unchanged
-from skerry_worker.training.closing import CROSS_VALIDATED, basis_of, final_result
+from skerry_worker.training.closing import CROSS_VALIDATED, basis_of, did_no_harm, final_result
 from skerry_worker.training.examples import Examples, Split
 from skerry_worker.training.importance import add_importance
 from skerry_worker.training.judging import Judge
@@ -208,7 +208,7 @@ class TrainedTask(Task):
             for k, part in enumerate(pairwise(np.linspace(begin, 1, slices + 1).tolist())):
                 after = yield alike(refitted, seed + k, Train(each, last.recipe, *part, refit=True))
                 refitted = after.genomes or refitted
-            if after.fitness[0] > before.fitness[0] - 0.02:
+            if did_no_harm(before, after):
                 return refitted
         return None
 

@@ -13,9 +13,9 @@ from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.orders import Recipe, Train
 from skerry_server.algorithms.lamarckian.plans import Budget, Member, Plan, between, varied
 from skerry_server.algorithms.reshaping import with_more_links, with_more_neurons
-from skerry_server.algorithms.series.designs import (
-    Designer,
+from skerry_server.algorithms.series.taps import (
     Tap,
+    TapChooser,
     is_linear,
     linear_part,
     taps_of,
@@ -51,7 +51,7 @@ class ForecastPlanner:
         room = min(max(most // 2, min(most, 20)), _MOST_LINEAR_LINKS * genome.outputs) - len(links)
         seed, pick, every = int(rng.integers(2**31)), rng.random(), []
         for output in range(genome.outputs):
-            blocks = Designer(seed, self._spec, bank, output).blocks()
+            blocks = TapChooser(seed, self._spec, bank, output).blocks()
             share, taps = room // genome.outputs, []
             for block in [blocks[int(pick * len(blocks))]] if parent else sorted(blocks, key=len):
                 share -= 3 * len({source for source, _ in block if source >= bank.inputs})
@@ -132,8 +132,8 @@ class ForecastPlanner:
     def _new_taps(self) -> list[Tap]:
         """Those of a few outputs."""
         seed, outputs = int(self._rng.integers(2**31)), self._rng.permutation(self._spec.outputs)
-        designers = [Designer(seed, self._spec, self._bank, k) for k in outputs[:8].tolist()]
-        return sorted({tap for each in designers for block in each.blocks() for tap in block})
+        choosers = [TapChooser(seed, self._spec, self._bank, k) for k in outputs[:8].tolist()]
+        return sorted({tap for each in choosers for block in each.blocks() for tap in block})
 
     def _with_layers(
         self, genome: Genomes, taps: list[Tap], widths: list[int], function: Function, memory: bool

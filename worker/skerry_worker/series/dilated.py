@@ -26,7 +26,7 @@ SHUT = 1e5  # Holds a filter below every threshold until its taps have filled.
 _TANH = int(Function.TANH)
 
 
-class Bank(NamedTuple):
+class DilatedBank(NamedTuple):
     """By filter, and then by tap or by threshold. A tap of weight 0 is none."""
 
     sources: Indices
@@ -36,7 +36,7 @@ class Bank(NamedTuple):
     biases: Floats
 
 
-def random_bank(rng: Generator, examples: Examples, rows: Flags, count: int) -> Bank:
+def random_bank(rng: Generator, examples: Examples, rows: Flags, count: int) -> DilatedBank:
     """The thresholds are values that the filters take in those rows."""
     lengths = examples.lengths() * rows
     tiles, lanes = np.nonzero(lengths)
@@ -66,13 +66,13 @@ def random_bank(rng: Generator, examples: Examples, rows: Flags, count: int) -> 
     spread = np.median(deviations, axis=1) + 0.1 * deviations.mean(axis=1) + 1e-6
     gains = (_STEEPNESS / spread[:, None]).clip(max=MAX_WEIGHT)
     biases = (-gains * values[:, :THRESHOLDS]).clip(-MAX_WEIGHT, MAX_WEIGHT)
-    return Bank(
+    return DilatedBank(
         sources, delays, (weights * gains).astype(np.float32), waits, biases.astype(np.float32)
     )
 
 
 @kernel
-def _pool(bank: Bank, inputs: Floats, channels: int, lengths: Floats, sums: Floats) -> None:
+def _pool(bank: DilatedBank, inputs: Floats, channels: int, lengths: Floats, sums: Floats) -> None:
     ends = load(lengths, 0)
     for k in range(len(bank.waits)):
         for step in range(len(inputs) // channels):
@@ -86,7 +86,7 @@ def _pool(bank: Bank, inputs: Floats, channels: int, lengths: Floats, sums: Floa
                 store(sums, row, load(sums, row) + if_above(ends, step, above, 0.0))
 
 
-def pooled(bank: Bank, examples: Examples, tile: int, lengths: Indices) -> Floats:
+def pooled(bank: DilatedBank, examples: Examples, tile: int, lengths: Indices) -> Floats:
     """Each feature's mean: a row for each lane of the tile, whose sequences have those lengths."""
     ends, sums = lengths[None].astype(np.float32), lane_array(bank.biases.size)
     inputs = examples.inputs[slice(*examples.start[tile : tile + 2])].reshape(-1, WIDTH)

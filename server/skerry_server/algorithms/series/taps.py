@@ -20,7 +20,7 @@ Tap = tuple[int, int]  # An input or a filter, and a delay.
 _MOST_OTHER_COLUMNS = 24
 
 
-class Designer:
+class TapChooser:
     """Draws blocks of taps that belong together."""
 
     def __init__(self, seed: int, spec: TaskSpec, bank: Bank, output: int) -> None:

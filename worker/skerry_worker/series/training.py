@@ -28,7 +28,7 @@ _HUBER, _SOLVING_WORK = 2.0, 1e6
 _OPENING = 0.08  # The most of a series that is passed over while taps and filters fill.
 
 
-class Fitter:
+class ForecastTrainer:
     """One trial's training. It learns from the `counted` forecasts; `choice` are those of the
     training and of the validation rows, which choose the penalty."""
 
