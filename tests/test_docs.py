@@ -34,6 +34,7 @@ SECONDS = 0.2
 NOT_RUN = {
     r"^make |^pip |\bactivate$|\bpytest ": "It installs, or runs these tests.",
     r"^skerry (server|worker|status) ": "It needs other hosts; see test_cluster.py.",
+    r"(?i)^skerry .*hopper": "It needs MuJoCo, and a minute; see test_playing.py.",
     r"^skerry watch ": "It serves until Ctrl-C; see test_live_page.py.",
     r"--dask |executor=": "It needs a cluster; see test_executors.py.",
     r"\bdocker compose |^sbatch |^ssh ": "It needs Docker, Slurm or another machine.",
@@ -78,6 +79,7 @@ def write(frame, *names):
 def for_README():
     write(table({"species": ["a", "b"]}), "data.csv")
     write(demand().rename({"Demand": "units"}), "sales.csv")
+    for_sequences()
 
 
 def for_tables():
@@ -94,17 +96,15 @@ def for_series():
     dates = np.datetime64("2024-01-01") + np.arange(300)
     sales = {"date": dates, "holiday": np.arange(300) % 9 // 8, "price": frame["Temperature"]}
     write(pl.DataFrame(sales | {"units": frame["Demand"]}), "sales.csv")
+    stream = [SimpleNamespace(demand=5.0, temperature=20.0)]
+    return {"values": frame["Demand"].to_list(), "rows": frame, "stream": stream}
+
+
+def for_sequences():
     steps = table({"gesture": [*"aaaabbbb"]}, 240, recording=np.arange(240) // 4)
     write(steps, "gestures.csv", "new.csv")
     sequences = list(steps["width", "height"].to_numpy().reshape(60, 4, 2))
-    return {
-        "values": frame["Demand"].to_list(),
-        "rows": frame,
-        "stream": [SimpleNamespace(demand=5.0, temperature=20.0)],
-        "sequences": sequences,
-        "more_sequences": sequences,
-        "labels": ["a", "b"] * 30,
-    }
+    return {"sequences": sequences, "more_sequences": sequences, "labels": ["a", "b"] * 30}
 
 
 def for_growth():
@@ -120,6 +120,7 @@ SET_UP = {
     "README": for_README,
     "tables": for_tables,
     "series": for_series,
+    "sequences": for_sequences,
     "growth": for_growth,
     "export": for_export,
     "reports": for_export,
@@ -236,7 +237,8 @@ def test_the_manual_names_every_setting():
 
 def test_every_link_leads_to_a_page_and_a_heading():
     for page in PAGES.values():
-        for name, heading in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
+        links = r'(?:\]\(|src=")([\w./-]*)#?([\w-]*)[)"]'
+        for name, heading in re.findall(links, page.read_text("utf-8")):
             target = page.parent / name if name else page
             assert target.exists(), (page.name, name)
             if heading:

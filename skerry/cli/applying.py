@@ -95,6 +95,7 @@ def play(
     from skerry.picking import pick
     from skerry.playing import play_episode
 
+    sys.unraisablehook = lambda _: None  # A viewer that failed to open fails again in __del__.
     print(play_episode(pick(network, max_links, member), task, _task_settings(settings), out, seed))
 
 
