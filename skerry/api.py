@@ -17,7 +17,7 @@ from skerry.running.runner import carry_on, start
 from skerry.tasks.catalog import resolve_task
 from skerry_common.errors import UserError
 from skerry_common.network.network import Network
-from skerry_server.evolution.island import Report
+from skerry_server.evolution.report import Report
 from skerry_server.running.loop import Run, Watcher
 from skerry_server.store.schema import Generation
 from skerry_server.store.store import generation_of

@@ -52,9 +52,8 @@ class Train(_Order, frozen=True):
 
     steps: float  # Each takes a tile of rows. 0 only scores.
     recipe: Recipe | None  # None for gradient descent with each neuron's own rates and momentum.
-    begin: float = (
-        0.0  # Which part of the plan this is. Steps fall to 0 at 1, under Adam or in a refit.
-    )
+    # Which part of the plan this is. Steps fall to 0 at 1, under Adam or in a refit.
+    begin: float = 0.0
     end: float = 1.0
     keep: int | None = None  # Prune gradually, to this many links by `PRUNED_BY` of the plan.
     stop_error: float = 0.0  # Stop after a pass over the rows with a training loss this low.

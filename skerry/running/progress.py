@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from skerry.wording import duration, number
 from skerry_common.aims import VIOLATION
-from skerry_server.evolution.island import Report
+from skerry_server.evolution.report import Report
 from skerry_server.running.loop import Finish, Run, Watcher
 
 if TYPE_CHECKING:

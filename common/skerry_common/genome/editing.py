@@ -111,11 +111,11 @@ def add_link(
 ) -> bool:
     """Insert a link, unless the child has it already. The caller makes sure that it is legal."""
     links = links_of(brood, child)
-    wanted = _key(target, delay, source)
+    wanted = link_key(target, delay, source)
     low, high = 0, len(links)
     while low < high:
         middle = (low + high) // 2
-        key = _key(links[middle].target, links[middle].delay, links[middle].source)
+        key = link_key(links[middle].target, links[middle].delay, links[middle].source)
         if key == wanted:
             return False
         low, high = (middle + 1, high) if key < wanted else (low, middle)
@@ -134,5 +134,6 @@ def remove_link(brood: Genomes, child: int, place: int) -> None:
 
 
 @inline
-def _key(target: int, delay: int, source: int) -> int:
+def link_key(target: int, delay: int, source: int) -> int:
+    """As `link_keys`, for one."""
     return target * 2**40 + delay * 2**24 + source

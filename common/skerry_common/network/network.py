@@ -21,7 +21,7 @@ from skerry_common.network.predict import Predictor, SeriesPredictor, side_by_si
 from skerry_common.network.spaces import flatten, to_action
 from skerry_common.network.stepping import VALUE, new_ends, steppers
 from skerry_common.network.wiring import ring_length_for
-from skerry_common.reading import unused_columns, without_unused
+from skerry_common.used_columns import unused_columns, without_unused
 
 T = TypeVar("T")
 

@@ -33,16 +33,8 @@ class Custom(Search, kw_only=True):
     def ask(self, seed: int) -> Trials:
         kind = CLASSES[self.name]
         if not self.shape:
-            self.shape = Shape(
-                extended(
-                    self.spec.bare_genome(),
-                    getattr(kind, "hidden", _HIDDEN),
-                    self.spec.memory,
-                    self.max_links,
-                    seed,
-                ),
-                True,
-            )
+            bare, hidden = self.spec.bare_genome(), getattr(kind, "hidden", _HIDDEN)
+            self.shape = Shape(extended(bare, hidden, self.spec.memory, self.max_links, seed), True)
             size = len(self.shape.numbers())
             population = self.population or max(self.parallel or 0, usual_brood(size))
             self._call("__init__", size, population)

@@ -62,7 +62,7 @@ class Novelty(Search, kw_only=True):
 
 
 def _novelty(behaviours: Doubles) -> Doubles:
-    """They stand fittest first. For each, the summed distances to the nearest of those before it."""
+    """They stand fittest first. For each, the distances to the nearest before it, summed."""
     nearest = np.full((len(behaviours), _NEIGHBOURS), np.inf)
     _find_nearest(behaviours * scaling_of(behaviours).scale, nearest)
     return total(np.sqrt(nearest))

@@ -75,6 +75,7 @@ class Portfolio(Search, kw_only=True):
         return events
 
     def _pass_on(self, source: Member, genomes: Genomes, outcome: Outcome) -> None:
+        """A learner may start from anyone's record, and CMA-ES from any but its own, or luck."""
         if not isinstance(source.search, Cma) and not self.spec.noisy:
             self._tuner.search.adopt(genomes, outcome)
         for member in self.members:

@@ -36,14 +36,14 @@ def with_more_neurons(rng: Generator, genome: Genomes, count: int, function: Fun
     new["bias"] = rng.uniform(-0.5, 0.5, count)
     places, at = len(old) + np.arange(count), new["x"][0]
     fan = max(4, 2 * len(genome.links) // (len(old) - genome.inputs))
-    incoming = _some_links(rng, np.flatnonzero(x < at), places, fan)
-    outgoing = _some_links(rng, np.flatnonzero(x > at), places, fan)
+    incoming = _drawn_links(rng, np.flatnonzero(x < at), places, fan)
+    outgoing = _drawn_links(rng, np.flatnonzero(x > at), places, fan)
     outgoing["source"], outgoing["target"] = outgoing["target"].copy(), outgoing["source"].copy()
     links = genome.links, weighted(rng, incoming, gain=0.7), outgoing
     return credited(rebuilt(genome, np.concatenate([old, new]), *links), Operator.ADD_NEURON)
 
 
-def _some_links(rng: Generator, sources: Indices, targets: Indices, fan: int) -> Records:
+def _drawn_links(rng: Generator, sources: Indices, targets: Indices, fan: int) -> Records:
     """To each target from `fan` draws among the sources."""
     links = all_links(np.zeros(fan, np.int64), targets)
     links["source"] = rng.choice(sources, len(links))

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from skerry_common.arrays import decode, encode
 from skerry_common.task import Task
 from skerry_server.backends.backend import working_time
-from skerry_server.evolution.island import Island, Report
+from skerry_server.evolution.island import Island
 from skerry_server.evolution.migration import MigrationQueue
+from skerry_server.evolution.report import Report
 
 
 class EpochOrder(Struct):

@@ -1,6 +1,6 @@
 """Whether epochs beat sharing out each brood, by how long recent scoring took."""
 
-from skerry_server.evolution.island import Report
+from skerry_server.evolution.report import Report
 
 _SLOW_BROOD_SECONDS = 0.02  # From here on, an epoch would hold up limits and checkpoints.
 _JOB_SECONDS, _TRIAL_SECONDS = 0.0005, 1e-6  # What sharing a brood out costs.

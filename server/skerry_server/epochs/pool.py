@@ -27,8 +27,9 @@ from skerry_server.backends.backend import (
 )
 from skerry_server.epochs.epoch import Epoch, EpochOrder, run_epoch
 from skerry_server.epochs.payoff import Payoff
-from skerry_server.evolution.island import Island, Report
+from skerry_server.evolution.island import Island
 from skerry_server.evolution.migration import NEVER
+from skerry_server.evolution.report import Report
 from skerry_server.evolution.state import ASLEEP, RunState
 from skerry_server.settings import Limits
 

@@ -1,4 +1,8 @@
-"""One population: broods out with `ask`, and back in, strictly in order, with `tell`."""
+"""One population: broods out with `ask`, and back in, strictly in order, with `tell`.
+
+The search only breeds. Around its trials the island adds migrants, the selector's repeats of the
+champion, and once the probes of `memory.py`. `tell` hands each their own part of the outcome.
+"""
 
 import copy
 import math
@@ -13,42 +17,16 @@ from skerry_common.kernels.compiling import kernel
 from skerry_common.kernels.random import derive
 from skerry_common.task import Candidate
 from skerry_common.trials import Outcome, Trials, alike, join_trials, scored_genomes
-from skerry_common.wire.outcomes import MAX_MIGRANTS
-from skerry_server.algorithms.base import Collection, Event, ranking
+from skerry_server.algorithms.base import Event, ranking
 from skerry_server.algorithms.registry import AnySearch
 from skerry_server.archives.archive import Archive, candidate
 from skerry_server.evolution.brood import Brood
 from skerry_server.evolution.champion import ChampionSelector
 from skerry_server.evolution.memory import MemoryGate, StepOrder, probes, step_order, traces_in
-from skerry_server.evolution.migration import MigrationQueue
-from skerry_server.evolution.reasons import Reason, reasons_for
+from skerry_server.evolution.migration import MigrationQueue, fittest, some_members
+from skerry_server.evolution.reasons import reasons_for
+from skerry_server.evolution.report import Report, best_and_median
 from skerry_server.evolution.yardstick import Yardstick
-
-_MEMBERS_EACH = 32  # Of a collection, for each migrant that the settings ask for.
-
-
-class Report(Struct, kw_only=True):
-    """All that the rest of a run learns from one brood."""
-
-    island: int
-    generation: int
-    evaluations: int
-    failures: int
-    work: float
-    steps: int = 0
-    best: float  # Of this brood, as the median is. NaN if all failed.
-    median: float
-    reasons: list[Reason] = []
-    champion: Candidate | None
-    assured: float
-    passed: bool
-    noisy: bool
-    front: list[Candidate]
-    trained: Genomes | None = None  # Under noise: the latest policy, which may not have raced yet.
-    collection: Collection | None = None
-    events: list[Event] = []
-    emigrants: Genomes | None = None
-    immigrants: int = 0  # From other islands.
 
 
 @kernel
@@ -250,49 +228,42 @@ class Island(Struct):
         return replace(report, champion=None, assured=-math.inf) if self.outdated else report
 
     def _emigrants(self, genomes: Genomes, fitness: Doubles, count: int) -> Genomes | None:
-        """The brood's best. A champion goes only once, or it would undo every restart nearby."""
+        """A champion goes only once, or it would undo every restart nearby."""
         if count and (kept := self.search.collection()) and kept.members:
-            stride = -(-len(kept.members) // min(_MEMBERS_EACH * count, MAX_MIGRANTS // 2))
-            members = kept.members[derive(self.generation) % stride :: stride]
-            return join([member.genome for member in members])
-        best = ranking(fitness)[:count]
-        parts, champion = [genomes.take(best[~np.isnan(fitness[best])])], self.selector.champion
+            return some_members(kept.members, count, self.generation)
+        champion = self.selector.champion
         if champion and champion.fitness != self.exported:
             self.exported = champion.fitness
-            parts.insert(0, champion.genome)
-        chosen = join(parts)
-        return chosen.part(0, min(count, chosen.size)) if count and chosen.size else None
+            return fittest(genomes, fitness, count, champion.genome)
+        return fittest(genomes, fitness, count)
 
-    def _report(self, brood: Brood, outcome: Outcome, absent: int) -> Report:
-        # In a game only the first plays to be champion, and the rest to show where to go next.
-        game = self.selector.spec.game
-        newcomers = outcome.part(0, min(brood.played, 1 if game else len(outcome)))
-        shown, newcomers = newcomers if brood.bred else outcome, newcomers.earned()
-        genomes = scored_genomes(brood.trials, newcomers)
+    def _consider(self, trials: Trials, outcome: Outcome) -> None:
+        """For the title and for the archive."""
+        genomes = scored_genomes(trials, outcome)
         # These guide the search, but can be no result.
-        barred = newcomers.measures.given_up
+        barred = outcome.measures.given_up
         if self.search.max_links < len(genomes.links):
-            large = genomes.link_counts[: len(newcomers)] > self.search.max_links
+            large = genomes.link_counts[: len(outcome)] > self.search.max_links
             barred = large + (np.zeros(len(large)) if barred is None else barred)
         if barred is not None:
-            newcomers = replace(newcomers, fitness=np.where(barred, np.nan, newcomers.fitness))
-        best = _best(newcomers.fitness, genomes.link_start)
-        top = median = math.nan
-        if best >= 0:
+            outcome = replace(outcome, fitness=np.where(barred, np.nan, outcome.fitness))
+        if (best := _best(outcome.fitness, genomes.link_start)) >= 0:
             links = int(genomes.link_start[best + 1] - genomes.link_start[best])
-            if self.selector.wants(newcomers.fitness[best], links):
-                self.selector.consider(candidate(brood.trials, newcomers, best))
-            if not (self.selector.noisy or game):
-                self.archive.consider(brood.trials, newcomers)
-        scores = shown.scores[~shown.violating] if shown.measures.named else shown.scores
-        scores = np.sort(scores * self.selector.spec.sign)  # Failures go last.
-        scored = int(scores.searchsorted(np.nan))
-        if scored:
-            top, median = scores[[scored - 1, scored // 2]] * self.selector.spec.sign
-        retried = outcome.measures.retried
+            if self.selector.wants(outcome.fitness[best], links):
+                self.selector.consider(candidate(trials, outcome, best))
+            if not (self.selector.noisy or self.selector.spec.game):
+                self.archive.consider(trials, outcome)
+
+    def _report(self, brood: Brood, outcome: Outcome, absent: int) -> Report:
+        """`absent` trials are not back, and stand in the outcome as failures."""
+        spec = self.selector.spec
+        # In a game only the first plays to be champion, and the rest to show where to go next.
+        newcomers = outcome.part(0, min(brood.played, 1 if spec.game else len(outcome)))
+        self._consider(brood.trials, newcomers.earned())
+        best, median = best_and_median(newcomers if brood.bred else outcome, spec.sign)
         failed = np.isnan(outcome.fitness)
-        if retried is not None:
-            failed |= retried > 0
+        if outcome.measures.retried is not None:
+            failed |= outcome.measures.retried > 0
         return Report(
             island=self.index,
             generation=brood.generation,
@@ -301,8 +272,8 @@ class Island(Struct):
             work=outcome.work,
             steps=outcome.steps,
             trained=self.trained,
-            best=float(top),
-            median=float(median),
+            best=best,
+            median=median,
             reasons=reasons_for(outcome.errors, failed) if outcome.errors else [],
             champion=self.selector.champion,
             assured=self.selector.assured,

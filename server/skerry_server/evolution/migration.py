@@ -4,12 +4,32 @@ They leave at the end of one interval and land at the end of the next, so that i
 interval apart and still get the very same migrants.
 """
 
+import numpy as np
 from msgspec import Struct
 
-from skerry_common.genome.genomes import Genomes
+from skerry_common.arrays import Doubles
+from skerry_common.genome.genomes import Genomes, join
+from skerry_common.kernels.random import derive
+from skerry_common.task import Candidate
+from skerry_common.wire.outcomes import MAX_MIGRANTS
+from skerry_server.algorithms.base import ranking
 from skerry_server.settings import Migration
 
 NEVER = 2**62  # A generation that no run reaches.
+_MEMBERS_EACH = 32  # Of a collection, for each migrant that the settings ask for.
+
+
+def fittest(genomes: Genomes, fitness: Doubles, count: int, *first: Genomes) -> Genomes | None:
+    """Up to that many emigrants: those that go `first`, and then a brood's best."""
+    best = ranking(fitness)[:count]
+    chosen = join([*first, genomes.take(best[~np.isnan(fitness[best])])])
+    return chosen.part(0, min(count, chosen.size)) if count and chosen.size else None
+
+
+def some_members(members: list[Candidate], count: int, generation: int) -> Genomes:
+    """Emigrants from all over a collection, and others each time."""
+    stride = -(-len(members) // min(_MEMBERS_EACH * count, MAX_MIGRANTS // 2))
+    return join([member.genome for member in members[derive(generation) % stride :: stride]])
 
 
 class MigrationQueue(Struct):

@@ -14,9 +14,10 @@ from skerry_server.algorithms.base import Event
 from skerry_server.algorithms.registry import AnySearch, new_search
 from skerry_server.evolution.brood import Brood
 from skerry_server.evolution.champion import ChampionSelector
-from skerry_server.evolution.island import Control, Island, Report
+from skerry_server.evolution.island import Control, Island
 from skerry_server.evolution.memory import MemoryGate
 from skerry_server.evolution.migration import NEVER, MigrationQueue
+from skerry_server.evolution.report import Report
 from skerry_server.evolution.totals import Totals
 from skerry_server.settings import Limits, Settings
 from skerry_server.widths import AUTO, Widths, widths_of
@@ -38,9 +39,8 @@ class RunState(Struct):
     alarm: int | None = None  # The evaluations at which the next island wakes.
     widths: Widths = field(default_factory=Widths)
     sharers: int = 1  # Of each width: the islands that were awake at the start.
-    restoring: Genomes | None = (
-        None  # The best of a search that could not go on, the champion first.
-    )
+    # The best of a search that could not go on, the champion first.
+    restoring: Genomes | None = None
     context: bytes = b""
     steered: int = -1  # The generation for which the context was last decided.
 

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from skerry_common.aims import LEAST_FEASIBLE
 from skerry_common.task import Candidate, TaskSpec
 from skerry_server.archives.archive import archive_for, best_of
-from skerry_server.evolution.island import Report
 from skerry_server.evolution.reasons import Reason, merged
+from skerry_server.evolution.report import Report
 from skerry_server.settings import Limits
 
 Ending = Literal[

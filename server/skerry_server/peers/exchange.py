@@ -27,7 +27,7 @@ from skerry_common.wire.messages import (
 )
 from skerry_common.wire.outcomes import read_genomes
 from skerry_server.algorithms.base import Event
-from skerry_server.evolution.island import Report
+from skerry_server.evolution.report import Report
 from skerry_server.evolution.state import RunState
 from skerry_server.peers.calling import Caller
 from skerry_server.running.loop import Finish, Run, Watcher

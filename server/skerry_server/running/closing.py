@@ -42,8 +42,9 @@ def conclude(run: Run, task: Task, finish: Finish) -> FinalResult | None:
     if totals.champion is None:
         raise nothing_scored(totals)
     seed = derive(run.state.settings.seed, -1) + 1000 * totals.refutations
-    claimed, goal = finish.ending in ("solved", "target"), totals.goal(run.limits)
-    final = _last_word(run, _closing(run, task, totals, goal if claimed else None, seed), totals)
+    goal = totals.goal(run.limits)
+    reached = goal if finish.ending in ("solved", "target") else None
+    final = _last_word(run, _closing(run, task, totals, reached, seed), totals)
     if run.interrupted:
         return final
     if totals.noisy:
@@ -52,22 +53,34 @@ def conclude(run: Run, task: Task, finish: Finish) -> FinalResult | None:
         if finish.ending == "solved" and missed and not spec.examined:
             run.refute(final.score)
             return None
-    elif spec.noisy is None:
-        selector = run.state.islands[totals.leader or 0].selector
-        again = _repeated(run, final, derive(seed), *_RECHECK["claimed" if claimed else "other"])
-        scores = np.concatenate([[], *(each.scores[~np.isnan(each.scores)] for each in again)])
-        stray = np.abs(scores - final.score).max(initial=0)
-        missed = claimed and not spec.examined and selector.misses(scores, goal)
-        strays = any(measures_stray(final.measures, each, spec) for each in again)
-        if missed or strays or stray > selector.tolerance(final.score):
-            run.expect_noise()
-            return None
-        if stray > ROUNDING * max(abs(final.score), min(1, 1e3 * selector.tolerance(0))):
-            final.score, final.standard_error = mean_and_error(scores)
+    elif spec.noisy is None and not _is_repeatable(run, totals, final, reached, derive(seed)):
+        run.expect_noise()
+        return None
     return final
 
 
+def _is_repeatable(
+    run: Run, totals: Totals, final: FinalResult, reached: float | None, seed: int
+) -> bool:
+    """For a task that has shown no noise so far. A slight noise goes into the result's score."""
+    spec, selector = totals.spec, run.state.islands[totals.leader or 0].selector
+    again = _repeated(run, final, seed, *_RECHECK["other" if reached is None else "claimed"])
+    scores = np.concatenate([[], *(each.scores[~np.isnan(each.scores)] for each in again)])
+    stray = np.abs(scores - final.score).max(initial=0)
+    missed = reached is not None and not spec.examined and selector.misses(scores, reached)
+    strays = any(measures_stray(final.measures, each, spec) for each in again)
+    if missed or strays or stray > selector.tolerance(final.score):
+        return False
+    if stray > ROUNDING * max(abs(final.score), min(1, 1e3 * selector.tolerance(0))):
+        final.score, final.standard_error = mean_and_error(scores)
+    return True
+
+
 def _closing(run: Run, task: Task, totals: Totals, reached: float | None, seed: int) -> Closing:
+    """Choose the result, then score it afresh or thin it, and then let the task finish it.
+
+    `reached` is the goal, if the search claims to have reached it.
+    """
     champion, front, spec = totals.champion, totals.front, totals.spec
     assert champion
     archive: list[Candidate] = []
@@ -88,6 +101,7 @@ def _closing(run: Run, task: Task, totals: Totals, reached: float | None, seed: 
         archive, episodes = gathered(run, totals, champion, derive(seed, 1) >> 1)
         remarks = [f"Each in the archive is scored on {episodes} fresh episodes."] * (episodes > 0)
         champion = archive[0] if archive and spec.objectives else champion
+
     if totals.noisy:
         others = sorted(archive, key=lambda each: each.fitness) if spec.aimed else front
         fresh = fresh or retested(run, totals, champion, others, reached is not None, seed)
@@ -98,6 +112,7 @@ def _closing(run: Run, task: Task, totals: Totals, reached: float | None, seed: 
         champion = yield from thinned(champion, spec, reached, seed, budget)
         front = [*(each for each in front if each.links < champion.links), champion]
     champion = fresh.candidate if fresh else champion
+
     final = yield from task.conclude(champion, front, seed)
     if fresh:
         final.standard_error, final.failures = fresh.standard_error, fresh.failures
@@ -107,6 +122,7 @@ def _closing(run: Run, task: Task, totals: Totals, reached: float | None, seed: 
 
 
 def _last_word(run: Run, steps: Closing, totals: Totals) -> FinalResult:
+    """Have the workers score what the closing asks for. If it is cut short, the champion stands."""
     champion = totals.champion
     assert champion
     try:

@@ -3,7 +3,7 @@
 import logging
 
 from skerry_common.errors import RunError
-from skerry_server.evolution.island import Report
+from skerry_server.evolution.report import Report
 from skerry_server.evolution.totals import Totals
 
 log = logging.getLogger("skerry")

@@ -13,7 +13,8 @@ from skerry_common.genome.genomes import Genomes
 from skerry_common.trials import Outcome, Trials, alike
 from skerry_server.backends.backend import TURN_SECONDS, Backend, WorkerStatus, working_time
 from skerry_server.epochs.pool import IslandPool
-from skerry_server.evolution.island import Island, Report
+from skerry_server.evolution.island import Island
+from skerry_server.evolution.report import Report
 from skerry_server.evolution.state import RunState
 from skerry_server.evolution.totals import Ending, Totals
 from skerry_server.running.failures import Failures, is_hopeless, nothing_scored

@@ -17,7 +17,7 @@ from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.interface import Interface
 from skerry_common.network.file import to_json, write_network
 from skerry_common.task import Candidate, FinalResult
-from skerry_server.evolution.island import Report
+from skerry_server.evolution.report import Report
 from skerry_server.evolution.state import RunState
 from skerry_server.evolution.totals import Totals
 from skerry_server.running.loop import Run, Watcher

@@ -14,8 +14,8 @@ from skerry_common.genome.genomes import MAX_WEIGHT, Genomes, all_links, layer
 from skerry_common.genome.stripping import stripped
 from skerry_common.kernels.algebra import Matrix, inner
 from skerry_common.orders import Filters
-from skerry_common.reading import column_places
 from skerry_common.task import TaskSpec
+from skerry_common.used_columns import column_places
 from skerry_worker.series.dilated import SHUT, TAPS, THRESHOLDS, DilatedBank, pooled, random_bank
 from skerry_worker.series.readouts import Readout, class_scores, discriminant, regression, selected
 from skerry_worker.training.examples import Examples, Split

@@ -13,10 +13,10 @@ from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.kernels.lanes import WIDTH
 from skerry_common.orders import Order, Recipe, Train
-from skerry_common.reading import unused_columns
 from skerry_common.task import Candidate, CutShortError, FinalResult, Task, TaskSpec
 from skerry_common.training import SLICE_WORK, History, Training
 from skerry_common.trials import Outcome, Scored, Trials, alike
+from skerry_common.used_columns import unused_columns
 from skerry_worker.series.closing import final_forecast
 from skerry_worker.series.judging import ForecastJudge
 from skerry_worker.series.series import Series, in_own_scales

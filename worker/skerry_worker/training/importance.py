@@ -7,9 +7,9 @@ import numpy as np
 from skerry_common.arrays import Doubles
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.lanes import WIDTH
-from skerry_common.reading import column_places, columns_read
 from skerry_common.task import FinalResult, TaskSpec
 from skerry_common.training import SLICE_WORK
+from skerry_common.used_columns import column_places, columns_read
 from skerry_worker.training.examples import Examples, Split
 from skerry_worker.training.judging import Judge
 from skerry_worker.training.scoring import Sample

@@ -10,9 +10,9 @@ from skerry_common.genome.ageing import AGEING, FROZEN
 from skerry_common.genome.genomes import MAX_WEIGHT, Genomes, all_links, layer
 from skerry_common.genome.stripping import stripped
 from skerry_common.orders import Layers, Train
-from skerry_common.reading import column_places, with_strongest_columns
 from skerry_common.task import TaskSpec
 from skerry_common.training import KNOTS_A_COLUMN, MOST_KNOTS
+from skerry_common.used_columns import column_places, with_strongest_columns
 from skerry_worker.training.examples import Examples, Split
 from skerry_worker.training.slices import SliceTrainer
 

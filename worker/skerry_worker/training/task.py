@@ -17,10 +17,10 @@ from skerry_common.genome.stripping import stripped
 from skerry_common.interface import Interface
 from skerry_common.measures import Measures
 from skerry_common.orders import Design, Fit, Layers, Order, Recipe, Train
-from skerry_common.reading import column_places, columns_read
 from skerry_common.task import Candidate, CutShortError, FinalResult, Kind, Task, TaskSpec
 from skerry_common.training import SLICE_WORK, Training
 from skerry_common.trials import Outcome, Scored, Trials, alike
+from skerry_common.used_columns import column_places, columns_read
 from skerry_worker.training.calibration import Calibration, unchanged
 from skerry_worker.training.closing import CROSS_VALIDATED, basis_of, did_no_harm, final_result
 from skerry_worker.training.examples import Examples, Split

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_common.arrays import Indices, Records
-from skerry_common.genome.editing import credit, links_of, neurons_of
+from skerry_common.genome.editing import credit, link_key, links_of, neurons_of
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.kernels.compiling import inline, routine
 from skerry_common.kernels.memory import move, rows
@@ -206,6 +206,4 @@ def _sort_links(brood: Genomes, child: int) -> None:
 
 @inline
 def _key(links: Records, place: int) -> int:
-    link = links[place]
-    key: int = link.target * 2**40 + link.delay * 2**24 + link.source
-    return key
+    return link_key(links[place].target, links[place].delay, links[place].source)

@@ -9,7 +9,7 @@ from skerry_common.building import credited, layered
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import MAX_LINKS, MAX_NEURONS, Genomes, Operator
 from skerry_common.orders import Recipe
-from skerry_common.reading import column_places, columns_read, with_strongest_columns
+from skerry_common.used_columns import column_places, columns_read, with_strongest_columns
 from skerry_server.algorithms.lamarckian.plans import Budget, Member, Plan, between, varied
 from skerry_server.algorithms.reshaping import with_more_neurons
 

@@ -8,9 +8,9 @@ from numpy.random import Generator
 
 from skerry_common.genome.genomes import Genomes, join
 from skerry_common.orders import Fit, Layers, Recipe, Train
-from skerry_common.reading import column_places, columns_read
 from skerry_common.training import SLICE_WORK
 from skerry_common.trials import Outcome, Trials, scored_genomes
+from skerry_common.used_columns import column_places, columns_read
 from skerry_server.algorithms.base import Event, Search
 from skerry_server.algorithms.lamarckian.designing import Designs, Tried, opening_designs
 from skerry_server.algorithms.lamarckian.growing import GrowthPlanner
