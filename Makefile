@@ -35,8 +35,8 @@ windows: .venv/installed-test .wine/python/bcryptprimitives.dll
 	tests/emulated/wine.sh "$(CURDIR)/.wine/python"
 
 bench: .venv/installed-bench
-	$(BIN)/python -m benchmarks.whole > .bench-timings.md
-	mv .bench-timings.md docs/timings.md
+	$(BIN)/python -m benchmarks.whole > .venv/timings.md
+	mv .venv/timings.md docs/timings.md
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

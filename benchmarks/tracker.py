@@ -11,6 +11,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 from statistics import median
+from time import perf_counter
 from typing import Any
 
 import skerry
@@ -36,6 +37,25 @@ def ours(seed: int, **settings: object) -> dict[str, Any]:
     }
 
 
+def commanded(seed: int) -> dict[str, Any]:
+    """Timed from outside: the whole command, less the same command with one generation."""
+
+    def timed(*flags: object) -> tuple[dict[str, Any], float]:
+        line = [sys.executable, "-m", "skerry", "run", "tracker", "--json", "--workers", 0, *flags]
+        with tempfile.TemporaryDirectory() as folder:
+            began = perf_counter()
+            done = subprocess.run([*map(str, line)], capture_output=True, check=True, cwd=folder)
+            return json.loads(done.stdout), perf_counter() - began
+
+    run, seconds = timed("--seed", seed, "--time", MOST_SECONDS)
+    seconds -= timed("--seed", seed, "--generations", 1)[1]
+    return run | {
+        "seconds": seconds,
+        "seconds_to_max": seconds if run["solved"] else None,
+        "evaluations_to_max": run["evaluations"] if run["solved"] else None,
+    }
+
+
 def row(name: str, runs: list[dict[str, Any]]) -> None:
     rate = sum(run["evaluations"] for run in runs) / sum(run["seconds"] for run in runs)
     seconds = [run["seconds_to_max"] or float("inf") for run in runs]
@@ -50,9 +70,12 @@ def row(name: str, runs: list[dict[str, Any]]) -> None:
 
 def race(seeds: range) -> None:
     """Turn about, so that a disturbance cannot favour one."""
-    runs = [(ours(s), ours(s, give_up=False), peer("ant_evosax", s, MOST_SECONDS)) for s in seeds]
+    runs = [
+        (ours(s), commanded(s), ours(s, give_up=False), peer("ant_evosax", s, MOST_SECONDS))
+        for s in seeds
+    ]
     print("| | Evaluations a second | Solved | Median time | Slowest | Median evaluations |")
-    names = "skerry", "skerry, `give_up=false`", "evosax"
+    names = "skerry", "skerry, as a command", "skerry, `give_up=false`", "evosax"
     for name, results in zip(names, zip(*runs, strict=True), strict=True):
         row(name, [*results])
     row("neat-python", [peer("ant_neat_python", 0, MOST_SECONDS)])

@@ -40,15 +40,18 @@ _TABLES = {
     "mlbench/Soybean": ["Class"],
 }
 _SEEN = "modeldata/pd_speech", "ISLR/Caravan"
+# Drawn to be sealed, but then a default was learned from it; and the table that takes its place.
+_UNSEALED, _STAND_IN = "mlbench/HouseVotes84", {"AER/SwissLabor": ["participation"]}
 
 
 def names(part: str) -> list[str]:
-    return part_of([*_TABLES], part, _SEEN)
+    drawn = [name for name in part_of([*_TABLES], part, _SEEN) if name != _UNSEALED]
+    return [*drawn, *(_STAND_IN if part == "sealed" else [_UNSEALED])]
 
 
 def divided(name: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The training and the test rows. The last column is the target, as text."""
-    (package, item), (target, *dropped) = name.split("/"), _TABLES[name]
+    (package, item), (target, *dropped) = name.split("/"), (_TABLES | _STAND_IN)[name]
     frame = from_mlbench(item) if package == "mlbench" else from_r(package, item)
     labels, numbers = "is " + frame.pop(target).astype(str), frame.select_dtypes("number")
     columns = {

@@ -1,4 +1,4 @@
-"""Each further feature at a small size, a usual one, and ten times that.
+"""The further features at small sizes, usual ones, and ten times those or their limits.
 
 Each search gets 2 s. A cell has the evaluations a second of search, and then the whole call or
 command, with its closing work and its report.
@@ -13,11 +13,11 @@ from benchmarks.whole.searching import SECONDS, speed, summary
 
 # The function in tasks.py that makes each, and its sizes.
 TASKS = {
-    "objectives": ("front_of", 2, 3, 8),
+    "objectives": ("front_of", 2, 8),
     "niches": ("map_of", 100, 2500, 40_000),
     "networks in a batch": ("batches_of", 16, 128, 1280),
     "inputs of a game": ("game_of", 2, 30, 300),
-    "numbers in a context": ("context_of", 1, 1000, 100_000),
+    "numbers in a context": ("context_of", 1, 100_000),
     "outputs": ("outputs_of", 10, 1000, 10_000),
     "senses of an environment": ("environment_of", 3, 100, 1000),
 }
@@ -59,10 +59,9 @@ def main() -> None:
     for name, (made, options, sizes, use) in DATA.items():
         for size in sizes:
             made(size).write_csv("data.csv")
-            if size == sizes[0]:
-                use(
-                    search("run", "data.csv", out=(run := next(FOLDERS)), time=1, **options) and run
-                )
+            if size == sizes[0]:  # These compile.
+                search("run", "data.csv", out=(first := next(FOLDERS)), time=SECONDS, **options)
+                use(first)
             label, cost = use(measure(f"{size:,} {name}", "data.csv", **options))
             row(label, "", cost, "")
     for name, options in (

@@ -71,7 +71,6 @@ def sequences(count: int, steps: int = 30) -> pl.DataFrame:
 # Links, and dense layers that have about as many.
 SHAPES = {
     10: (3, 2, 1),
-    100: (3, 9, 7, 1),
     1000: (3, 30, 29, 1),
     10_000: (3, 98, 98, 1),
     100_000: (3, 314, 314, 1),

@@ -1,25 +1,24 @@
 """Each hot kernel's useful arithmetic, as a share of what this core can do at all.
 
-usage: python -m benchmarks.whole.kernels [WORD]    (only the rows whose names hold the word)
-
-Useful arithmetic is a multiplication and an addition for each link and row. Training has two or
-three of those: the sum, the gradient, and the error unless the link starts at an input. Threshold
-functions, scaling, losses and Adam take time but do not count.
-
-For AVX2 alone, set NUMBA_CPU_NAME=haswell and NUMBA_CPU_FEATURES to nothing. Without the second,
-Numba keeps all this processor's features.
+Useful arithmetic is a multiplication and an addition for each link and row, and two or three of
+those in training. Threshold functions, losses and Adam take time but do not count. The peak is a
+loop of fused multiply-adds in registers. "AVX2 only" is the same core with code compiled for
+Haswell. A pack has a weight of its own in each lane, so it must load as much as it computes, and
+`net.step` uses one lane.
 """
 
-import sys
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from time import perf_counter
 from timeit import timeit
+from unittest.mock import patch
 
 import numpy as np
 
 import skerry
 from benchmarks.layers import dense
+from benchmarks.whole.measuring import call, header, row
 from skerry.tasks.ends import interface_for
 from skerry_common.functions import Function
 from skerry_common.genome.genomes import Genomes, all_links, single
@@ -136,11 +135,11 @@ def stepping(genome: Genomes) -> Work:
 def gigaflops(work: Work) -> tuple[float, float]:
     """Of the work and of the peak, turn about, since a shared core's speed drifts."""
     works = [work, *peaks()]
-    for call, _ in works:
-        call()  # This one compiles.
+    for run, _ in works:
+        run()  # This one compiles.
     rates, end = [], perf_counter() + SECONDS
     while perf_counter() < end:
-        rates.append([operations / timeit(call, number=1) / 1e9 for call, operations in works])
+        rates.append([operations / timeit(run, number=1) / 1e9 for run, operations in works])
     own, *others = np.max(rates, axis=0).tolist()
     return own, max(others)
 
@@ -158,14 +157,18 @@ def cases() -> Iterator[tuple[str, Callable[[], Work]]]:
             yield f"{name}, {size} ({len(genome.links):,} links)", partial(work, genome)
 
 
-def measure(word: str = "") -> list[tuple[str, float, float]]:
+def measure() -> list[tuple[str, float, float]]:
     """Each kernel's name, useful GFLOP/s and share of the peak, which is the first row."""
-    rates = {name: gigaflops(work()) for name, work in cases() if word in name}
+    rates = {name: gigaflops(work()) for name, work in cases()}
     rows = [(name, own, own / peak) for name, (own, peak) in rates.items()]
     return [("peak", max(peak for _, peak in rates.values()), 1.0), *rows]
 
 
-if __name__ == "__main__":
-    print("| Kernel | GFLOP/s | Share of peak |\n| --- | --- | --- |")
-    for name, rate, share in measure(*sys.argv[1:]):
-        print(f"| {name} | {rate:.1f} | {share:.0%} |")
+def main() -> None:
+    native = call(measure).result
+    # Without the second, Numba would keep all this processor's features.
+    with patch.dict(os.environ, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES=""):
+        narrow = call(measure).result
+    header("Kernel", "GFLOP/s", "Of peak", "AVX2 only", "Of its peak")
+    for (name, rate, share), (_, narrow_rate, narrow_share) in zip(native, narrow, strict=True):
+        row(name, f"{rate:.3g}", f"{share:.0%}", f"{narrow_rate:.3g}", f"{narrow_share:.0%}")

@@ -1,4 +1,8 @@
-"""Running, storing, exporting and evolving one network, as its links grow in number."""
+"""Running, storing, exporting and evolving one dense network, as its links grow in number.
+
+The trials are of the simulation, in a run of 2 s `--from` that network. A pickle is no fair rival
+to a checked, readable file, but it is what neat-python's users have.
+"""
 
 import pickle
 import warnings
@@ -65,7 +69,7 @@ def measure(links: int) -> dict[str, object]:
 
     twins(inputs.SHAPES[links])[0].save("start.json")
     task = f"{inputs.TASKS}:simulation"
-    options = {"from_": "start.json", "seed": 1, "time": 4, "workers": 0}
+    options = {"from_": "start.json", "seed": 1, "time": 2, "workers": 0}
     cost = call(summary, task, **options)
     cells["A trial of a simulation, `auto`"] = each(cost.result, cost.megabytes)
     folder = next(FOLDERS)

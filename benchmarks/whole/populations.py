@@ -1,4 +1,8 @@
-"""Breeding, checkpointing, resuming and reporting, as the population grows."""
+"""Breeding, checkpointing, resuming and reporting, as the population grows.
+
+Five generations, or 20,000 trials if that is more. The function flies only four steps, so that the
+time is the library's own. neat-python runs the same function.
+"""
 
 from itertools import count
 from pathlib import Path
@@ -12,7 +16,7 @@ from benchmarks.whole.measuring import call, command, duration, search, served, 
 from benchmarks.whole.searching import ALGORITHMS, summary
 from benchmarks.whole.tasks import SENSES, fly
 
-MOST_FOR_NEAT = 10_000  # Beyond it, one generation takes minutes.
+MOST_FOR_NEAT = 1000  # With 100,000, one generation takes minutes.
 FOLDERS = (f"run-{number}" for number in count())
 
 
@@ -61,4 +65,4 @@ def measure(population: int) -> dict[str, object]:
 
 
 def main() -> None:
-    sweep("Population", [10**power for power in range(1, 6)], measure)
+    sweep("Population", [10, 1000, 100_000], measure)

@@ -1,4 +1,9 @@
-"""Reading, training, predicting, growing and resuming, as a table or a series gains rows."""
+"""Reading, training, predicting, growing and resuming, as a table or a series gains rows.
+
+Searches get 3 s, and growth by one class 1 s. After the semicolon stands the run's own score:
+accuracy on the table, which on 100 rows means little, and RMSE on the series. scikit-learn's
+default MLP runs from file to file behind pandas, for a million rows' worth of epochs, or 200.
+"""
 
 import pickle
 from pathlib import Path
@@ -85,6 +90,6 @@ def series(rows: int) -> dict[str, object]:
 
 
 def main() -> None:
-    sizes = [10**power for power in range(2, 7)]
+    sizes = [100, 10_000, 1_000_000]
     sweep("Rows of a table", sizes, tables)
     sweep("Rows of a series", sizes, series)

@@ -1,4 +1,9 @@
-"""Each algorithm on each kind of task, doing the very same search through each interface."""
+"""Each algorithm on those tasks, doing the very same search through each interface.
+
+A cell has the evaluations a second of search, and then the whole call or command. The benchmark
+checks that the three digests of a row agree. The first cell uses one core, and the others may use
+two. An evaluation is not the same work from row to row: `auto` and `gannag` may train in it.
+"""
 
 from typing import Any
 

@@ -1,4 +1,9 @@
-"""From the command to its end, for one generation: the first time on a machine, and later."""
+"""The whole command for one generation of each kind: the first time on a machine, and later.
+
+The function and the simulation fly one balloon for 100 steps, and the environment is Pendulum-v1.
+The table has 10,000 rows of twelve numbers, three columns of text and a date. The series has 10,000
+rows, and there are 1,000 sequences of 30 steps.
+"""
 
 import os
 from pathlib import Path
