@@ -16,6 +16,7 @@ tasks = [
     (table, {"target": "label"}),
     (table, {"target": "number"}),
     (table, {"target": "number", "forecast": 1}),
+    ((list(rows.reshape(10, 20, 3)), ["a", "b"] * 5), {}),
 ]
 
 with tempfile.TemporaryDirectory() as folder:

@@ -19,8 +19,9 @@ Tree = dict[str, Any]
 
 # These have flags of their own, but are settings of the task.
 TASK_FLAGS = "target", "ignore", "forecast", "sequence", "grow", "old"
-_LISTS = {"peer", "task.files", "task.missing", "task.target", "task.ignore", "task.keep"}
-_LISTS |= {"task.group", "task.sequence", "task.time"}
+# These may be given more than once.
+LISTS = {"peer", "task.files", "task.missing", "task.target", "task.ignore", "task.keep"}
+LISTS |= {"task.group", "task.sequence", "task.time", "task.known", "task.measures"}
 
 
 def merged(*layers: Mapping[str, Any]) -> Tree:
@@ -47,7 +48,7 @@ def assignments(texts: Iterable[str]) -> Tree:
             raise UserError(f"--set {text} has no value. Write --set KEY=VALUE.")
         name = name.strip()
         key = f"task.{name}" if name in TASK_FLAGS else name.replace("-", "_")
-        if key in given and key not in _LISTS:
+        if key in given and key not in LISTS:
             raise UserError(f"--set {name} is given more than once. Keep one.")
         given.setdefault(key, (name, []))[1].append(value)
     return {name: values if values[1:] else values[0] for name, values in given.values()}

@@ -1,5 +1,6 @@
 """How a run was asked for: enough to find its task again, and to repeat it."""
 
+import json
 import os
 from os import PathLike
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from skerry.configuring import flattened
+from skerry.configuring import LISTS, flattened
 from skerry.tasks.catalog import BUILT_IN
 from skerry.wording import command_line
 from skerry_common.errors import UserError
@@ -57,12 +58,13 @@ class Invocation(Struct, frozen=True):
         words = ["skerry", "run", self.task]
         if "task.grow" in asked:
             words[1:2] = "grow", asked.pop("task.grow")
-        more = asked.pop("task.files", [])
-        words += [more] if isinstance(more, str) else more
+        if "task.forecast" in asked:
+            more = asked.pop("task.files", [])
+            words += [more] if isinstance(more, str) else more
         for name, value in asked.items():
             flag = name.removeprefix("task.").replace("_", "-")
-            for one in value if isinstance(value, list | tuple) else [value]:
-                words += [f"--{flag}", str(one)] if name in _FLAGS else ["--set", f"{name}={one}"]
+            for one in _as_typed(name, value):
+                words += [f"--{flag}", one] if name in _FLAGS else ["--set", f"{name}={one}"]
         return command_line(words)
 
 
@@ -82,6 +84,15 @@ def stored_task(folder: Path | None) -> tuple[str, dict[str, Any]]:
     if invocation.task is None:
         raise UserError(f"The task of {folder} was a Python object.")
     return invocation.task, invocation.settings
+
+
+def _as_typed(name: str, value: Any) -> list[str]:
+    """A setting's value, for each time that it is to be given."""
+    if not isinstance(value, list | tuple):
+        return [str(value)]
+    if name.startswith("task.make."):
+        return [json.dumps(value)]
+    return [*map(str, value)] if name in LISTS and value else [",".join(map(str, value))]
 
 
 def _holds_task(path: str) -> bool:

@@ -1,13 +1,18 @@
 """Watching and scoring a finished network, and what else an environment can be asked for."""
 
+import json
+import shlex
+
 import gymnasium
 import numpy as np
 import pytest
+from clusters import finished
 from PIL import Image
 
 import skerry
 from skerry.picking import pick
 from skerry.playing import play_episode
+from skerry_server.store.reader import RunFolder
 
 SCRIPT = """
 import gymnasium
@@ -64,6 +69,18 @@ def test_the_last_info_of_an_environment_gives_its_behaviours(slide):
     assert [int(2 * entry.measures["push"] + 2) for entry in result.archive] == [0, 1, 2, 3]
     with pytest.raises(skerry.UserError, match=r"has no 'pull' to measure\. It has 'push'"):
         skerry.evolve(slide, **options, set={"task.measures": "pull"})
+
+
+def test_the_command_that_repeats_a_run_keeps_its_files_and_its_lists(tmp_path, slide):
+    (tmp_path / "notes.txt").touch()
+    task = {"files": [str(tmp_path / "notes.txt")], "measures": ["push", "score"]}
+    task |= {"behaviour": {"push": (-1, 1, 4)}, "make": {"rate": [1, 2], "pay": True}}
+    first = skerry.evolve(
+        slide, seed=1, evaluations=50, workers=0, out=tmp_path, set={"task": task}
+    )
+    _, *words = shlex.split(RunFolder(tmp_path).facts()["command"])
+    again = finished(*words, "--workers", 0, "--json", cwd=tmp_path)
+    assert json.loads(again.stdout)["archive"] == first.summary()["archive"]
 
 
 def test_a_vector_environment_teaches_what_the_plain_one_asks():

@@ -43,7 +43,7 @@ def _lines(result: Result, drawing: bool) -> list[str]:
     lines += [
         f"The network is in {Path(folder, 'best.json')}. Next:",
         f"  use it from Python    skerry.load({folder!r})",
-        f"  ship it               skerry export {typed} --out net.h  (or .onnx, .py)",
+        f"  ship it               skerry export {typed} --out net.h  (or .onnx, .py, --integer)",
     ]
     if smaller:
         lines.append(f"  ship a smaller one    skerry export {typed} --max-links N --out net.h")

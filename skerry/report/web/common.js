@@ -40,6 +40,16 @@ function pairs(entries) {
   return entries.map(([name, value]) => element("div", [element("dt", name), element("dd", value)]));
 }
 
+// A bar for each [name, value], with the value as `text` gives it.
+function showBars(section, entries, text) {
+  const most = Math.max(...column(entries, 1)) || 1;
+  section.querySelector(".bars").replaceChildren(...entries.flatMap(([name, value]) => [
+    element("span", clipped(name, 40)),
+    element("i", [], { style: `width: ${(100 * value) / most}%` }),
+    element("span", text(value), { className: "note" }),
+  ]));
+}
+
 // On a phone each cell stands under its own heading, which it has as `data-heading`.
 function table(headings, rows) {
   const cell = (content, k) => {

@@ -11,7 +11,7 @@ function drawTargets(section, { targets, rows, grown }) {
   });
   tabs(section, column(views, 0), (chosen) => {
     const [, title, draw, target] = views[chosen], node = section.querySelector(".plot");
-    const named = target.unit ?? (target.confusion ? "accuracy" : "RMSE"), unit = named[0].toUpperCase() + named.slice(1);
+    const unit = capital(target.unit ?? (target.confusion ? "accuracy" : "RMSE"));
     section.querySelector("h2").textContent = title;
     section.querySelector(".note").textContent =
       `${unit} ${number(target.score, 4)} on the ${rows} rows; guessing gets ${number(target.baseline, 3)}.` +
@@ -70,12 +70,7 @@ function fit({ actual, predicted }) {
 }
 
 function drawColumns(section, { importance, unused }) {
-  const most = Math.max(...importance.map(([, share]) => share)) || 1;
-  section.querySelector(".bars").replaceChildren(...importance.flatMap(([name, share]) => [
-    element("span", clipped(name, 40)),
-    element("i", [], { style: `width: ${(100 * share) / most}%` }),
-    element("span", `${Math.round(100 * share)}%`, { className: "note" }),
-  ]));
+  showBars(section, importance, (share) => `${Math.round(100 * share)}%`);
   section.querySelector(".unused").textContent =
     unused.length ? `Unused, ${count(unused.length, "column")}: ${clipped(unused.join(", "), 2000)}` : "";
 }

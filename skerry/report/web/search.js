@@ -1,13 +1,8 @@
 // How the search made its champion, and with which settings.
 
 function drawAncestry(section, counts) {
-  const used = counts.toSorted((a, b) => b[1] - a[1]);
-  const bars = used.flatMap(([name, times]) => [
-    element("span", name.replace("_", " ")),
-    element("i", [], { style: `width: ${(100 * times) / used[0][1]}%` }),
-    element("span", number(times), { className: "note" }),
-  ]);
-  section.querySelector(".bars").replaceChildren(...bars);
+  const used = counts.map(([name, times]) => [name.replace("_", " "), times]);
+  showBars(section, used.toSorted((a, b) => b[1] - a[1]), number);
 }
 
 function drawLearners(section, { learners, task }) {
