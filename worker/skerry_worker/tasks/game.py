@@ -19,7 +19,6 @@ from skerry_worker.reinforcement.pupil import Pupil
 from skerry_worker.reinforcement.slices import trained
 from skerry_worker.tasks.failures import users_traceback
 from skerry_worker.tasks.function import FunctionTask
-from skerry_worker.tasks.python import CONTEXT
 
 _NOVICES = 4
 
@@ -41,11 +40,8 @@ class GameTask(FunctionTask):
     def play_all(self, trials: Trials) -> Outcome:
         return self._tournament(trials, None)
 
-    def evaluate_with(self, network: Network, trials: Trials) -> Outcome:
-        self.prepare()
-        CONTEXT.set(trials.context)
-        with self._user_code.seeder.borrowed(restore=True):
-            return self._tournament(trials, network)
+    def play_all_with(self, network: Network, trials: Trials) -> Outcome:
+        return self._tournament(trials, network)
 
     def _tournament(self, trials: Trials, stand_in: Network | None) -> Outcome:
         spec, rows, rng = self.spec, [], np.random.default_rng(0)

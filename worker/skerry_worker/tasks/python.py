@@ -129,12 +129,15 @@ class PythonTask(Task):
 
     def evaluate_with(self, network: Network, trials: Trials) -> Outcome:
         self.prepare()
-        rows = []
         CONTEXT.set(trials.context)
         with self._user_code.seeder.borrowed(restore=True):
-            for seed, order in zip(trials.seeds.tolist(), trials.each_order(), strict=True):
-                network.reset()
-                rows.append(self._attempts(network, seed, order))
+            return self.play_all_with(network, trials)
+
+    def play_all_with(self, network: Network, trials: Trials) -> Outcome:
+        rows = []
+        for seed, order in zip(trials.seeds.tolist(), trials.each_order(), strict=True):
+            network.reset()
+            rows.append(self._attempts(network, seed, order))
         return outcome_of(trials, rows)
 
     def _is_worth_retrying(self, kind: type) -> bool:

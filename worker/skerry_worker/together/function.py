@@ -9,7 +9,7 @@ from skerry_common.network.network import Network, networks
 from skerry_common.orders import Exam, Order, Trace
 from skerry_common.trials import Outcome, Scored, Trials, failed, join_outcomes
 from skerry_worker.tasks.function import FunctionTask
-from skerry_worker.tasks.python import CONTEXT, PythonTask
+from skerry_worker.tasks.python import PythonTask
 from skerry_worker.tasks.tracing import traced
 from skerry_worker.together.networks import Alone, Networks
 
@@ -31,15 +31,12 @@ class TogetherTask(FunctionTask):
         batches = [trials.part(*span) for span in pairwise(trials.batches(self.spec.batch))]
         return join_outcomes(trials, [*map(self._play_batch, batches)])
 
-    def evaluate_with(self, network: Network, trials: Trials) -> Outcome:
-        self.prepare()
-        CONTEXT.set(trials.context)
+    def play_all_with(self, network: Network, trials: Trials) -> Outcome:
         parts = []
-        with self._user_code.seeder.borrowed(restore=True):
-            for seed in trials.seeds.tolist():
-                network.reset()
-                outcome, error = self.retrying(self._score, Alone(network), seed, trials.order(0))
-                parts.append(outcome or failed(1, error))
+        for seed in trials.seeds.tolist():
+            network.reset()
+            outcome, error = self.retrying(self._score, Alone(network), seed, trials.order(0))
+            parts.append(outcome or failed(1, error))
         return join_outcomes(trials, parts)
 
     def _play_batch(self, batch: Trials) -> Outcome:
