@@ -19,8 +19,8 @@ from skerry_common.errors import UserError
 from skerry_common.network.network import Network
 from skerry_server.evolution.report import Report
 from skerry_server.running.loop import Run, Watcher
+from skerry_server.store.history import generation_of
 from skerry_server.store.schema import Generation
-from skerry_server.store.store import generation_of
 
 
 def evolve(

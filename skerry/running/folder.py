@@ -23,7 +23,6 @@ def new_store(folder: Path, made: list[Path], totals: Totals) -> Iterator[Store]
         try:
             yield store
         except BaseException as error:
-            assert store.folder
             refused = isinstance(error, UserError) or totals.failures
             if (
                 store.in_place

@@ -75,14 +75,15 @@ class Progress(Watcher):
             self._rate = (totals.evaluations - evaluations) / (totals.seconds - seconds)
             self._mark = totals.evaluations, totals.seconds
         fields = {"generation": f"{totals.generations:,}"}
-        if (champion := totals.champion) and self._latest:
+        if champion := totals.champion:
+            latest = self._latest or totals.latest[totals.leader or 0]  # After a resume.
             fields["best"] = number(champion.score)
-            fields["median"] = number(self._latest.median)
+            fields["median"] = number(latest.median)
             fields["neurons"] = str(champion.genome.hidden_counts[0])
             fields["links"] = f"{champion.links:,}"
             if not champion.feasible:
                 fields[VIOLATION] = number(champion.measures[VIOLATION])
-            if collection := self._latest.collection:
+            if collection := latest.collection:
                 fields["archive"] = f"{len(collection.members):,}"
         fields["evaluations/s"] = f"{self._rate:,.{0 if self._rate >= 100 else 2}f}"
         if totals.steps:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from skerry.wording import ENDINGS, duration, number
-from skerry_common.aims import SCORE_KEY
 from skerry_common.network.network import Network
 from skerry_common.plain import readable
 from skerry_server.evolution.totals import Ending
@@ -25,11 +24,6 @@ class Entry:
         network = self.network
         shown = {"digest": network.digest, "score": self.score, "links": network.links}
         return shown | {"measures": self.measures}
-
-
-def entry_of(network: Network, score: float, measures: dict[str, float], in_map: bool) -> Entry:
-    """In a map the score is among the measures, as the task's function gave them."""
-    return Entry(network, score, {SCORE_KEY: score} | measures if in_map else measures)
 
 
 @dataclass(frozen=True)

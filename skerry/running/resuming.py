@@ -1,7 +1,6 @@
 """What may change when a run is resumed, and what may not."""
 
 import logging
-from dataclasses import fields as fields_of
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +11,18 @@ from skerry.configuring import configure, flattened, merged
 from skerry.invocation import Invocation
 from skerry.options import Options, Placement
 from skerry.running.founding import found
-from skerry.running.result import Result, entry_of
 from skerry.tasks.catalog import resolve_task
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import has_memory
 from skerry_common.genome.genomes import Operator, join
 from skerry_common.network.file import from_json, read_network
-from skerry_common.network.network import Network
-from skerry_common.plain import unpacked
 from skerry_common.task import Task
 from skerry_server.algorithms.base import Event
 from skerry_server.evolution.reasons import Reason
 from skerry_server.evolution.state import RunState
 from skerry_server.settings import Limits, Settings
 from skerry_server.store.reader import RunFolder
-from skerry_server.store.schema import BEST, REPORT, damaged
+from skerry_server.store.schema import BEST, damaged
 
 log = logging.getLogger("skerry")
 
@@ -145,21 +141,3 @@ def restarted(task: Task, stored: Stored, options: Options, run: RunFolder) -> R
     state.restoring = join(best) if best else task.spec.bare_genome()
     state.islands[0].news.append(Event("restarted", {"networks": len(best)}))
     return state
-
-
-def stored_result(stored: Stored, run: RunFolder) -> Result:
-    facts, summary = run.facts(), stored.result
-    fields = {each.name: summary[each.name] for each in fields_of(Result) if each.name in summary}
-    shown = {name: facts[name] for name in ("remarks", "exhibit")}
-    entries, in_map = run.archive(), bool(facts["brief"].get("behaviour"))
-    files = run.members(entry.digest for entry in entries)
-    fields["archive"] = [
-        entry_of(Network(*from_json(files[one.digest])), one.score, one.measures, in_map)
-        for one in entries
-    ]
-    fields["context"] = unpacked(context) if (context := run.context()) else None
-    report = run.path / REPORT if (run.path / REPORT).exists() else None
-    network, unit = Network(*read_network(run.path)), facts["brief"]["unit"]
-    return Result(
-        network, **fields, **shown, folder=run.path, unit=unit, history=run.history(), report=report
-    )

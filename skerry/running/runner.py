@@ -1,6 +1,5 @@
 """Wire a task, a state, a backend and a store together, and see the run through."""
 
-import dataclasses
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -15,30 +14,29 @@ from skerry.backends.advice import IdleAdvice
 from skerry.backends.choosing import choose_backends
 from skerry.options import Options
 from skerry.report.page import leave_report
+from skerry.running.delivering import deliver, stored_result
 from skerry.running.folder import make_folder, new_store, refuse_to_overwrite
 from skerry.running.founding import found, refuse_target
-from skerry.running.result import Result, entry_of
+from skerry.running.result import Result
 from skerry.running.resuming import (
     adjusted,
     changed_task,
     find_task,
     restarted,
     stored_facts,
-    stored_result,
 )
 from skerry.running.signals import INTERRUPTED, handled_signals, passing_on
 from skerry.running.verifying import DoubtError, Verifier, scores_as_before
 from skerry_common import __version__
 from skerry_common.errors import RunError, UserError
 from skerry_common.network.network import Network
-from skerry_common.plain import unpacked
 from skerry_common.task import FinalResult, Task
 from skerry_common.wire.messages import as_text
 from skerry_server.evolution.state import RunState
 from skerry_server.running.closing import conclude
 from skerry_server.running.loop import Finish, Run, Watcher
-from skerry_server.settings import Limits
 from skerry_server.store.database import holds_run
+from skerry_server.store.history import History
 from skerry_server.store.reader import RunFolder
 from skerry_server.store.schema import BEST, DATABASE
 from skerry_server.store.store import Store
@@ -68,8 +66,9 @@ def start(
     find_algorithms(options.settings, "")
     task = resolve()
     state = found(task, options, origin)
-    made = make_folder(out, task.spec.name) if out or keep else None
-    with new_store(*made, state.totals) if made else closing(Store(None)) as store:
+    if not (out or keep):
+        return _see_through(task, state, options, watchers, None, keep)
+    with new_store(*make_folder(out, task.spec.name), state.totals) as store:
         return _see_through(task, state, options, watchers, store, keep)
 
 
@@ -86,7 +85,7 @@ def carry_on(
         changed = task and task.spec.identity != stored.spec.identity
         # A server opens all the same, to tell its workers that the run is over.
         if over and not (state and (changed or options.placement.listen)):
-            return stored_result(stored, run)
+            return stored_result(run)
         if task is None:
             task = find_task(stored.invocation, folder)
             options = replace(options, invocation=stored.invocation)
@@ -101,7 +100,12 @@ def carry_on(
 
 
 def _see_through(
-    task: Task, state: RunState, options: Options, watchers: list[Watcher], store: Store, keep: bool
+    task: Task,
+    state: RunState,
+    options: Options,
+    watchers: list[Watcher],
+    store: Store | None,
+    keep: bool,
 ) -> Result:
     with ExitStack() as stack:
         signals = stack.enter_context(passing_on(not keep))
@@ -109,12 +113,13 @@ def _see_through(
         finished = False
         stack.callback(lambda: backend.close(finished))
         verifies = task.spec.code == "impure" and options.placement.verify
-        if verifies and store.name and not scores_as_before(task, state, backend):
-            raise changed_task(store.name)
-        # Only now, so that a refusal leaves no trace.
-        store.begin(state, **_facts(state, options), address=exchange and exchange.address)
+        if store:
+            if verifies and not scores_as_before(task, state, backend):
+                raise changed_task(store.name)
+            # Only now, so that a refusal leaves no trace.
+            store.begin(state, **_facts(state, options), address=exchange and exchange.address)
         dashboard = None
-        if options.placement.dashboard and store.folder:
+        if options.placement.dashboard and store:
             from skerry.report.live import Dashboard
 
             dashboard = stack.enter_context(closing(Dashboard(store.folder, with_run=True)))
@@ -124,13 +129,15 @@ def _see_through(
         verifier = None
         if verifies and not backend.serial:
             verifier = stack.enter_context(closing(Verifier(task)))
-        watchers = [store, advice, *filter(None, [exchange, verifier]), *watchers]
+        history = store or History()
+        watchers = [history, advice, *filter(None, [exchange, verifier]), *watchers]
         run = Run(state, options.limits, backend, watchers, island_pool, task.steer)
 
         def rescue() -> None:
             """From a signal's watchdog, when the run itself is held up."""
-            run.save(store.save)
-            _halt(store, state, KeyboardInterrupt())
+            if store:
+                run.save(store.save)
+                _halt(store, state, KeyboardInterrupt())
             if dashboard:
                 dashboard.show_ending()
 
@@ -141,18 +148,15 @@ def _see_through(
                 if isinstance(error, UserError | RunError):
                     # Workers need not wait for what cannot resume.
                     finished = isinstance(error, UserError) or not state.totals.champion
-                _halt(store, state, KeyboardInterrupt() if run.interrupted else error)
+                if store:
+                    _halt(store, state, KeyboardInterrupt() if run.interrupted else error)
                 raise
         finished = not run.interrupted
-        options = replace(options, settings=state.repeatable)
-        result = _deliver(task, options, finish, final, store, state.context)
-        if store.folder and store.name and (report := leave_report(store.folder, finished)):
-            result = dataclasses.replace(result, report=store.name / report.name)
-    return result
+        return deliver(task, state, options, finish, final, history)
 
 
 def _search_and_conclude(
-    run: Run, task: Task, store: Store, verifier: Verifier | None, keep: bool
+    run: Run, task: Task, store: Store | None, verifier: Verifier | None, keep: bool
 ) -> tuple[Finish, FinalResult]:
     final = None
     while not final:
@@ -163,7 +167,8 @@ def _search_and_conclude(
             verifier.settle(run)
             continue
         finally:
-            run.save(store.save)
+            if store:
+                run.save(store.save)
         if run.interrupted and not finish.totals.champion:
             log.warning("Interrupted before any network was scored.")
             raise SystemExit(INTERRUPTED) if keep else KeyboardInterrupt
@@ -182,7 +187,7 @@ def _halt(store: Store, state: RunState, cause: BaseException) -> None:
     else:
         ours = isinstance(cause, UserError | RunError)
         store.halt("error", as_text(str(cause) if ours else f"{type(cause).__name__}: {cause}"))
-    if store.folder and store.in_place and state.totals.champion:
+    if store.in_place and state.totals.champion:
         leave_report(store.folder, analyse=False)
 
 
@@ -197,49 +202,3 @@ def _facts(state: RunState, options: Options) -> dict[str, Any]:
         "placement": options.placement,
         "command": options.invocation.command(state.repeatable, options.limits),
     }
-
-
-def _deliver(
-    task: Task, options: Options, finish: Finish, final: FinalResult, store: Store, context: bytes
-) -> Result:
-    totals, limits = finish.totals, options.limits
-    result = Result(
-        network=Network(final.genome, final.interface or task.spec.interface),
-        score=final.score,
-        standard_error=final.standard_error,
-        solved=totals.solved(limits),
-        ending=finish.ending,
-        evaluations=totals.evaluations,
-        generations=totals.generations,
-        seconds=totals.seconds,
-        failures=totals.failures,
-        immigrants=totals.immigrants,
-        seed=options.settings.seed,
-        folder=store.name,
-        unit=task.spec.unit,
-        remarks=final.remarks,
-        exhibit=final.exhibit,
-        history=store.history(),
-        measures=final.measures,
-        archive=[
-            entry_of(
-                Network(one.genome, task.spec.interface),
-                one.score,
-                one.measures,
-                bool(task.spec.behaviour),
-            )
-            for one in final.archive
-        ],
-        context=unpacked(context) if context else None,
-    )
-    if finish.ending in ("time", "stopped", "interrupted"):  # No limit would repeat these.
-        limits = Limits(evaluations=totals.evaluations, target_score=limits.target_score)
-    command = options.invocation.command(options.settings, limits)
-    if store.folder and task.spec.training and not task.spec.interface.timeline:
-        from skerry.growth.task import keep_summary
-
-        keep_summary(task, final, store.folder)
-    if store.folder:  # Last, since a run that has a result is not concluded again.
-        facts = {"result": result.summary(), "command": command, "reasons": totals.reasons}
-        store.deliver(final, task.spec.interface, **facts)
-    return result

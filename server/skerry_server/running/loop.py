@@ -111,8 +111,9 @@ class Run:
         trials.context = trials.context or self.state.context
 
         def give_up(back: int) -> bool:
-            for watcher in self.watchers if among else ():
-                watcher.checking(among[0] + back, among[1])  # type: ignore[index]
+            if among:
+                for watcher in self.watchers:
+                    watcher.checking(among[0] + back, among[1])
             return self.interrupted or monotonic() > deadline
 
         return self.backend.score(trials, give_up)

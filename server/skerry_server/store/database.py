@@ -61,17 +61,13 @@ def open_database(folder: Path) -> sqlite3.Connection:
 
 
 class Database:
-    """For the process that holds the folder's lock. Without a folder it is in memory."""
+    """For the process that holds the folder's lock."""
 
-    def __init__(self, folder: Path | None) -> None:
-        self._folder = folder or Path()
-        self._on_spare = bool(folder and (folder / SPARE).exists())
-        with explained(self._folder):
-            if folder:
-                file = folder / (SPARE if self._on_spare else DATABASE)
-                self.connection = _connect(file, _WRITER_SECONDS, "rwc")
-            else:
-                self.connection = sqlite3.connect(":memory:", check_same_thread=False)
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._on_spare = folder, (folder / SPARE).exists()
+        with explained(folder):
+            file = folder / (SPARE if self._on_spare else DATABASE)
+            self.connection = _connect(file, _WRITER_SECONDS, "rwc")
 
     def write(self, change: Callable[[sqlite3.Connection], object]) -> None:
         """In a transaction. `change` may be called a second time, after a rollback."""

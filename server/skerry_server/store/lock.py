@@ -13,8 +13,6 @@ import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-import psutil
-
 from skerry_common.errors import RunError, UserError
 from skerry_common.folders import has_locks
 from skerry_server.store.schema import LEASE, LOCK, BusyError, explained
@@ -107,6 +105,8 @@ def forget_dead_writer(folder: Path) -> None:
 
 
 def _is_leased(file: Path) -> bool:
+    import psutil
+
     try:
         age, (host, _, pid) = time.time() - file.stat().st_mtime, file.read_text().partition(" ")
     except OSError:

@@ -1,4 +1,4 @@
-"""The table of a run's archive. A save writes only the networks that are new to it."""
+"""The tables of a run's front and archive. A save writes only the networks that are new."""
 
 import sqlite3
 
@@ -7,6 +7,23 @@ import msgspec
 from skerry_common.interface import Interface
 from skerry_common.network.file import to_json
 from skerry_common.task import Candidate
+
+
+def write_front(
+    database: sqlite3.Connection,
+    front: list[Candidate],
+    interface: Interface,
+    written: list[Candidate],
+) -> None:
+    stored = {member.links: member for member in written}
+    sizes = msgspec.json.encode([member.links for member in front]).decode()
+    database.execute(
+        "DELETE FROM front WHERE links NOT IN (SELECT value FROM json_each(?))", [sizes]
+    )
+    for member in front:
+        if stored.get(member.links) is not member:
+            row = member.links, member.score, to_json(member.genome, interface).decode()
+            database.execute("REPLACE INTO front VALUES (?, ?, ?)", row)
 
 
 def write_archive(

@@ -50,7 +50,7 @@ class RunFolder:
     def facts(self) -> dict[str, Any]:
         """Plain JSON values, which docs/formats.md lists.
 
-        Always: version, spec, recipe, settings, limits, placement, command, progress, workers.
+        Always: version, brief, recipe, settings, limits, placement, command, progress, workers.
         Once the run has ended: result (what `--json` prints), remarks and exhibit.
         """
         rows = self._rows("SELECT name, json FROM facts")

@@ -15,16 +15,17 @@ import msgspec
 from skerry_common.errors import RunError, UserError
 from skerry_common.genome.genomes import Genomes, Operator
 from skerry_common.interface import Interface
-from skerry_common.network.file import to_json, write_network
+from skerry_common.network.file import write_network
 from skerry_common.task import Candidate, FinalResult
 from skerry_server.evolution.report import Report
 from skerry_server.evolution.state import RunState
 from skerry_server.evolution.totals import Totals
-from skerry_server.running.loop import Run, Watcher
+from skerry_server.running.loop import Run
 from skerry_server.store.checkpoints import make_room, read_checkpoint, write_checkpoint
 from skerry_server.store.database import Database, open_database
+from skerry_server.store.history import History, is_same
 from skerry_server.store.lock import Lock
-from skerry_server.store.members import write_archive
+from skerry_server.store.members import write_archive, write_front
 from skerry_server.store.schema import (
     BEST,
     SCHEMA,
@@ -45,41 +46,22 @@ _INTO_HISTORY = "INSERT INTO history ({}) VALUES ({})".format(
 )
 
 
-def generation_of(run: Run, report: Report) -> Generation:
-    totals, champion = run.state.totals, report.champion
-    return Generation(
-        report.generation + 1,
-        report.island,
-        totals.evaluations,
-        totals.seconds,
-        champion.score if champion else None,
-        report.best,
-        report.median,
-        int(champion.genome.hidden_counts[0]) if champion else None,
-        champion.links if champion else None,
-        totals.failures,
-        totals.steps,
-        dict(champion.measures) if champion else {},
-    )
-
-
-class Store(Watcher):
+class Store(History):
     """History and checkpoint are written in one transaction, so they always agree.
 
-    Without a folder it keeps the history alone, in memory. To resume, `load` before `begin`.
+    To resume, `load` before `begin`.
     """
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
         self.name = folder  # As the user gave it.
-        self.folder = folder and folder.absolute()  # A task may change the working directory.
-        self._lock = self.folder and Lock(self.folder)
+        self.folder = folder.absolute()  # A task may change the working directory.
+        self._lock = Lock(self.folder)
         self._database: Database | None = None
         self._writing = threading.Lock()  # A signal's watchdog saves from its own thread.
-        self._rows: list[Generation] = []
         self._events: list[tuple[int, int, int, str, str]] = []
         self._loaded: int | None = None  # The checkpoint that the run resumes from.
         self._workers: list[dict[str, Any]] = []
-        self._champions: dict[int, Candidate | None] = {}  # By island.
         self._best: Candidate | None = None  # What is on disk, as are the next two.
         self._front: list[Candidate] = []
         self._progress: object = None
@@ -87,11 +69,10 @@ class Store(Watcher):
 
     def load(self) -> RunState | None:
         """The last good checkpoint, if its search can go on. Nothing is written until `begin`."""
-        assert self.folder
         with explained(self.folder), closing(open_database(self.folder)) as database:
-            ((final,),) = database.execute("PRAGMA quick_check(1)")
-            if final != "ok":
-                raise damaged(self.folder, final.splitlines()[-1])
+            ((verdict,),) = database.execute("PRAGMA quick_check(1)")
+            if verdict != "ok":
+                raise damaged(self.folder, verdict.splitlines()[-1])
             self._loaded, state = read_checkpoint(database, self.folder)
         if state:
             self._champions = {k: report.champion for k, report in state.totals.latest.items()}
@@ -100,7 +81,7 @@ class Store(Watcher):
     @property
     def in_place(self) -> bool:
         """Whether the folder at this path is still this run's."""
-        return bool(self._lock and self._lock.in_place)
+        return self._lock.in_place
 
     def begin(self, state: RunState, **facts: Any) -> None:
         self._database = Database(self.folder)
@@ -113,13 +94,8 @@ class Store(Watcher):
             )
 
     def folded(self, run: Run, report: Report) -> None:
-        champion, before = report.champion, self._champions.get(report.island)
-        self._champions[report.island] = champion
-        # Every record is kept, and about a thousand generations of each doubling of the run.
-        spacing = 1 << max(0, report.generation.bit_length() - 11)
-        if report.generation % spacing == 0 or not _same(champion, before):
-            self._rows.append(generation_of(run, report))
-        for event in report.events if self.folder else ():
+        super().folded(run, report)
+        for event in report.events:
             place = report.generation + 1, report.island, run.state.totals.evaluations
             self._events.append((*place, event.kind, _json(event.details)))
 
@@ -136,8 +112,7 @@ class Store(Watcher):
         totals = run.state.totals
 
         def change(database: sqlite3.Connection) -> None:
-            if self.folder:
-                self._write_state(run, database)
+            self._write_state(run, database)
             database.executemany(_INTO_HISTORY, map(_history_row, self._rows))
             database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", self._events)
 
@@ -145,7 +120,7 @@ class Store(Watcher):
             self._write(change)
             self._rows, self._events = [], []
             self._front, self._progress = totals.front, _progress(run.state)
-            if (champion := totals.champion) and not _same(champion, self._best):
+            if (champion := totals.champion) and not is_same(champion, self._best):
                 self._write_best(champion.genome, totals.spec.interface)
                 self._best = champion
 
@@ -153,56 +128,49 @@ class Store(Watcher):
         """The run's last word, which resuming ignores."""
 
         def change(database: sqlite3.Connection) -> None:
-            self._write_front(database, final.front, interface)
+            write_front(database, final.front, interface, self._front)
             write_archive(database, final.archive, interface)
             _note(database, remarks=final.remarks, exhibit=final.exhibit, **facts)
             _note(database, ancestry=_ancestry(final.genome))
 
-        if self.folder:
-            with self._writing:
-                self._write_best(final.genome, final.interface or interface)
-                self._write(change)
+        with self._writing:
+            self._write_best(final.genome, final.interface or interface)
+            self._write(change)
 
     def halt(self, ending: Literal["error", "interrupted"], message: str = "") -> None:
         """Say why the run will have no result, unless the trouble is that it cannot write."""
-        if self.folder:
-            with self._writing, suppress(RunError, UserError):
-                self._write(partial(_note, halt={"ending": ending, "message": message}))
+        with self._writing, suppress(RunError, UserError):
+            self._write(partial(_note, halt={"ending": ending, "message": message}))
 
     def history(self) -> list[Generation]:
         assert self._database
-        with self._writing, explained(self.folder or Path()):
+        with self._writing, explained(self.folder):
             return generations(self._database.connection.execute("SELECT * FROM history"))
 
     def close(self) -> None:
         if self._database:
             self._database.close(self.in_place)
-        if self._lock:
-            self._lock.close()
+        self._lock.close()
         self._database = None
 
     def _write(self, change: Callable[[sqlite3.Connection], None]) -> None:
         assert self._database
-        if self._lock:
-            self._lock.check()
+        self._lock.check()
         try:
             self._database.write(change)
         except (RunError, UserError):
-            if self._lock:
-                self._lock.check()  # It may have moved just now.
+            self._lock.check()  # It may have moved just now.
             raise
 
     def _write_best(self, genome: Genomes, interface: Interface) -> None:
-        if self.folder and self._lock:
-            self._lock.check()
-            with explained(self.folder):
-                write_network(self.folder / BEST, genome, interface)
+        self._lock.check()
+        with explained(self.folder):
+            write_network(self.folder / BEST, genome, interface)
 
     def _create(self, state: RunState, facts: dict[str, Any], database: sqlite3.Connection) -> None:
         database.executescript(f"BEGIN; {SCHEMA}")
-        if self.folder:
-            _note(database, progress=_totals(state.totals), workers=[], saved=time(), **facts)
-            write_checkpoint(database, state)
+        _note(database, progress=_totals(state.totals), workers=[], saved=time(), **facts)
+        write_checkpoint(database, state)
 
     def _reopen(self, state: RunState, facts: dict[str, Any], database: sqlite3.Connection) -> None:
         """Drop the old result, and whatever came after the checkpoint that was loaded."""
@@ -227,7 +195,7 @@ class Store(Watcher):
         _note(database, reasons=totals.reasons)
         if totals.champion:
             _note(database, ancestry=_ancestry(totals.champion.genome))
-            self._write_front(database, totals.front, totals.spec.interface)
+            write_front(database, totals.front, totals.spec.interface, self._front)
             write_archive(database, totals.collection, totals.spec.interface)
         if state.context:
             _note(database, context=state.context)
@@ -240,18 +208,6 @@ class Store(Watcher):
         gone = [one for one in self._workers if (one["host"], one["name"]) not in names]
         self._workers = present + [one | {"gone": True} for one in gone[:_MOST_GONE]]
         return self._workers
-
-    def _write_front(
-        self, database: sqlite3.Connection, front: list[Candidate], interface: Interface
-    ) -> None:
-        stored = {member.links: member for member in self._front}
-        sizes = _json([member.links for member in front])
-        query = "DELETE FROM front WHERE links NOT IN (SELECT value FROM json_each(?))"
-        database.execute(query, [sizes])
-        for member in front:
-            if stored.get(member.links) is not member:
-                row = member.links, member.score, to_json(member.genome, interface).decode()
-                database.execute("REPLACE INTO front VALUES (?, ?, ?)", row)
 
 
 def _history_row(row: Generation) -> tuple[Any, ...]:
@@ -267,10 +223,6 @@ def _progress(state: RunState) -> object:
     """Equal for two states only if they need the same checkpoint."""
     back = [brood.back for island in state.islands for brood in island.broods]
     return state.totals.evaluations, state.steered, back
-
-
-def _same(one: Candidate | None, other: Candidate | None) -> bool:
-    return one is other or bool(one and other and one.rank == other.rank)
 
 
 def _ancestry(genome: Genomes) -> dict[str, int]:
