@@ -41,6 +41,8 @@ TASKS = {
 CASES = {
     "auto-gymnasium-following": "gym:Pendulum-v1 --parallel auto",
     "following": "aims.py:fit --parallel auto --population 2",
+    "islands-following": "aims.py:fit --parallel auto --islands 3 --set migration.interval=5",
+    "gannag-following": "aims.py:fit --parallel auto --algorithm gannag",
     "objectives": "aims.py:front",
     "behaviour": "aims.py:repertoire --islands 2",
     "together": "aims.py:herd --parallel auto",
