@@ -229,13 +229,25 @@ def test_nothing_withdrawn_comes_back():
     assert dispatcher.assign(1) == []
 
 
+def job_sizes(dispatcher, workers, broods, seconds):
+    """Of the last brood, if a job of so many trials takes those seconds."""
+    for worker in range(workers):
+        dispatcher.join(worker, 0)
+    for key, size in enumerate(broods):
+        sizes = []
+        dispatcher.submit(key, size, size)
+        while jobs := dispatcher.assign(0):
+            for worker, job, span in jobs:
+                sizes.append(span.last - span.first)
+                dispatcher.finish(worker, job, seconds(sizes[-1]), 0)
+    return sizes
+
+
 def test_jobs_grow_no_longer_than_they_are_allowed():
-    dispatcher, sizes = Dispatcher(job_seconds=0.02), []
-    dispatcher.join(0, 0)
-    dispatcher.submit(0, 10_000, 10_000)
-    while jobs := dispatcher.assign(0):
-        for worker, job, span in jobs:
-            sizes.append(span.last - span.first)
-            dispatcher.finish(worker, job, sizes[-1] / 10_000, 0)
+    sizes = job_sizes(Dispatcher(job_seconds=0.02), 1, [10_000], lambda size: size / 10_000)
 
     assert sum(sizes) == 10_000 and 190 < max(sizes) <= 200
+
+
+def test_a_brood_whose_trials_share_their_cost_goes_in_one_job_to_each_worker():
+    assert job_sizes(Dispatcher(lanes=64), 2, [40] * 20, lambda _: 0.01) == [20, 20]

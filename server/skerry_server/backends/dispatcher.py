@@ -35,7 +35,11 @@ class Assignment(NamedTuple, Generic[W]):
 
 
 class Dispatcher(Generic[W]):
-    def __init__(self, first_job: int = 0, job_seconds: float = JOB_SECONDS) -> None:
+    def __init__(
+        self, first_job: int = 0, job_seconds: float = JOB_SECONDS, lanes: int = 1
+    ) -> None:
+        """`lanes` trials in one job may cost little more than one."""
+        self._lanes = lanes
         self._job_seconds = min(max(job_seconds, BRIEF_JOB_SECONDS), JOB_SECONDS)
         self._workers: dict[W, Load] = {}
         self._holding: tuple[dict[W, Load], ...] = ({}, {}, {})  # By their number of jobs.
@@ -201,7 +205,9 @@ class Dispatcher(Generic[W]):
         if not worker.jobs:
             even = ceil(self._waiting / len(self._holding[0]))
             brief = min(brief, max(even, worker.speed * UNSPLIT_SECONDS))
-        size = min(max(share / 3, brief), worker.speed * self._job_seconds, worker.most)
+        # Or a smaller job would seem slower, and lead to a smaller one still.
+        pack = min(self._lanes, ceil(len(self._queue[0].sheet.done) / len(self._workers)))
+        size = min(max(share / 3, brief, pack), worker.speed * self._job_seconds, worker.most)
         return max(1, int(size))
 
     def _expected(self, worker: Load, work: Work) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 
 from skerry_common.errors import RunError, UserError, last_line
 from skerry_common.genome.checking import MalformedError
+from skerry_common.kernels.lanes import WIDTH
 from skerry_common.task import TaskSpec
 from skerry_common.trials import Outcome, Trials, failed
 from skerry_common.wire.jobs import trials_per_job, write_trials
@@ -88,7 +89,7 @@ class DispatchBackend(Backend):
         self._spec, self._channels = spec, channels
         # No job of this run has the number of one from an earlier run.
         self._dispatcher: Dispatcher[Worker] = Dispatcher(
-            secrets.randbits(62), longest_job(timeout)
+            secrets.randbits(62), longest_job(timeout), WIDTH if spec.compiled else 1
         )
         self._keys = count()
         self._lots: dict[int, _Lot] = {}
