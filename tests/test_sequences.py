@@ -89,7 +89,8 @@ def gestures():
     )
 
 
-def test_a_label_may_help_to_tell_recordings_apart_and_is_not_needed_to_predict(tmp_path):
+def test_a_label_may_help_to_tell_recordings_apart(tmp_path, monkeypatch):
+    monkeypatch.setattr("skerry.series.applying._BLOCK_STEPS", 100)
     rows, options = gestures(), {"target": "gesture", "evaluations": 1, "out": tmp_path / "run"}
     network = skerry.evolve(rows, sequence="person,take,gesture", **options, **QUICK).network
     (unlabelled := rows.drop("gesture")).write_csv(tmp_path / "new.csv")
@@ -99,7 +100,7 @@ def test_a_label_may_help_to_tell_recordings_apart_and_is_not_needed_to_predict(
         written = pl.read_csv(io.StringIO(command("predict", tmp_path / "run", tmp_path / file)))
         assert written.equals(rows["gesture", "person", "take"])
     assert network.predict(unlabelled).tolist() == rows["gesture"].to_list()
-    assert skerry.score(network, rows)["rows"] == 60
+    assert (scored := skerry.score(network, rows))["rows"] == 60 and scored["score"] == 1
 
 
 def test_recordings_that_the_keys_do_not_tell_apart_are_pointed_out(caplog):

@@ -194,3 +194,13 @@ def test_stepping_and_arrays_take_a_code_for_a_gap():
     rows = np.random.default_rng(0).normal(size=(60, 2))
     network = skerry.evolve((rows, rows.sum(axis=1)), set={"task.missing": -9}, **BRIEFLY).network
     assert network.predict(np.array([[-9.0, 1]])) == network.predict(np.array([[np.nan, 1]]))
+
+
+@pytest.mark.parametrize("stray", ["NORTH END", "North\xa0end", "North end."])
+def test_a_stray_spelling_of_a_key_does_not_split_its_series(stray):
+    shops = [stray, *["North end"] * 59, *["aB"] * 60, *["Ab"] * 60]
+    rows = {"shop": shops, "units": np.sin(np.arange(180))}
+
+    task = resolve_task(rows, {"target": "units", "forecast": 1, "sequence": "shop"})
+
+    assert task.series.start.tolist() == [0, 60, 120, 180]

@@ -1,6 +1,7 @@
 """A finished network on a file of series or sequences: its predictions, and its score."""
 
 import logging
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ from skerry_worker.series.series import Series, describe_baselines
 from skerry_worker.training.metrics import Metric, metric_of
 
 log = logging.getLogger("skerry")
+_BLOCK_STEPS = 300_000  # Whole sequences are classified about this many steps at a time.
 
 
 def predict_series(network: Network, table: Table, probabilities: bool) -> dict[str, Column]:
@@ -140,7 +142,11 @@ def _predictions(
         names = [each.name for each in network.interface.outputs]
         return layout, dict(zip(names, forecasts_of(network, series), strict=True))
     layout, columns = _steps(network, table)
-    rows, timeline = as_arrays(columns), network.interface.timeline
-    if timeline and timeline.id:
-        rows[timeline.id] = owners_of(layout.start)
-    return layout, predict_rows(network, rows, probabilities)
+    id_column, parts = (network.interface.timeline or Timeline()).id, []
+    owners, frame = owners_of(layout.start), pl.DataFrame(columns)
+    cuts = layout.start[layout.start.searchsorted(np.arange(0, len(frame), _BLOCK_STEPS))]
+    for first, end in pairwise(np.unique([*cuts, len(frame)]).tolist()):
+        rows = as_arrays(frame[first:end].to_dict())
+        rows |= {id_column: owners[first:end]} if id_column else {}
+        parts.append(predict_rows(network, rows, probabilities))
+    return layout, {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

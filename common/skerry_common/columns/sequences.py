@@ -10,10 +10,12 @@ import numpy as np
 from skerry_common.arrays import Indices
 from skerry_common.columns.encoding import as_days, as_numbers
 from skerry_common.columns.rows import Column, columns_of, spell
-from skerry_common.columns.spelling import find_names
+from skerry_common.columns.spelling import find_names, fold_category
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import MAX_DELAY, offsets, owners_of
 from skerry_common.interface import Interface, Timeline
+
+_STRAY = 4  # A spelling is a slip if another is more than this many times as common.
 
 
 def has_names(rows: Any) -> bool:
@@ -66,21 +68,28 @@ def grouped(keys: Sequence[Column], in_stretches: bool = False) -> tuple[Indices
 
     `in_stretches`, a sequence ends wherever the keys change from one row to the next.
     """
-    code = _numbered(keys[0])
-    for key in keys[1:]:
+    code = np.zeros(len(keys[0]), np.int64)
+    for key in keys:
         pairs = code * len(code) + _numbered(key)
         _, firsts, inverse = np.unique(pairs, return_index=True, return_inverse=True)
-        code = np.argsort(np.argsort(firsts))[inverse]
+        code = np.argsort(np.argsort(firsts))[inverse]  # In the order in which they first come.
     if in_stretches:
         code = np.cumsum(np.diff(code, prepend=0) != 0)
     return np.argsort(code, kind="stable"), offsets(np.bincount(code))
 
 
 def _numbered(key: Column) -> Indices:
-    """Equal for equal spellings, and from 0 in the order in which they first come."""
+    """Equal for equal cells, and for a stray `oak.` among `Oak`. Ids that differ only in case or in
+    zeros are common, so those stay apart unless one is far the rarer, and numbers always do."""
     texts: dict[str, int] = {}
     number = cache(lambda value: texts.setdefault(spell(value) or str(value), len(texts)))
-    return np.fromiter(map(number, key.tolist()), np.int64, len(key))
+    numbers = np.fromiter(map(number, key.tolist()), np.int64, len(key))
+    counts, meant, usual = np.bincount(numbers).tolist(), np.arange(len(texts)), dict[str, int]()
+    for text, own in sorted(texts.items(), key=lambda each: -counts[each[1]]):
+        if text[:1].isalpha():
+            commonest = usual.setdefault(fold_category(text), own)
+            meant[own] = commonest if _STRAY * counts[own] < counts[commonest] else own
+    return meant.take(numbers)
 
 
 def lacks_label_key(interface: Interface, names: Sequence[str]) -> bool:

@@ -23,6 +23,7 @@ from skerry_common.errors import UserError
 
 HEAD_SIZE = 1 << 18  # Characters from which the layout is worked out.
 BLOCK_SIZE = 1 << 22
+_LONG_LINE = 2_000
 SEPARATORS = "\t;|, "  # The first wins a tie, since commas and spaces also occur inside cells.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # Almost any bytes fit the last.
 _DECORATION = re.compile(r"```\w*|sep=.")
@@ -84,6 +85,8 @@ def _encoding(path: Path) -> str:
 def _blocks(file: TextIO) -> Iterator[str]:
     """Runs of whole lines that do not end inside a quoted cell."""
     lines = [file.read(HEAD_SIZE), *islice(file, SAMPLE_ROWS)]
+    # Each block costs some calls for each column, so those of a wide table are larger.
+    size = BLOCK_SIZE * min(1 + len(lines[-1]) // _LONG_LINE, 8)
     while lines[0]:
         inside = sum(line.count('"') for line in lines if '"' in line) % 2
         # An inch mark never closes, so do not wait long.
@@ -92,7 +95,7 @@ def _blocks(file: TextIO) -> Iterator[str]:
             if line.count('"') % 2:
                 break
         yield "".join(lines) + "\n" * (not "".join(lines[-2:]).endswith("\n"))
-        lines = [file.read(BLOCK_SIZE), file.readline()]
+        lines = [file.read(size), file.readline()]
 
 
 def _rows(text: str, separator: str, first_line: int) -> Iterator[Row]:

@@ -18,7 +18,7 @@ from skerry_common.genome.genomes import MAX_LINKS
 from skerry_common.orders import Design, Filters, Fit, Layers, Recipe
 from skerry_common.task import TaskSpec
 from skerry_common.training import KNOTS_A_COLUMN, MOST_KNOTS, SLICE_WORK
-from skerry_server.algorithms.lamarckian.plans import Budget, between, varied
+from skerry_server.algorithms.lamarckian.plans import WIDE, Budget, between, varied
 
 # Widths, function, recipe and knots. The linear ones are the floor.
 _TABLES = (
@@ -98,13 +98,14 @@ class Designs(Struct):
         return Fit(tuple(replace(p, links=min(p.links, room)) for p in parts), self._doubt())
 
     def _smaller(self, spec: TaskSpec) -> Fit | None:
-        """The best with fewer links, and then with fewer columns."""
+        """The best with fewer links or fewer columns. Of very many, most may be idle."""
         assert self.best
         order, columns = self.best.order, self.best.columns
         links = self.best.links // len(order.parts)
         # Or it would shrink step by step on luck. More filters are the safer guess still.
         doubt = order.doubt + (_ALONE if spec.memory else _SHRUNK)
-        changes = [{"links": links // 2}] * (links > 8) + [{"links": links // 5}] * (links > 40)
+        changes = [{"columns": math.isqrt(columns)}] * (columns > WIDE)
+        changes += [{"links": links // 2}] * (links > 8) + [{"links": links // 5}] * (links > 40)
         changes += [{"columns": n} for n in (columns // 3, 2 * columns // 3, columns - 1) if n]
         for change in changes:
             smaller = Fit(tuple(_at_most(part, change) for part in order.parts), doubt)

@@ -10,7 +10,7 @@ from skerry_common.functions import Function
 from skerry_common.genome.genomes import MAX_LINKS, MAX_NEURONS, Genomes, Operator
 from skerry_common.orders import Recipe
 from skerry_common.used_columns import column_places, columns_read, with_strongest_columns
-from skerry_server.algorithms.lamarckian.plans import Budget, Member, Plan, between, varied
+from skerry_server.algorithms.lamarckian.plans import WIDE, Budget, Member, Plan, between, varied
 from skerry_server.algorithms.reshaping import with_more_neurons
 
 _FUNCTIONS = Function.SWISH, Function.SWISH, Function.RELU, Function.RELU, Function.TANH
@@ -73,7 +73,8 @@ class Planner:
             keep = int(links * between(rng, 0.35, 0.85))
         elif move == "drop":
             places = column_places(self._budget.spec.interface)
-            count = columns_read(genome, places).sum() * between(rng, 0.3, 1)
+            read = int(columns_read(genome, places).sum())
+            count = read * between(rng, 1 / math.sqrt(read) if read > WIDE else 0.3, 1)
             genome = with_strongest_columns(genome, places, max(1, int(count)))
         elif move == "grow":
             count = math.ceil((len(hidden) + 2) * between(rng, 0.1, 0.6))

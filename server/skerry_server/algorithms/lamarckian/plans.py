@@ -16,6 +16,7 @@ from skerry_common.training import SLICE_WORK
 
 _LOWEST, _HIGHEST = Recipe(3e-3, 1e-3, 1e-3, 0, 1e-3), Recipe(0.05, 1, 3, 1, 1)
 _MOST_EPOCHS = 3000
+WIDE = 100  # Of more columns than this, a child may keep only about the root of their number.
 
 
 class Plan(Struct, tag="plan"):
