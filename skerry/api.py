@@ -48,7 +48,9 @@ def evolve(
     parsed = parse_options(given, fspath(config) if config else None, task, from_)
     origin = from_ if from_ is None or isinstance(from_, Network) else load(from_)
     with _watching(callback, progress) as watchers:
-        return start(lambda: resolve_task(task, parsed.task), parsed, origin, watchers, keep=False)
+        return start(
+            lambda: resolve_task(task, parsed.task), parsed, origin, watchers, as_command=False
+        )
 
 
 def grow(
@@ -80,7 +82,7 @@ def grow(
     parsed = parse_options(given, fspath(config) if config else None, data if on_disk else None)
     settings = replace(configure(GrowthSettings, parsed.task, "task."), **sources)
     with _watching(callback, progress) as watchers:
-        return start(lambda: growth_task(data, settings), parsed, None, watchers, keep=False)
+        return start(lambda: growth_task(data, settings), parsed, None, watchers, as_command=False)
 
 
 def resume(
@@ -100,7 +102,7 @@ def resume(
     parsed = parse_options(merged(options), source=task)
     resolved = None if task is None else resolve_task(task, parsed.task)
     with _watching(callback, progress) as watchers:
-        return carry_on(Path(folder), resolved, parsed, watchers, keep=False)
+        return carry_on(Path(folder), resolved, parsed, watchers, as_command=False)
 
 
 @contextmanager

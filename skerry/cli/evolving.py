@@ -69,7 +69,7 @@ def resume(folder: RunPath, as_json: Json = False, **flags: Any) -> None:
     from skerry.running.runner import carry_on
 
     with closing(Progress()) as progress:
-        result = carry_on(folder, None, parse_options(merged(flags)), [progress], keep=True)
+        result = carry_on(folder, None, parse_options(merged(flags)), [progress], as_command=True)
     show_result(result, as_json)
 
 
@@ -96,7 +96,7 @@ def _evolve(name: str, as_json: bool, flags: dict[str, Any], serving: bool = Fal
         )
     task, network = partial(resolve_task, name, options.task), load(origin) if origin else None
     with closing(Progress()) as progress:
-        result = start(task, options, network, [progress], keep=True)
+        result = start(task, options, network, [progress], as_command=True)
     show_result(result, as_json)
 
 

@@ -49,31 +49,33 @@ def start(
     options: Options,
     origin: Network | None,
     watchers: list[Watcher],
-    keep: bool,
+    as_command: bool,
 ) -> Result:
-    """Begin a run on the task that `resolve` gives, which may take long. `keep` is for the command
-    line: the run gets a folder even if the user named none, and a signal may end the process."""
+    """Begin a run on the task that `resolve` gives, which may take long.
+
+    `as_command`, it gets a folder even if the user named none, and a signal may end the process.
+    """
     out = options.placement.out
     if options.placement.resume:
         if not out:
             raise UserError("--resume needs the run's folder. Add --out RUN.")
         if holds_run(Path(out)):
-            return carry_on(Path(out), resolve(), options, watchers, keep)
-    if options.placement.dashboard and not (out or keep):
+            return carry_on(Path(out), resolve(), options, watchers, as_command)
+    if options.placement.dashboard and not (out or as_command):
         raise UserError("The dashboard shows a run's folder. Name one with out=.")
     if out:
         refuse_to_overwrite(Path(out))
     find_algorithms(options.settings, "")
     task = resolve()
     state = found(task, options, origin)
-    if not (out or keep):
-        return _see_through(task, state, options, watchers, None, keep)
+    if not (out or as_command):
+        return _see_through(task, state, options, watchers, None, as_command)
     with new_store(*make_folder(out, task.spec.name), state.totals) as store:
-        return _see_through(task, state, options, watchers, store, keep)
+        return _see_through(task, state, options, watchers, store, as_command)
 
 
 def carry_on(
-    folder: Path, task: Task | None, options: Options, watchers: list[Watcher], keep: bool
+    folder: Path, task: Task | None, options: Options, watchers: list[Watcher], as_command: bool
 ) -> Result:
     """Continue a run. Without `task`, the one that it began with is found again."""
     folder = folder.parent if folder.name in (BEST, DATABASE) else folder
@@ -96,7 +98,7 @@ def carry_on(
         find_algorithms(options.settings, stored.invocation.directory)
         state = state or restarted(task, stored, options, run)
         state.adjust(options.settings)
-        return _see_through(task, state, options, watchers, store, keep)
+        return _see_through(task, state, options, watchers, store, as_command)
 
 
 def _see_through(
@@ -105,10 +107,10 @@ def _see_through(
     options: Options,
     watchers: list[Watcher],
     store: Store | None,
-    keep: bool,
+    as_command: bool,
 ) -> Result:
     with ExitStack() as stack:
-        signals = stack.enter_context(passing_on(not keep))
+        signals = stack.enter_context(passing_on(not as_command))
         backend, island_pool, exchange = choose_backends(task, state, options, stack)
         finished = False
         stack.callback(lambda: backend.close(finished))
@@ -141,9 +143,9 @@ def _see_through(
             if dashboard:
                 dashboard.show_ending()
 
-        with handled_signals(run.interrupt, rescue, signals, may_exit=keep):
+        with handled_signals(run.interrupt, rescue, signals, may_exit=as_command):
             try:
-                finish, final = _search_and_conclude(run, task, store, verifier, keep)
+                finish, final = _search_and_conclude(run, task, store, verifier, as_command)
             except BaseException as error:
                 if isinstance(error, UserError | RunError):
                     # Workers need not wait for what cannot resume.
@@ -156,7 +158,7 @@ def _see_through(
 
 
 def _search_and_conclude(
-    run: Run, task: Task, store: Store | None, verifier: Verifier | None, keep: bool
+    run: Run, task: Task, store: Store | None, verifier: Verifier | None, as_command: bool
 ) -> tuple[Finish, FinalResult]:
     final = None
     while not final:
@@ -171,7 +173,7 @@ def _search_and_conclude(
                 run.save(store.save)
         if run.interrupted and not finish.totals.champion:
             log.warning("Interrupted before any network was scored.")
-            raise SystemExit(INTERRUPTED) if keep else KeyboardInterrupt
+            raise SystemExit(INTERRUPTED) if as_command else KeyboardInterrupt
         for watcher in run.watchers:
             watcher.ended(run, finish)
         final = conclude(run, task, finish)

@@ -14,7 +14,7 @@ from skerry_common.errors import RunError, UserError, last_line
 from skerry_common.genome.checking import MalformedError
 from skerry_common.kernels.lanes import WIDTH
 from skerry_common.task import TaskSpec
-from skerry_common.trials import Outcome, Trials, failed
+from skerry_common.trials import Outcome, failed
 from skerry_common.wire.jobs import trials_per_job, write_trials
 from skerry_common.wire.messages import (
     Cancel,
@@ -99,12 +99,11 @@ class DispatchBackend(Backend):
         self._fatalities: int | None = 0  # Trials that killed workers, until one is scored.
         self._hosts: dict[Worker, Host] = {}
         self._outages, self._audit = Outages(), Audit()
-        self._audits: dict[int, Trials] = {}  # By job.
         self._rows: dict[int, tuple[int, int]] = {}  # Of its brood, by job. Lots may go sooner.
-        self._audit_due = self.has_workers = False
+        self.has_workers = False
 
     def submit(self, brood: Brood, count: int) -> None:
-        self._audit_due |= self._audit.note(brood.trials)
+        self._audit.note(brood.trials)
         most = trials_per_job(brood.trials.genomes)
         for first, last in brood.gaps(count):
             starts: Sequence[int] = range(first, last + 1)
@@ -142,8 +141,11 @@ class DispatchBackend(Backend):
             channel.close(finished)
 
     def _dispatch(self) -> None:
-        if self._audit_due:
-            self._send_audits()
+        if self._audit.due:
+            delegates = {host: worker for worker, host in self._hosts.items()}
+            for host, job, trial in self._audit.jobs(delegates):
+                channel, number = delegates[host]
+                channel.send(Job(number, job, write_trials(trial)))
         for (channel, number), job, span in self._dispatcher.assign(monotonic()):
             if span is None:
                 channel.send(Cancel(number, job))
@@ -152,14 +154,6 @@ class DispatchBackend(Backend):
                 trials = lot.brood.trials.part(*(rows := lot.rows(span)))
                 self._rows[job] = rows
                 channel.send(Job(number, job, write_trials(trials)))
-
-    def _send_audits(self) -> None:
-        self._audit_due, delegates = False, {host: one for one, host in self._hosts.items()}
-        if len(delegates) > 1 and (trial := self._audit.trial):
-            for host, (channel, number) in delegates.items():
-                for _ in range(self._audit.owed(host)):
-                    self._audits[job := secrets.randbits(60)] = trial
-                    channel.send(Job(number, job, write_trials(trial)))
 
     def _hear(self, worker: Worker, report: Report) -> None:
         match report:
@@ -179,7 +173,7 @@ class DispatchBackend(Backend):
                 self._stats.setdefault(worker, WorkerStats(name, host, working_time()))
                 self._hosts[worker] = host, name.partition("/")[0]
                 self._dispatcher.join(worker, self._hosts[worker])
-                self._audit_due = self.has_workers = True
+                self._audit.due = self.has_workers = True
             case Died():
                 self._handle_death(worker, report)
             case Fatal(reason=reason):
@@ -187,9 +181,9 @@ class DispatchBackend(Backend):
 
     def _accept(self, worker: Worker, done: Done) -> None:
         channel, number = worker
-        audited, job = self._audits.pop(done.job, None), self._dispatcher.span_of(worker, done.job)
+        job = self._dispatcher.span_of(worker, done.job)
         first, last = self._rows.pop(done.job, (0, 1)) if job else (0, 1)
-        if worker not in self._hosts or not (job or audited):
+        if worker not in self._hosts or not (job or done.job in self._audit):
             return
         try:
             outcome = read_outcome(done.outcome, last - first, self._spec)
@@ -197,8 +191,7 @@ class DispatchBackend(Backend):
             channel.expel(number, f"A worker's outcome is malformed: {error}.")
             return
         if not job:
-            if audited is self._audit.trial:
-                self._audit_due |= self._audit.hear(self._hosts[worker], outcome.scores[0])
+            self._audit.hear(self._hosts[worker], done.job, outcome.scores[0])
             return
         failures = int(np.count_nonzero(np.isnan(outcome.fitness)))
         scored = failures < len(outcome)

@@ -1,7 +1,9 @@
 """Faults of a whole host: an outage, and scores that differ from those of other hosts."""
 
 import logging
+import secrets
 from collections import defaultdict
+from collections.abc import Collection, Iterator
 from typing import Literal
 
 import numpy as np
@@ -41,35 +43,45 @@ class Audit:
     """Each time the run doubles, every host scores one and the same trial."""
 
     def __init__(self) -> None:
-        self.trial: Trials | None = None
+        self.due = False  # Whether hosts may owe scores.
+        self._trial: Trials | None = None
+        self._out: dict[int, Trials] = {}  # By job.
         self._scores: dict[Host, list[float]] = defaultdict(list)
         self._asked: dict[Host, int] = defaultdict(int)
         self._wanted, self._trials, self._renew_at = 1, 0, 0
         self._named: set[Host] = set()
 
-    def note(self, trials: Trials) -> bool:
-        """Of each brood. This and `hear` return whether hosts may now owe scores."""
+    def __contains__(self, job: int) -> bool:
+        return job in self._out
+
+    def note(self, trials: Trials) -> None:
+        """Of each brood."""
         self._trials += len(trials)
-        if renewed := bool(trials.control) and self._trials >= self._renew_at:
-            self.trial, self._renew_at, self._wanted = trials.control, 2 * self._trials, 1
+        if trials.control and self._trials >= self._renew_at:
+            self._trial, self._renew_at, self._wanted = trials.control, 2 * self._trials, 1
             self._scores.clear()
             self._asked.clear()
-        return renewed
+            self.due = True
 
-    def owed(self, host: Host) -> int:
-        """How many more times the host should score it. They count as asked for."""
-        count, self._asked[host] = self._wanted - self._asked[host], self._wanted
-        return count if self.trial and host not in self._named else 0
+    def jobs(self, hosts: Collection[Host]) -> Iterator[tuple[Host, int, Trials]]:
+        """What each is to be sent now."""
+        self.due = False
+        if self._trial and len(hosts) > 1:
+            for host in [host for host in hosts if host not in self._named]:
+                while self._asked[host] < self._wanted:
+                    self._asked[host] += 1
+                    self._out[job := secrets.randbits(60)] = self._trial
+                    yield host, job, self._trial
 
-    def hear(self, host: Host, score: float) -> bool:
+    def hear(self, host: Host, job: int, score: float) -> None:
+        if self._out.pop(job) is not self._trial:
+            return
         self._scores[host].append(score)
         scores = {host: each for host, each in self._scores.items() if not np.isnan(each).any()}
         if self._wanted == 1 and len({each[0] for each in scores.values()}) > 1:
-            self._wanted = _SAMPLE
-            return True
-        if len(full := {h: each for h, each in scores.items() if len(each) >= _SAMPLE}) > 1:
+            self._wanted, self.due = _SAMPLE, True
+        elif len(full := {h: each for h, each in scores.items() if len(each) >= _SAMPLE}) > 1:
             self._compare(full)
-        return False
 
     def _compare(self, full: dict[Host, list[float]]) -> None:
         means = {host: float(np.mean(each)) for host, each in full.items()}

@@ -167,12 +167,7 @@ class Run:
     def _turn(self, island: Island) -> Ending | None:
         state, island_pool = self.state, self._island_pool
         if island_pool and island_pool.engaged:
-            if report := island_pool.hear(island.index, TURN_SECONDS):
-                with self._changing():
-                    state.record(report)
-                self._announce(report)
-            elif not island_pool.engaged:
-                self._submit_all()
+            self._hear_epoch(island_pool, island)
             return None
         if state.settings.parallel == AUTO and island.has_room(state.queue):
             self._follow_workers()
@@ -185,7 +180,7 @@ class Run:
             return None
         if allowance < len(brood.trials):
             return "evaluations"
-        repeated = state.lags(island)
+        repeated = state.lags(island)  # An epoch has reported this generation already.
         with self._changing():
             report = island.tell(state.queue)
             if not repeated:
@@ -195,6 +190,14 @@ class Run:
             if island_pool and island_pool.take_over(self.backend, report):
                 self.backend.withdraw()
         return None
+
+    def _hear_epoch(self, island_pool: IslandPool, island: Island) -> None:
+        if report := island_pool.hear(island.index, TURN_SECONDS):
+            with self._changing():
+                self.state.record(report)
+            self._announce(report)
+        elif not island_pool.engaged:  # The backend takes over again.
+            self._submit_all()
 
     def _follow_workers(self) -> None:
         workers = len(self.backend.workers())
