@@ -30,8 +30,8 @@ def test_wider_broods_need_fewer_rounds():
     assert rounds(256) < 0.6 * rounds(16)
 
 
-@pytest.mark.parametrize("algorithm", ["auto", "gannag"])
-def test_auto_follows_the_workers_and_its_command_repeats_the_run(tmp_path, algorithm):
+@pytest.mark.parametrize(("algorithm", "islands"), [("auto", 1), ("gannag", 1), ("auto", 2)])
+def test_auto_follows_the_workers_and_its_command_repeats_the_run(tmp_path, algorithm, islands):
     (scorers := tmp_path / "scorers").mkdir()
 
     @skerry.task(inputs=2, outputs=1, minimize=True, memory=False)
@@ -44,9 +44,9 @@ def test_auto_follows_the_workers_and_its_command_repeats_the_run(tmp_path, algo
 
     def all_have_joined(_):
         counts.append(len([*scorers.iterdir()]))
-        return len(counts) > 3 and counts[-4] >= 3
+        return len(counts) > 7 and counts[-8] >= 3
 
-    options = {"algorithm": algorithm, "seed": 4, "set": {"verify": False}}
+    options = {"algorithm": algorithm, "islands": islands, "seed": 4, "set": {"verify": False}}
     following = {"workers": 3, "parallel": "auto", "callback": all_have_joined}
     first = skerry.evolve(slow, evaluations=10**6, out=tmp_path / "a", **following, **options)
     command = RunFolder(first.folder).facts()["command"]

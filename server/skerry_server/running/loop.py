@@ -169,8 +169,6 @@ class Run:
         if island_pool and island_pool.engaged:
             self._hear_epoch(island_pool, island)
             return None
-        if state.settings.parallel == AUTO and island.has_room(state.queue):
-            self._follow_workers()
         self._ask([island] if self.backend.serial else state.awake)
         brood = island.broods[0]
         allowance = state.allowance(island, brood, self.limits)
@@ -209,6 +207,8 @@ class Run:
         state, queue = self.state, self.state.queue
         horizon = state.steered + 1 if self._steer else queue.horizon(min(state.due))
         while ready := [one for one in islands if one.has_room(queue) and one.next_brood < horizon]:
+            if state.settings.parallel == AUTO:
+                self._follow_workers()
             generation = min(island.next_brood for island in ready)
             for island in [one for one in ready if one.next_brood == generation]:
                 with self._changing():
