@@ -42,6 +42,7 @@ CASES = {
     "auto-gymnasium-following": "gym:Pendulum-v1 --parallel auto",
     "following": "aims.py:fit --parallel auto --population 2",
     "islands-following": "aims.py:fit --parallel auto --islands 3 --set migration.interval=5",
+    "waking-following": "tracker --set task.steps=90 --parallel auto --set opening=20000",
     "gannag-following": "aims.py:fit --parallel auto --algorithm gannag",
     "objectives": "aims.py:front",
     "behaviour": "aims.py:repertoire --islands 2",

@@ -36,7 +36,7 @@ class IdleAdvice(Watcher):
         if starved and not self._advised and run.state.settings.parallel != AUTO:
             self._advised = True
             log.info(
-                "There are %d workers, but only %d trials at a time. "
+                "There are %d workers, but work for only %d at a time. "
                 "To use them all, run or resume with --parallel auto.",
                 *(len(workers), in_flight),
             )
