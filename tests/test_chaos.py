@@ -174,7 +174,7 @@ def assert_undisturbed(case):
     command = RunFolder("upset").facts()["command"]
     print(command)
     if "--parallel auto" in CASES[case]:
-        assert re.search(r"--parallel \S+,", command), "The width never changed."
+        assert re.search(r"--parallel \S+:[1-9]", command), "It never followed the workers."
     if LONG and "auto-gymnasium" in case:
         assert slices_learnt() > 10
     handler = signal.getsignal(signal.SIGINT)
