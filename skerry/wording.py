@@ -3,7 +3,7 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 # Words as they are typed in this system's shell.
 command_line = subprocess.list2cmdline if os.name == "nt" else shlex.join
@@ -48,9 +48,3 @@ def capitalised(unit: str) -> str:
 
 def size(neurons: int, links: int) -> str:
     return f"{neurons:,} hidden neuron{'s' * (neurons != 1)} and {links:,} link{'s' * (links != 1)}"
-
-
-def some_names(names: Iterable[object]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - 8:,} more" if len(distinct) > 8 else ""
-    return ", ".join(map(repr, distinct[:8])) + more

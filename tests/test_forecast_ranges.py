@@ -169,6 +169,15 @@ def test_hedging_gives_the_mean_of_a_network_and_its_smoothers():
     assert half == pytest.approx((plain + whole) / 2, abs=0.01)
 
 
+def test_every_step_of_a_long_range_is_forecast_about_as_well_as_the_noise_allows():
+    t = np.arange(3000)
+    values = np.sin(t / 3) + np.sin(t / 7.3) + np.random.default_rng(0).normal(0, 0.1, len(t))
+
+    result = skerry.evolve(values, forecast="1..40", **QUICK | {"evaluations": 12})
+
+    assert len(errors := dict(result.exhibit["by_step"])) == 40 and max(errors.values()) < 0.14
+
+
 def test_of_very_many_series_some_are_learned_whole_so_that_their_season_shows(monkeypatch):
     monkeypatch.setattr(stacking, "MAX_STEPS", 1_000)
     items = [airline(100, k).assign(item=k, shop=k % 5) for k in range(100)]

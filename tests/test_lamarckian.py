@@ -134,3 +134,14 @@ def test_a_search_follows_its_width_up_and_down(source, settings):
         assert sum(map(len, out)) == width
         for trials in out:
             search.tell(trials, failed(len(trials), "no"))
+
+
+def test_a_wide_table_soon_comes_down_to_the_few_columns_that_matter():
+    rows = np.random.default_rng(0).normal(size=(200, 120))
+
+    result = skerry.evolve(
+        (rows, np.abs(rows[:, 7]) + rows[:, 70]), seed=1, workers=0, evaluations=20
+    )
+
+    read = {*result.network.lean.interface.input_columns()}
+    assert {"8", "71"} <= read and len(read) <= 20

@@ -40,7 +40,7 @@ def export(
     from skerry.configuring import assignments
     from skerry.exporting import formats
     from skerry.exporting.columns import columns_of, inputs_ahead
-    from skerry.wording import some_names
+    from skerry_common.columns.spelling import some_names
 
     net = formats.export(
         *(network, out),

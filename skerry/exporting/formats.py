@@ -15,7 +15,8 @@ from skerry.exporting.c_source import check_prefix
 from skerry.exporting.dot import to_dot
 from skerry.exporting.python import to_python
 from skerry.picking import pick
-from skerry.wording import size, some_names
+from skerry.wording import size
+from skerry_common.columns.spelling import some_names
 from skerry_common.errors import UserError
 from skerry_common.folders import write_whole
 from skerry_common.network.drawing import network_svg

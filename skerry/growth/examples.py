@@ -18,9 +18,9 @@ from skerry.tables.encoding import encode_examples
 from skerry.tables.inputs import MAX_CATEGORIES, learn_inputs
 from skerry.tables.splitting import split_rows
 from skerry.tables.targets import Target
-from skerry.wording import some_names
 from skerry_common.arrays import Flags, Floats, Indices
 from skerry_common.columns.encoding import UNKNOWN_CODE, category_codes
+from skerry_common.columns.spelling import some_names
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import Genomes
 from skerry_common.interface import Input, Interface

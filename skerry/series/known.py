@@ -3,9 +3,9 @@
 import numpy as np
 from msgspec.structs import replace
 
-from skerry.wording import some_names
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.columns.calendar import PARTS, calendar_part
+from skerry_common.columns.spelling import some_names
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import MAX_DELAY
 from skerry_common.interface import CalendarPart, Input, Interface, Timeline

@@ -10,10 +10,9 @@ from skerry.tables.categories import coded
 from skerry.tables.encoding import as_arrays, input_columns, read_as_trained
 from skerry.tables.reading.options import ReadOptions
 from skerry.tables.reading.table import Table
-from skerry.wording import some_names
 from skerry_common.columns.encoding import UNKNOWN_CODE, category_codes
 from skerry_common.columns.rows import Column
-from skerry_common.columns.spelling import distinct_names
+from skerry_common.columns.spelling import distinct_names, some_names
 from skerry_common.errors import UserError
 from skerry_common.interface import Interface
 from skerry_common.network.network import Network

@@ -9,7 +9,7 @@ import polars as pl
 from skerry.tables.categories import coded, count_categories
 from skerry.tables.reading.cells import TEXT
 from skerry.tables.reading.table import Table
-from skerry.wording import some_names
+from skerry_common.columns.spelling import some_names
 from skerry_common.errors import UserError
 
 _ID_WORD = re.compile(r"(^|[\W_])((?i:id|uuid|guid))$|^(?i:id)[\W_]|[a-z](Id|ID)$")

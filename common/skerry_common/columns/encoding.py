@@ -7,7 +7,13 @@ import numpy as np
 
 from skerry_common.arrays import Doubles, Floats, Indices
 from skerry_common.columns.rows import Column, spell
-from skerry_common.columns.spelling import clock_seconds, distinct_names, find_names, fold_category
+from skerry_common.columns.spelling import (
+    clock_seconds,
+    distinct_names,
+    find_names,
+    fold_category,
+    some_names,
+)
 from skerry_common.errors import UserError
 from skerry_common.interface import Input, Interface, scale_input
 from skerry_common.kernels.compiling import inline, kernel
@@ -34,11 +40,10 @@ def match_columns(
         if theirs == ours[:count] and {*needed} <= {*known[:count]}:
             return {name: at for at, name in enumerate(known[:count])}
         if not all(name.isdecimal() for name in needed):
-            more = f" and {len(lacking) - 5} more" if len(lacking) > 5 else ""
-            listed = ", ".join(map(repr, lacking[:5])) + more
             hint = "" if interface.forecast else ", with empty cells if its values are unknown"
             raise UserError(
-                f"{where} has no column {listed}, which the network needs. Add it{hint}."
+                f"{where} has no column {some_names(lacking)}, which the network needs. "
+                f"Add it{hint}."
             )
     for layout in known, [name for name in known if name not in targets], needed:
         if len(layout) == count and {*needed} <= {*layout}:

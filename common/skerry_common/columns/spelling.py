@@ -60,3 +60,9 @@ def clock_seconds(text: str) -> float | None:
         return 60 * float(first) + float(second + fraction)
     hours = float(first) % 12 + 12 * (half == "pm") if half else float(first)
     return 3600 * hours + 60 * float(second) + float((third or "0") + (fraction or ""))
+
+
+def some_names(names: Iterable[object]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - 8:,} more" if len(distinct) > 8 else ""
+    return ", ".join(map(repr, distinct[:8])) + more

@@ -20,12 +20,17 @@ _SHOWN_FORECASTS, _SHOWN_INPUTS = 5_000, 2_000
 
 
 def final_forecast(
-    spec: TaskSpec, judge: ForecastJudge, genome: Genomes, learned: bool, times: Doubles | None
+    spec: TaskSpec,
+    judge: ForecastJudge,
+    genome: Genomes,
+    forecasts: Doubles,
+    learned: bool,
+    times: Doubles | None,
 ) -> FinalResult:
     """`learned` says that the training rows cannot show how wide its intervals must be."""
     series, metric = judge.series, judge.metric
     split = Split.TEST if judge.counted[Split.TEST].any() else Split.VALIDATION
-    counted, forecasts = judge.counted[split], series.forecasts(genome)
+    counted = judge.counted[split]
     fresh = judge.counted[Split.VALIDATION] | judge.counted[Split.TRAIN] * (not learned)
     interface = with_spreads(series, forecasts, fresh)
     halves = half_widths(series, interface.timeline or Timeline(), LEVEL, slice(None))

@@ -78,7 +78,9 @@ class ForecastTask(Task):
 
     @cached_property
     def _smoother_losses(self) -> Doubles | None:
-        return self.judge.validation_losses(self._smoother) if self._smoother else None
+        if not self._smoother:
+            return None
+        return self.judge.validation_losses(self.series.forecasts(self._smoother))
 
     def evaluate(self, trials: Trials) -> Outcome:
         return one_by_one(trials, self._trial)
@@ -87,18 +89,18 @@ class ForecastTask(Task):
         self, champion: Candidate, front: list[Candidate], seed: int
     ) -> Generator[Trials, Outcome, FinalResult]:
         """Score the champion on the latest rows; only then let it learn from them."""
-        genome, remarks = stripped(champion.genome), []
-        learned = bool(genome.ancestry[0, Operator.TRAIN])
+        genome, judge, remarks = stripped(champion.genome), self.judge, []
+        learned, forecasts = bool(genome.ancestry[0, Operator.TRAIN]), self.series.forecasts(genome)
         smooths = self._smoother and genome.digest() == stripped(self._smoother).digest()
-        if not ((smooths and self.judge.is_short) or self.judge.beats_last_value(genome)):
+        if not ((smooths and judge.is_short) or judge.beats_last_value(forecasts)):
             genome, learned = repeating(self.spec), False
+            forecasts = self.series.forecasts(genome)
             remarks.append("No network beat repeating the last value, so this one does that.")
         elif smooths:
             remarks.append("It is exponential smoothing, which nothing that learns clearly beat.")
-        share = self._share_to_keep(genome) if learned else 1.0
-        final = final_forecast(
-            self.spec, self.judge, hedged(self.spec, genome, share), learned, self._times
-        )
+        share, forecasts = self._hedge(genome, forecasts) if learned else (1.0, forecasts)
+        scored = hedged(self.spec, genome, share)
+        final = final_forecast(self.spec, judge, scored, forecasts, learned, self._times)
         final.front, final.remarks = front, remarks + final.remarks
         with suppress(CutShortError):
             if learned and (refitted := (yield from self._refit(genome, champion.order, seed))):
@@ -110,22 +112,24 @@ class ForecastTask(Task):
             final.remarks.append(on_unused(unused, len(interface.input_columns())))
         return final
 
-    def _share_to_keep(self, genome: Genomes) -> float:
-        """The least of its correction to the smoothers that validates about as well as all of it.
+    def _hedge(self, genome: Genomes, forecasts: Doubles) -> tuple[float, Doubles]:
+        """The least share of its correction to the smoothers that validates about as well as all of
+        it, and the forecasts with that.
 
         A gain may belong to its years, and series that share those years share that luck.
         """
-        series, origins = self.series, self.judge.counted[Split.VALIDATION].any(axis=0)
+        series, judge = self.series, self.judge
+        origins = judge.counted[Split.VALIDATION].any(axis=0)
         each = origins.sum() / len(np.unique(series.first[origins]))
         luck = min(math.sqrt(series.steps.mean() / each), 1) / 2
-        most = self.judge.loss(self.judge.validation_losses(genome)) * (1 + luck)
+        most = judge.loss(judge.validation_losses(forecasts)) * (1 + luck)
         for share in _SHARES:
-            if (
-                self.judge.loss(self.judge.validation_losses(hedged(self.spec, genome, share)))
-                < most
-            ):
-                return share
-        return 1.0
+            if (cautious := hedged(self.spec, genome, share)).digest() == genome.digest():
+                break  # It has no smoothers.
+            theirs = series.forecasts(cautious)
+            if judge.loss(judge.validation_losses(theirs)) < most:
+                return share, theirs
+        return 1.0, forecasts
 
     def _refit(
         self, genome: Genomes, last: Order, seed: int
@@ -135,13 +139,10 @@ class ForecastTask(Task):
         # Trained on together, a committee's members would overfit as one large network.
         steps = self.spec.examples.slice_steps(genome) * (0.25 if last.committee > 1 else 1)
         after = yield alike(genome, seed, Train(steps, last.recipe, begin=0.8, refit=True))
-        if (
-            after.genomes
-            and did_no_harm(before, after)
-            and self.judge.beats_last_value(after.genomes)
-        ):
-            return stripped(after.genomes)
-        return None
+        if not (after.genomes and did_no_harm(before, after)):
+            return None
+        useful = self.judge.beats_last_value(self.series.forecasts(after.genomes))
+        return stripped(after.genomes) if useful else None
 
     def _trial(self, genome: Genomes, seed: int, order: Order) -> Scored:
         order, series = order if isinstance(order, Train) else Train(0, None), self.series

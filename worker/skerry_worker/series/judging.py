@@ -10,7 +10,6 @@ from functools import cached_property
 import numpy as np
 
 from skerry_common.arrays import Doubles, Flags, Indices
-from skerry_common.genome.genomes import Genomes
 from skerry_worker.series.series import Series
 from skerry_worker.training.examples import Split
 from skerry_worker.training.metrics import Metric, metric_of
@@ -45,17 +44,17 @@ class ForecastJudge:
         misses: Doubles = (np.abs(forecasts - self.series.truth) / units)[counted]
         return misses if self.absolute else misses * misses
 
-    def validation_losses(self, genome: Genomes) -> Doubles:
-        return self.losses(self.series.forecasts(genome), self.counted[Split.VALIDATION])
+    def validation_losses(self, forecasts: Doubles) -> Doubles:
+        return self.losses(forecasts, self.counted[Split.VALIDATION])
 
     def loss(self, losses: Doubles) -> float:
         """As a squared error, so that the prices mean the same; and never quite 0."""
         mean = float(losses.mean())
         return (mean * mean if self.absolute else mean) + _PERFECT
 
-    def beats_last_value(self, genome: Genomes) -> bool:
-        plain = self.losses(self.series.repeated(), self.counted[Split.VALIDATION])
-        return bool(self.validation_losses(genome).sum() < plain.sum())
+    def beats_last_value(self, forecasts: Doubles) -> bool:
+        ours, plain = map(self.validation_losses, (forecasts, self.series.repeated()))
+        return bool(ours.sum() < plain.sum())
 
     def chance(self, losses: Doubles, theirs: Doubles) -> float:
         """How far luck may lower the logarithm of the loss below a rival's, by paired blocks.

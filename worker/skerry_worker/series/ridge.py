@@ -23,24 +23,37 @@ def moments_of(values: Floats, taps: Taps, rows: Indices, first: Indices) -> Dou
     return moments
 
 
-def best_ridge(
-    taps: Taps, training: Doubles, validation: Doubles, prior: Doubles, final: Doubles, biased: bool
-) -> Doubles:
-    """The weights and then the bias, from the moments `final`.
+class Ridge:
+    """Validation chooses the penalty, whether it grows with a tap's delay, and whether it pulls
+    towards 0 or towards a prior."""
 
-    Validation chooses the penalty, whether it grows with a tap's delay, and whether it pulls
-    towards 0 or towards `prior`.
-    """
-    order = np.lexsort((taps.delays, taps.sources))
-    rank = np.empty(len(order))
-    rank[order] = np.arange(len(order)) - taps.sources[order].searchsorted(taps.sources[order])
-    choices = [size * shape for shape in (np.ones(len(rank)), 1 + rank) for size in _PENALTIES]
-    errors = [
-        [_error(validation, weights) for weights in _solve(training, penalty, prior, biased)]
-        for penalty in choices
-    ]
-    choice, pull = divmod(int(np.argmin(np.nan_to_num(errors, nan=np.inf))), 2)
-    return np.nan_to_num(_solve(final, choices[choice], prior, biased)[pull])
+    def __init__(self, biased: bool) -> None:
+        self._biased, self._last = biased, (0, 0)
+
+    def weights(
+        self, taps: Taps, moments: list[Doubles], prior: Doubles, like_last: bool
+    ) -> Doubles:
+        """And then the bias. The `moments` are of the training rows, of the validation rows and
+        perhaps of other rows to learn from in the end. `like_last` tries only penalties next to the
+        last call's."""
+        training, validation, *final = moments
+        order = np.lexsort((taps.delays, taps.sources))
+        rank = np.empty(len(order))
+        rank[order] = np.arange(len(order)) - taps.sources[order].searchsorted(taps.sources[order])
+        penalties = {
+            (grows, k): size * (1 + grows * rank)
+            for grows in (0, 1)
+            for k, size in enumerate(_PENALTIES)
+            if not like_last or (grows == self._last[0] and abs(k - self._last[1]) <= 1)
+        }
+        errors = [
+            [_error(validation, each) for each in _solve(training, penalty, prior, self._biased)]
+            for penalty in penalties.values()
+        ]
+        choice, pull = divmod(int(np.argmin(np.nan_to_num(errors, nan=np.inf))), 2)
+        self._last = [*penalties][choice]
+        solved = _solve((final or [training])[0], penalties[self._last], prior, self._biased)
+        return np.nan_to_num(solved[pull])
 
 
 def _solve(moments: Doubles, penalty: Doubles, prior: Doubles, biased: bool) -> list[Doubles]:

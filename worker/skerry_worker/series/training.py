@@ -15,7 +15,7 @@ from skerry_common.genome.genomes import MAX_WEIGHT, Genomes, Operator
 from skerry_common.genome.stripping import stripped
 from skerry_common.orders import Train
 from skerry_common.task import TaskSpec
-from skerry_worker.series.ridge import best_ridge, moments_of
+from skerry_worker.series.ridge import Ridge, moments_of
 from skerry_worker.series.series import Series
 from skerry_worker.series.taps import Taps
 from skerry_worker.series.unrolling import Unrolled
@@ -24,6 +24,7 @@ from skerry_worker.training.slices import SliceTrainer, Trained
 
 _MOST_TAPS = 1_000  # Of one output, for which a solution is quick.
 _MOST_CELLS = 2**24
+_FEW_OUTPUTS, _STEPS_ALIKE = 24, 12  # Of more outputs, this many steps share a search of penalties.
 _HUBER, _SOLVING_WORK = 2.0, 1e6
 _OPENING = 0.08  # The most of a series that is passed over while taps and filters fill.
 
@@ -82,6 +83,7 @@ class ForecastTrainer:
         values, others = self._watch(genome, ~linear, sources)
         values = np.vstack([values, np.ones((2, len(first)), np.float32)])
         priors = np.add(*_plain_weights(self._spec, genome))
+        ridge, steps = Ridge(not self._unlike), len(self._series.timeline.steps)
         for k in range(genome.outputs):
             output = len(neurons) - genome.outputs + k
             chosen = links[places := linear & (links["target"] == output)]
@@ -98,10 +100,9 @@ class ForecastTrainer:
                 values[-1] = values[-1].clip(-reach, reach)
             most = _MOST_CELLS // min(genome.outputs, 8)
             sets = [rows[:: len(rows) * len(prior) // most + 1] for rows in sets]
-            training, validation, *final = (moments_of(values, taps, r, first) for r in sets)
-            weights = best_ridge(
-                taps, training, validation, -prior, (final or [training])[0], not self._unlike
-            )
+            moments = [moments_of(values, taps, rows, first) for rows in sets]
+            like_last = genome.outputs > _FEW_OUTPUTS and k % steps % _STEPS_ALIKE > 0
+            weights = ridge.weights(taps, moments, -prior, like_last)
             links["weight"][places] = (weights[:-1] + prior).clip(-MAX_WEIGHT, MAX_WEIGHT)
             bias = neurons["bias"][output] + weights[-1]
             neurons["bias"][output] = np.clip(bias, -MAX_WEIGHT, MAX_WEIGHT)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from skerry_common.arrays import Doubles
+from skerry_common.columns.spelling import some_names
 from skerry_common.genome.genomes import Genomes
 from skerry_common.kernels.lanes import WIDTH
 from skerry_common.task import FinalResult, TaskSpec
@@ -35,11 +36,8 @@ def add_importance(final: FinalResult, spec: TaskSpec, examples: Examples) -> No
 
 
 def on_unused(unused: list[str], columns: int) -> str:
-    more = f" and {len(unused) - 8:,} more" * (len(unused) > 8)
-    return (
-        f"Unused, so that no export asks for them ({len(unused):,} of {columns:,} columns): "
-        f"{', '.join(map(repr, unused[:8]))}{more}."
-    )
+    count = f"{len(unused):,} of {columns:,} columns"
+    return f"Unused, so that no export asks for them ({count}): {some_names(unused)}."
 
 
 def _effects(genome: Genomes, spec: TaskSpec, examples: Examples) -> Doubles:
