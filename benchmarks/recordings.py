@@ -3,7 +3,10 @@
 skerry runs with its defaults in one process until it stops by itself, or for 60 s of CPU time.
 Each of its links is one multiplication at every step.
 
-    python -m benchmarks.recordings [tuning|sealed] [NAME...]        (needs arm-none-eabi-gcc)
+    python -m benchmarks.recordings [tuning|sealed] [NAME...]
+
+It needs arm-none-eabi-gcc, and `pip install --no-deps aeon==1.2.0 deprecated wrapt`. Later releases
+of aeon ship fewer sets, and this one would hold Numba back.
 """
 
 import sys
