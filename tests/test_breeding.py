@@ -100,3 +100,10 @@ def test_temperature_holds_for_any_sign_and_without_a_best_score(facts, scores, 
     search = Gnarl(spec=spec(**facts), population=4, settings=GnarlSettings())
     search.tell(search.ask(0), outcome(scores, search.spec.sign))
     assert search.temperatures().tolist() == expected
+
+
+@pytest.mark.parametrize(("outputs", "children"), [(1, 2048), (3000, 64)])
+def test_the_ga_breeds_only_one_pack_of_a_large_network(outputs, children):
+    interface = plain_interface(3, outputs)
+    spec = TaskSpec(name="", kind="simulation", identity="", interface=interface, compiled=True)
+    assert len(Ga(spec=spec).ask(0)) == children

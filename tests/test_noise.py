@@ -6,7 +6,7 @@ from support import random_genome
 
 import skerry
 from skerry_common.task import Candidate
-from skerry_server.evolution.racing import Race
+from skerry_server.evolution.racing import Race, Runner
 
 
 def quality(net):
@@ -111,6 +111,25 @@ def test_a_goal_needs_a_hundred_episodes_and_a_margin():
     assert raced([4, 6] * 300, 4.5)[0] == pytest.approx(5 - 2 * 0.02**0.5, abs=0.01)
     assert raced([4, 6] * 300, 4.9)[0] == -np.inf
     assert raced([0, 1] * 300, 5) == (-np.inf, 2)
+
+
+@pytest.mark.parametrize(
+    ("episodes", "measures", "takes_over"),
+    [
+        ([7, 8, 7, 9], {}, True),
+        ([9, 9, 9, 2], {}, False),
+        ([7, 8, 7], {}, False),
+        ([7, 8, 7, 9], {"violation": 0.0}, False),
+    ],
+)
+def test_a_challenger_need_not_wait_if_its_worst_episode_beats_the_champions_best(
+    episodes, measures, takes_over
+):
+    holder, challenger = Runner(random_genome(0)), Runner(random_genome(1), measures=measures)
+    holder.record(np.resize([1.0, 3.0], 40))
+    challenger.record(np.array(episodes, float))
+    race = Race(holders=[holder], challenger=challenger, searched=4000)
+    assert race.leader is (challenger if takes_over else holder)
 
 
 def test_a_newcomer_that_may_reach_the_goal_does_not_wait_for_the_challenger():

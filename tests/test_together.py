@@ -1,5 +1,6 @@
 """Batches, games, and the promise that every kind of aim gives one result on any workers."""
 
+import aims
 import numpy as np
 import pytest
 from clusters import Commands, eventually, result_of
@@ -98,31 +99,11 @@ def test_an_exam_ends_a_game():
     assert result.solved and result.network.step([1])[0] > 0.9
 
 
-SCRIPT = """
-import numpy as np
-import skerry
-
-def drift(generation):
-    return 0.0 if generation.network is None else round(generation.network.step([1])[0], 1)
-
-@skerry.task(inputs=1, outputs=2, together=16, behaviour={"x": (-1, 1, 6)}, context=drift)
-def herd(nets, rng, context):
-    x, z = (nets.step(np.ones((len(nets), 1))) + rng.normal(0, 0.05, (len(nets), 2))).T
-    return {"score": -abs(z - context), "x": x, "violation": z - 0.9}
-
-@skerry.task(inputs=1, outputs=1, players=2)
-def duel(first, second, rng):
-    aim = rng.uniform(-1, 1)
-    return abs(second.step([aim])[0] - aim) - abs(first.step([aim])[0] - aim)
-"""
-
-
 @pytest.mark.parametrize(("name", "evaluations"), [("herd", 1500), ("duel", 150)])
 def test_one_seed_gives_one_result_alone_on_remote_workers_and_through_a_resume(
     tmp_path, name, evaluations
 ):
-    (tmp_path / "t.py").write_text(SCRIPT)
-    task, options = f"{tmp_path}/t.py:{name}", {"seed": 3, "islands": 2, "workers": 0}
+    task, options = f"{aims.__file__}:{name}", {"seed": 3, "islands": 2, "workers": 0}
     whole = skerry.evolve(task, evaluations=evaluations, **options).summary()
     skerry.evolve(task, evaluations=evaluations // 2 + 3, out=tmp_path / "run", **options)
     commands = Commands(tmp_path)

@@ -175,6 +175,8 @@ class Race(Struct):
         ours = runner.assured(self.goal), runner.mean, -len(runner.genome.links)
         theirs = holder.assured(self.goal), holder.mean, -len(holder.genome.links)
         enough = len(runner.episodes) >= self.depth
-        if not (enough or self.wary) and min(len(runner.episodes), len(holder.episodes)) >= _FEWEST:
+        # A failure or a violation may be rare, and show only in many episodes.
+        risky = self.wary or VIOLATION in runner.measures
+        if not (enough or risky) and min(len(runner.episodes), len(holder.episodes)) >= _FEWEST:
             enough = runner.episodes.min() > holder.episodes.max()  # No need to wait for more.
         return enough and ours > theirs

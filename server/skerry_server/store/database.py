@@ -128,7 +128,7 @@ def _connect(file: Path, wait: float, mode: str = "rw") -> sqlite3.Connection:
         address += "&vfs=unix-dotfile"
         if not is_locked(file.parent):
             forget_dead_writer(file.parent)
-    database = sqlite3.connect(address, wait, uri=True, check_same_thread=False)
+    database = sqlite3.connect(address, timeout=wait, uri=True, check_same_thread=False)
     # Some builds zero every freed page, which would write each checkpoint three times.
     database.execute("PRAGMA secure_delete = OFF")
     return database
