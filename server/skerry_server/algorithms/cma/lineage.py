@@ -14,7 +14,7 @@ from skerry_server.algorithms.progress import Progress
 from skerry_server.algorithms.shapes import Shape, extended
 
 # Broods without a gain that end an attempt: this many, and more if it is old or has many weights.
-_PATIENCE, _BY_AGE, _BY_WEIGHTS = 8, 0.3, 3
+_PATIENCE, _BY_AGE, _BY_WEIGHTS = 8, 0.1, 3
 _WIDENING = 1.5
 _REGROWN = 0.1  # The least step after growing, as a share of the spread.
 
