@@ -178,5 +178,5 @@ class Race(Struct):
         # A failure or a violation may be rare, and show only in many episodes.
         risky = self.wary or VIOLATION in runner.measures
         if not (enough or risky) and min(len(runner.episodes), len(holder.episodes)) >= _FEWEST:
-            enough = runner.episodes.min() > holder.episodes.max()  # No need to wait for more.
+            enough = bool(runner.episodes.min() > holder.episodes.max())  # No need to wait.
         return enough and ours > theirs

@@ -17,7 +17,8 @@ class Pupil(Network):
     def __init__(self, genome: Genomes, interface: Interface, actor: Actor, rows: int) -> None:
         super().__init__(genome, interface)
         self._actor, self._into = actor, blank(genome, rows)
-        self._seen, self._done = np.split(actor.ends[VALUE], [genome.inputs])
+        self._seen: Doubles = actor.ends[VALUE, : genome.inputs]
+        self._done: Doubles = actor.ends[VALUE, genome.inputs :]
         self._think = entry_point(act, actor, self._into, 0)
         self._last = len(self._into.kinds) - 1
         self.rows = self._row = 0  # Those of whole games, and of this one too.

@@ -37,7 +37,7 @@ class SequenceTask(TrainedTask):
     ) -> None:
         super().__init__(name, identity, interface, examples, AGEING, size_penalty, "sequence")
         lengths = examples.lengths()[examples.tiles(Split.TRAIN)]
-        usual = float(lengths.sum() / max(np.count_nonzero(lengths), 1)) or 1.0
+        usual = int(lengths.sum()) / max(int(np.count_nonzero(lengths)), 1) or 1.0
         symbolic = [*interface.input_columns().values()] == ["category"]
         symbolic &= len(examples.heads) == 1 and len(interface.inputs) <= _MOST_SYMBOLS
         training = replace(
