@@ -6,12 +6,13 @@ skerry runs with its defaults in one process until it stops by itself, or for 60
 """
 
 import sys
+from statistics import geometric_mean
 
 import numpy as np
 
 from benchmarks.budgets import evolved
 from benchmarks.peers import small_tables as peers
-from benchmarks.suites.sealing import SEEDS, geometric_mean
+from benchmarks.suites.sealing import SEEDS
 from benchmarks.suites.small_tables import divided, log_loss, names
 
 
@@ -33,8 +34,8 @@ def main(part: str = "tuning", *chosen: str) -> None:
         figures = (f"{each.mean():.3f}" for each in (losses, *theirs, ratios[-1]))
         sizes = ", ".join(f"{each:.0f}" for each in links)
         print("|", " | ".join([name, *figures, sizes, f"{seconds.mean():.0f}"]), "|", flush=True)
-    pooled = np.mean(ratios, axis=1, keepdims=True)
-    print(f"Geometric mean {geometric_mean(pooled)}; worst {pooled.max():.3f}")
+    pooled = np.mean(ratios, axis=1)
+    print(f"Geometric mean {geometric_mean(pooled):.3f}; worst {pooled.max():.3f}")
 
 
 if __name__ == "__main__":

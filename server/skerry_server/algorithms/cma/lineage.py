@@ -14,7 +14,8 @@ from skerry_server.algorithms.progress import Progress
 from skerry_server.algorithms.shapes import Shape, extended
 
 # Broods without a gain that end an attempt: this many, and more if it is old or has many weights.
-_PATIENCE, _BY_AGE, _BY_WEIGHTS = 8, 0.1, 3
+_PATIENCE, _BY_WEIGHTS = 8, 3
+_BY_AGE = {False: 0.3, True: 0.1}  # Under noise, luck alone would keep an old one going.
 _WIDENING = 1.5
 _REGROWN = 0.1  # The least step after growing, as a share of the spread.
 
@@ -50,9 +51,8 @@ class Lineage(Struct):
         if self.best.gains(level, spec, median) | self.typical.gains(median, spec, median):
             self.stale = 0
 
-    @property
-    def stalled(self) -> bool:
-        trials = _BY_AGE * self.trials + _BY_WEIGHTS * len(self.gaussian.mean)
+    def stalled(self, noisy: bool) -> bool:
+        trials = _BY_AGE[noisy] * self.trials + _BY_WEIGHTS * len(self.gaussian.mean)
         patience = _PATIENCE + trials / (2 * len(self.gaussian.noise))
         return self.stale > patience or self.gaussian.collapsed
 

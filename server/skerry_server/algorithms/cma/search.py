@@ -69,7 +69,7 @@ class Cma(Search, kw_only=True):
             own = outcome.part(first, first := first + count)
             fitness = np.where(np.isnan(own.fitness), -np.inf, own.fitness)
             lineage.learn(fitness, self.level(own), self.spec)
-            if lineage.stalled:
+            if lineage.stalled(bool(self.spec.noisy)):
                 genome = lineage.shape.genome
                 details = {"neurons": int(genome.hidden_counts[0]), "links": len(genome.links)}
                 events.append(Event("stalled", details | {"generations": lineage.broods}))
