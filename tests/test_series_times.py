@@ -1,8 +1,10 @@
 from datetime import datetime, timedelta
 
 import numpy as np
+import polars as pl
 import pytest
 
+import skerry
 from skerry.series.seasons import find_seasons
 from skerry.tasks.catalog import resolve_task
 
@@ -66,6 +68,18 @@ def test_the_hour_that_summer_time_repeats_counts_once(tmp_path):
     task = task_of(tmp_path, "at,y", [f"{hours('%F %R')(k)},{row}" for row, k in enumerate(times)])
 
     assert task.series.raw[:, 0].tolist() == [*range(50), *range(51, 101)]
+
+
+def test_predicting_from_python_also_counts_that_hour_once():
+    times = [START + timedelta(hours=k) for k in range(200)]
+    clean = pl.DataFrame({"at": times, "y": np.sin(np.arange(200) / 3)})
+    network = skerry.evolve(clean, forecast=1, seed=1, evaluations=6, workers=0).network
+    twice = pl.concat([clean[:100], clean[99].with_columns(y=50.0), clean[100:]])
+
+    forecasts = network.predict(twice)
+
+    np.testing.assert_array_equal(np.delete(forecasts, 100), network.predict(clean))
+    assert forecasts[100] == forecasts[99]
 
 
 def test_an_hour_that_comes_round_is_an_input_and_so_is_a_constant(tmp_path):

@@ -10,12 +10,11 @@ from skerry.tables.labels import as_labels, describe_gaps
 from skerry.tables.reading.table import Table
 from skerry.tables.times import Times, read_times
 from skerry_common.arrays import Doubles, Indices
-from skerry_common.columns.sequences import grouped
+from skerry_common.columns.sequences import are_few, grouped
 from skerry_common.errors import UserError
 from skerry_common.genome.genomes import MAX_DELAY, offsets, owners_of
 from skerry_common.interface import Timeline
 
-_FEW_REPEATS = 0.01  # As the end of summer time causes.
 _MOST_STEPS_A_ROW = 10
 
 
@@ -111,7 +110,7 @@ def _check(table: Table, timeline: Timeline, order: Indices, moves: Indices) -> 
     notes, rows = [], table.rows[order]
     if len(repeats := np.flatnonzero(moves == 0)):
         pair = f"rows {rows[repeats[0] - 1]} and {rows[repeats[0]]}"
-        if len(repeats) > max(_FEW_REPEATS * len(moves), 4):
+        if not are_few(len(repeats), len(moves)):
             raise UserError(
                 f"{table.name}: {pair} have the same {timeline.time[0]!r}, as do many others. "
                 "If columns tell several series apart, name them all in --sequence; "

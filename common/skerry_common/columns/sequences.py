@@ -98,15 +98,17 @@ def lacks_label_key(interface: Interface, names: Sequence[str]) -> bool:
     return len(find_names(keys, names)) < len(keys)
 
 
+def are_few(repeats: int, rows: int) -> bool:
+    """Of times that repeat, as when summer time ends. The first row of each then counts."""
+    return repeats <= max(rows / 100, 4)
+
+
 def in_order(
     interface: Interface, names: list[str], columns: list[Column], count: int
 ) -> tuple[Indices, Indices, Indices]:
     """The row at each step, or -1 for a skipped date; each row's step; each sequence's first."""
-    timeline, order, start = (
-        interface.timeline or Timeline(),
-        np.arange(count),
-        np.array([0, count]),
-    )
+    timeline = interface.timeline or Timeline()
+    order, start = np.arange(count), np.array([0, count])
     if keys := [columns[at] for at in find_names(timeline.keys, names).values()]:
         order, start = grouped(keys, lacks_label_key(interface, names))
     moves, places = np.ones(count, np.int64), [*find_names(timeline.time, names).values()]
@@ -119,7 +121,9 @@ def in_order(
             if timeline.forecast and timeline.spacing and not finer and first.dtype.kind in "MOU":
                 gaps = np.nan_to_num(np.diff(times[0][order]) / timeline.spacing)
                 moves[1:] = np.where(np.diff(owner), 1, gaps.round().clip(1, MAX_DELAY))
+                repeats = np.flatnonzero((np.diff(times[0][order]) == 0) & (np.diff(owner) == 0))
+                moves[repeats + 1] = not are_few(len(repeats), count)
     steps = np.cumsum(moves) - 1
     row = np.full(moves.sum(), -1)
-    row[steps] = order
+    row[steps[moves > 0]] = order[moves > 0]
     return row, steps[np.argsort(order)], np.append(steps, len(row))[start]
