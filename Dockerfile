@@ -1,4 +1,4 @@
-ARG BASE=python:3.11-slim
+ARG BASE=python:3.15-slim
 
 FROM ${BASE} AS build
 # More to install beside skerry, as in --build-arg PACKAGES="gymnasium scipy".

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -14,7 +14,6 @@ from msgspec import Struct
 
 from skerry_common.errors import UserError
 
-S = TypeVar("S", bound=Struct)
 Tree = dict[str, Any]
 
 # These have flags of their own, but are settings of the task.
@@ -63,7 +62,7 @@ def read_config(path: str | PathLike[str]) -> Tree:
         raise UserError(f"{path} is not valid TOML: {error}.") from None
 
 
-def configure(kind: type[S], given: Mapping[str, Any], prefix: str = "") -> S:
+def configure[S: Struct](kind: type[S], given: Mapping[str, Any], prefix: str = "") -> S:
     """Settings whose fields all have defaults. `prefix` is how the user names them, as `task.`."""
     defaults = msgspec.to_builtins(kind())
     check_names(given, defaults, prefix)

@@ -29,7 +29,7 @@ class Invocation(Struct, frozen=True):
     origin: str | None = None  # The network in --from.
     directory: str = ""  # Where the paths among these start.
 
-    def anchored(self) -> "Invocation":
+    def anchored(self) -> Invocation:
         """With the paths that name files in its directory made absolute."""
 
         def anchor(value: Any) -> Any:

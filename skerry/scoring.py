@@ -62,7 +62,7 @@ class Score(float):
 
 
 def score(
-    network: "Network | Result | str | PathLike[str]",
+    network: Network | Result | str | PathLike[str],
     task: object = None,
     *,
     seed: int | None = None,

@@ -142,7 +142,7 @@ def test_long_names_that_begin_alike_can_be_told_apart(visit, birds):
         assert sorted(numbers) == ["1", "2", "3"]
     labels = "all => all.map(one => [...one.querySelectorAll('text')].map(t => t.textContent))"
     drawn = [*filter(None, map("".join, page.locator("[data-neuron]").evaluate_all(labels)))]
-    assert all(map(str.endswith, drawn, ["BILL", "FLIPPER", "adult", "chick", "egg"])) and drawn
+    assert all(map(str.endswith, drawn, ["BILL", "FLIPPER", "adult", "chick", "egg"], strict=True))
 
 
 def test_all_can_be_read_in_dark_mode_and_on_a_phone(visit, result):

@@ -85,7 +85,10 @@ def compiled(folder, networks, *flags, **options):
 def genome_of(functions, links, inputs=1):
     """A chain of neurons, of which the last is the output."""
     xs = np.arange(1, len(functions) + 1) / len(functions)
-    neurons = [layer(inputs, 0, Function.IDENTITY), *map(layer, [1] * len(xs), xs, functions)]
+    neurons = [
+        layer(inputs, 0, Function.IDENTITY),
+        *map(layer, [1] * len(xs), xs, functions, strict=True),
+    ]
     return single(inputs, 1, np.concatenate(neurons), np.array([(*k, 0) for k in links], LINK))
 
 

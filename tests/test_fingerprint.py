@@ -114,23 +114,6 @@ def test_built_in_tasks_are_known_by_name_and_settings_for_good(tmp_path):
         assert resolve_task(name, settings).spec.identity == expected
 
 
-FIRST_RELEASE = """
-import skerry
-GOALS = [0.5, {"a": 1}]
-def reset(state): return (0.0,)
-def step(state, action): return (0.0,), action[0], True
-plain = skerry.task(inputs=1, outputs=1)(lambda net: net.step([1])[0] - GOALS[0])
-compiled = skerry.simulation(reset, step, state={"x": float}, inputs=1, outputs=1, steps=2)
-print(plain.build().spec.identity, compiled.spec.identity)
-"""
-
-
-@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="bytecode differs between versions")
-def test_users_tasks_keep_the_identities_in_their_stored_runs():
-    found = subprocess.check_output([sys.executable, "-c", FIRST_RELEASE], text=True)
-    assert found.split() == ["19863ac256b0880000fee8813bf33369", "ae2a009bc487030fe0f333ab94a72640"]
-
-
 def test_a_graph_of_sets_is_walked_once():
     class Town:
         def __init__(self, size):

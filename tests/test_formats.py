@@ -2,6 +2,8 @@ import json
 import math
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -65,6 +67,22 @@ def test_a_stored_table_grows_from_its_summary(version):
 
     assert grown.labels == ["ash", "elm", "yew"]
     assert (grown.predict(trees) == trees["tree"].to_numpy()).mean() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [("function", "x * x", "x * x * x"), ("simulation", "-abs(state.x)", "-2 * abs(state.x)")],
+)
+def test_an_edit_shows_in_a_run_from_another_python(tmp_path, name, before, after):
+    folder = shutil.copytree(HERE / "stored" / "version-1", tmp_path / "stored")
+    (folder / "own.py").write_text((folder / "own.py").read_text().replace(before, after))
+    saved = (folder / name / "best.json").read_bytes()
+
+    command = [sys.executable, "-m", "skerry", "resume", name, "--generations", "5"]
+    refused = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+    assert refused.returncode and "has changed" in refused.stderr
+    assert (folder / name / "best.json").read_bytes() == saved
 
 
 def test_an_old_search_starts_again_from_its_champion_and_says_so(tmp_path, caplog):

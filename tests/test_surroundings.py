@@ -133,6 +133,7 @@ def pooled(net):
 def test_a_process_pool_works_in_a_callback_and_in_a_fitness(tmp_path):
     program = POOLS + (
         "import time\n"
+        "multiprocessing.set_start_method('fork')\n"  # Only a fork could find `square` here.
         "pause = lambda row: bool(squares() and time.sleep(1))\n"
         "result = skerry.evolve(pooled, generations=1, population=2, workers=1, callback=pause)\n"
         "print(result.ending, result.score, result.failures)"

@@ -196,7 +196,7 @@ def test_a_mistake_that_no_trial_escapes_ends_the_run(script, words):
     ],
 )
 def test_usable_cores_respect_affinity_and_cgroups(tmp_path, monkeypatch, membership, files, cores):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 8)
     files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
     for name, text in {"proc/self/cgroup": membership, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 """Names for the arrays that recur, and their form on the wire and on disk."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -40,8 +40,6 @@ _DTYPES: dict[str, np.dtype[Any]] = {
 }
 _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 
-T = TypeVar("T")
-
 
 def from_array(value: object) -> Any:
     if isinstance(value, np.generic):
@@ -65,6 +63,6 @@ def encode(value: object) -> bytes:
     return msgspec.msgpack.encode(value, enc_hook=from_array)
 
 
-def decode(data: bytes | memoryview, kind: type[T]) -> T:
+def decode[T](data: bytes | memoryview, kind: type[T]) -> T:
     """Raises msgspec.DecodeError. The arrays' types, shapes and values are still unchecked."""
     return msgspec.msgpack.decode(data, type=kind, dec_hook=_to_array)

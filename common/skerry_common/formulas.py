@@ -6,9 +6,8 @@ Every operation is exactly rounded, so each translation can give the very same b
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-T = TypeVar("T")
 Operation = Literal["name", "+", "-", "*", "/", "fma", "abs", "max", "min", "if_above"]
 INFIX: dict[Operation, str] = {"+": "{} + {}", "-": "{} - {}", "*": "{} * {}", "/": "{} / {}"}
 NUMPY: dict[Operation, str] = INFIX | {
@@ -20,7 +19,7 @@ NUMPY: dict[Operation, str] = INFIX | {
 }
 
 
-def _applying(operation: Operation, reflected: bool = False) -> Callable[..., "Term"]:
+def _applying(operation: Operation, reflected: bool = False) -> Callable[..., Term]:
     return lambda *operands: Term(operation, operands[:: -1 if reflected else 1])
 
 
@@ -41,7 +40,7 @@ class Term:
     def __hash__(self) -> int:
         return self._hash
 
-    def translated(self, emit: Callable[..., T], look_up: Callable[[str], T]) -> T:
+    def translated[T](self, emit: Callable[..., T], look_up: Callable[[str], T]) -> T:
         """`emit(operation, *operands)` is called once for each distinct step, in order."""
         done: dict[Term, T] = {}
 

@@ -99,7 +99,7 @@ class Function(IntEnum):
     colour: str
     by_before: Term | None
 
-    def __new__(cls, *row: Any) -> "Function":
+    def __new__(cls, *row: Any) -> Function:
         member = int.__new__(cls, len(cls.__members__))
         member._value_ = int(member)
         member.formula, member.by_sum, member.colour, *rest = row

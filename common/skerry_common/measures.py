@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -11,11 +11,10 @@ from msgspec.structs import astuple
 from skerry_common.aims import VIOLATION
 from skerry_common.arrays import Doubles
 
-T = TypeVar("T")
 MAX_NAMED = 64
 
 
-class Measures(Struct, Generic[T], omit_defaults=True, forbid_unknown_fields=True):
+class Measures[T](Struct, omit_defaults=True, forbid_unknown_fields=True):
     """Numbers for one trial, or columns for many. A column has 0 where a trial lacks a number."""
 
     steps: T | None = None  # Taken in an environment or a simulation.
@@ -36,7 +35,7 @@ class Measures(Struct, Generic[T], omit_defaults=True, forbid_unknown_fields=Tru
         *ours, named = astuple(self)
         return [each for each in ours if each is not None] + [*(named or {}).values()]
 
-    def changed(self, change: Callable[[T], T]) -> "Measures[T]":
+    def changed(self, change: Callable[[T], T]) -> Measures[T]:
         *ours, named = astuple(self)
         changed: list[Any] = [each if each is None else change(each) for each in ours]
         changed.append(named and {name: change(each) for name, each in named.items()})

@@ -17,7 +17,7 @@ def packed(value: object) -> bytes:
     """Numbers, text, None, arrays, lists, tuples and dicts. Raises TypeError for all else."""
     try:
         return msgspec.msgpack.encode(_marked(value))
-    except (KeyError, OverflowError, RecursionError, UnicodeEncodeError):
+    except KeyError, OverflowError, RecursionError, UnicodeEncodeError:
         raise TypeError from None
 
 

@@ -109,7 +109,7 @@ class Candidate(Struct, frozen=True):
     order: Order = SCORE  # That of its trial, which a refit repeats.
     measures: dict[str, float] = {}  # The user's own.
 
-    def __deepcopy__(self, _: object) -> "Candidate":
+    def __deepcopy__(self, _: object) -> Candidate:
         return self
 
     @property
@@ -146,7 +146,7 @@ class Situation(NamedTuple):
 
     generation: int  # How many are done.
     evaluations: int
-    network: "Network | None"  # The champion. It is None at first, as are the rest.
+    network: Network | None  # The champion. It is None at first, as are the rest.
     champion: float | None  # Its score under the present context.
     measures: dict[str, float] | None
     context: Any
@@ -162,9 +162,9 @@ class Task(ABC):
     spec: TaskSpec
     base: Genomes | None = None  # A released network that the run is to grow.
     # On the server only: the next context, given the run so far.
-    steer: Callable[["Situation"], object] | None = None
+    steer: Callable[[Situation], object] | None = None
 
-    def afresh(self) -> "Task":
+    def afresh(self) -> Task:
         """The task for a new run. What a user's code refers to may have changed since the last."""
         return self
 
@@ -181,7 +181,7 @@ class Task(ABC):
         A trial that fails gets NaN. UserError means that no trial can succeed, and ends the run.
         """
 
-    def evaluate_with(self, network: "Network", trials: Trials) -> Outcome:
+    def evaluate_with(self, network: Network, trials: Trials) -> Outcome:
         """The same episodes, played by this network's own `step`, such as an integer export's."""
         raise UserError(f"{self.spec.name} cannot score an exported network. Use --task none.")
 

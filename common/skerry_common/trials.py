@@ -21,7 +21,7 @@ class Trials(Struct):
     genomes: Genomes
     seeds: Seeds
     orders: list[tuple[Order, int]]  # Each with the number of consecutive trials that it is for.
-    control: "Trials | None" = None  # One that has succeeded, to tell an outage from a failure.
+    control: Trials | None = None  # One that has succeeded, to tell an outage from a failure.
     context: bytes = b""  # What the task's context function gave, packed.
 
     def __len__(self) -> int:
@@ -40,7 +40,7 @@ class Trials(Struct):
             return self.orders[0][0]
         return next(order for order, rows in self.spans() if trial < rows.stop)
 
-    def part(self, first: int, last: int) -> "Trials":
+    def part(self, first: int, last: int) -> Trials:
         if last - first == len(self):
             return self
         counts = ((o, min(rows.stop, last) - max(rows.start, first)) for o, rows in self.spans())
@@ -70,7 +70,7 @@ class Outcome(Struct):
     def __len__(self) -> int:
         return len(self.fitness)
 
-    def ranked(self) -> "Outcome":
+    def ranked(self) -> Outcome:
         """With the fitness that its violations leave."""
         if (violation := (self.measures.named or {}).get(VIOLATION)) is not None:
             self.fitness = constrained(self.fitness, violation)
@@ -104,14 +104,14 @@ class Outcome(Struct):
         steps, exploring = self.measures.steps, self.measures.exploring
         return 0 if steps is None or exploring is None else int((steps * exploring).sum())
 
-    def earned(self) -> "Outcome":
+    def earned(self) -> Outcome:
         """With failures in place of the scores of noisy play, which no genome would repeat."""
         if self.measures.exploring is None:
             return self
         hidden = np.where(self.measures.exploring, np.nan, 0)
         return replace(self, fitness=self.fitness + hidden, scores=self.scores + hidden)
 
-    def part(self, first: int, last: int) -> "Outcome":
+    def part(self, first: int, last: int) -> Outcome:
         if last - first == len(self):
             return self
         rows = slice(first, last)

@@ -26,7 +26,7 @@ _SMALL_KILOBYTES = 600_000
 class Backends(NamedTuple):
     backend: Backend
     island_pool: IslandPool | None = None
-    exchange: "Exchange | None" = None  # Any server may be some other's peer.
+    exchange: Exchange | None = None  # Any server may be some other's peer.
 
 
 def choose_backends(task: Task, state: RunState, options: Options, stack: ExitStack) -> Backends:

@@ -58,7 +58,7 @@ def with_task(
 def _connect(address: str) -> Any:
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise UserError(
             f"No Dask scheduler answers at {address}. Give its address, as in tcp://HOST:8786."
         ) from None

@@ -31,7 +31,7 @@ class RunStatus(Struct):
     workers: list[WorkerStatus]
 
 
-def describe(state: "RunState", backend: Backend) -> bytes:
+def describe(state: RunState, backend: Backend) -> bytes:
     totals = state.totals
     status = RunStatus(
         totals.spec.name,

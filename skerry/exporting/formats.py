@@ -41,7 +41,7 @@ _OUR_OPENING = re.compile(rb'A network evolved with skerry|"skerry-network"|\x12
 
 
 def export(
-    network: "Network | Result | str | PathLike[str]",
+    network: Network | Result | str | PathLike[str],
     out: str | PathLike[str],
     *,
     format: str | None = None,

@@ -48,7 +48,7 @@ class Summary(Struct, forbid_unknown_fields=True):
     binary: Flags  # By input: whether it takes no other values than those.
     score: float | None = None  # The run's accuracy or RMSE, if it came from test rows.
 
-    def inherit(self, old: "Summary") -> None:
+    def inherit(self, old: Summary) -> None:
         """Take in the summary of the network that this one grew from."""
         inputs = len(old.binary)
         bounds, binary = self.bounds[:, :inputs], self.binary[:inputs]

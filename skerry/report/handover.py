@@ -35,7 +35,7 @@ def take_over(folder: Path) -> Handover | None:
         left = (file := _file(folder)).read_bytes()
         file.unlink()
         return msgspec.json.decode(left, type=Handover)
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         return None
 
 

@@ -99,7 +99,7 @@ class Progress(Watcher):
         return fields
 
 
-def _live_panel() -> "Live":
+def _live_panel() -> Live:
     from rich.console import Console
     from rich.live import Live
 
@@ -111,7 +111,7 @@ def _live_panel() -> "Live":
     return live
 
 
-def _table(fields: dict[str, str]) -> "RenderableType":
+def _table(fields: dict[str, str]) -> RenderableType:
     from rich.columns import Columns
 
     return Columns(

@@ -1,22 +1,28 @@
 """What may change when a run is resumed, and what may not."""
 
 import logging
+import math
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec.structs import asdict, replace
 
 from skerry.configuring import configure, flattened, merged
 from skerry.invocation import Invocation
 from skerry.options import Options, Placement
 from skerry.running.founding import found
+from skerry.running.verifying import Home
 from skerry.tasks.catalog import resolve_task
+from skerry_common import PYTHON
 from skerry_common.errors import UserError
 from skerry_common.genome.checking import has_memory
 from skerry_common.genome.genomes import Operator, join
+from skerry_common.interface import Interface
 from skerry_common.network.file import from_json, read_network
 from skerry_common.task import Task
+from skerry_common.trials import repeats
 from skerry_server.algorithms.base import Event
 from skerry_server.evolution.reasons import Reason
 from skerry_server.evolution.state import RunState
@@ -30,11 +36,17 @@ RESTARTED = (
     "This release cannot continue the search as it was saved, so it starts again from the run's "
     "best networks. History and totals are kept."
 )
+OTHER_PYTHON = (
+    "The task's code cannot be compared with what another version of Python or skerry stored, so "
+    "an edit to it may go unnoticed."
+)
 _ADJUSTABLE = "parallel", "timeout"
+_REPEATS = 8
 
 
 class _Spec(msgspec.Struct):
     identity: str
+    interface: Interface
     seen: bool
 
 
@@ -55,6 +67,7 @@ class Stored(msgspec.Struct, rename={"invocation": "recipe", "spec": "brief"}):
     limits: Limits
     placement: Placement
     progress: _Progress
+    python: str = ""  # Format 1 does not say.
     reasons: list[Reason] = []
     result: dict[str, Any] = {}
 
@@ -82,6 +95,23 @@ def find_task(invocation: Invocation, folder: Path) -> Task:
             f"{error} If the task's files have moved, name them again: "
             f"skerry run TASK --out {folder} --resume."
         ) from None
+
+
+def has_changed(task: Task, stored: Stored, run: RunFolder) -> bool:
+    """A user's code is known by its bytecode. Under another Python, only its scores can tell."""
+    new, old = task.spec, stored.spec
+    by_bytecode = new.code == "impure" or (new.code == "foreign" and new.compiled)
+    if new.identity == old.identity or stored.python == PYTHON or not by_bytecode:
+        return new.identity != old.identity
+    sizes = {(len(each.interface.inputs), len(each.interface.outputs)) for each in (old, new)}
+    if len(sizes) > 1 or new.game or new.moving or not (front := run.front()):
+        return len(sizes) > 1
+    trials = repeats(from_json(front[-1].network)[0], 0, _REPEATS)
+    if (scores := Home(task, trials, _REPEATS * stored.settings.timeout).scores()) is None:
+        return True
+    # The old score may have been the luckiest of many, or hold a rare outcome that these lack.
+    luck = 2 * np.ptp(scores) or (math.inf if new.noisy else 0)
+    return not math.isclose(np.mean(scores), front[-1].score, rel_tol=1e-6, abs_tol=luck)
 
 
 def changed_task(folder: Path) -> UserError:

@@ -19,15 +19,17 @@ from skerry.running.folder import make_folder, new_store, refuse_to_overwrite
 from skerry.running.founding import found, refuse_target
 from skerry.running.result import Result
 from skerry.running.resuming import (
+    OTHER_PYTHON,
     adjusted,
     changed_task,
     find_task,
+    has_changed,
     restarted,
     stored_facts,
 )
 from skerry.running.signals import INTERRUPTED, handled_signals, passing_on
 from skerry.running.verifying import DoubtError, Verifier, scores_as_before
-from skerry_common import __version__
+from skerry_common import PYTHON, __version__
 from skerry_common.errors import RunError, UserError
 from skerry_common.network.network import Network
 from skerry_common.task import FinalResult, Task
@@ -84,15 +86,19 @@ def carry_on(
         state, options = store.load(), adjusted(stored, options, folder)
         finished = stored.result.get("ending") not in (None, "stopped", "interrupted")
         over = finished and options.limits == stored.limits and (folder / BEST).exists()
-        changed = task and task.spec.identity != stored.spec.identity
+        changed = task and has_changed(task, stored, run)
         # A server opens all the same, to tell its workers that the run is over.
         if over and not (state and (changed or options.placement.listen)):
             return stored_result(run)
         if task is None:
             task = find_task(stored.invocation, folder)
             options = replace(options, invocation=stored.invocation)
-        if task.spec.identity != stored.spec.identity:
+            changed = has_changed(task, stored, run)
+        if changed:
             raise changed_task(folder)
+        if task.spec.identity != stored.spec.identity:
+            log.warning("%s", OTHER_PYTHON)
+            state = None
         task.spec = replace(task.spec, seen=stored.spec.seen)
         refuse_target(task.spec, options.limits)
         find_algorithms(options.settings, stored.invocation.directory)
@@ -197,6 +203,7 @@ def _facts(state: RunState, options: Options) -> dict[str, Any]:
     spec = state.totals.spec
     return {
         "version": __version__,
+        "python": PYTHON,
         "brief": to_builtins(spec) | {"facts": {"seen": 1} if spec.seen else {}},
         "recipe": options.invocation,
         "settings": state.settings,

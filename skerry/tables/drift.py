@@ -72,7 +72,7 @@ def _scores(columns: dict[str, pl.Series], target: Target, sample: np.ndarray) -
     neurons = learn_inputs(columns, np.ones(len(values), np.bool_)).values()
     inputs = tuple(each for column in neurons for each in column)[:_MOST_NEURONS]
     raw = raw_inputs(Interface(inputs, ()), as_arrays(columns))
-    x = np.column_stack([np.ones(len(y)), *map(scale_column, inputs, raw)])
+    x = np.column_stack([np.ones(len(y)), *map(scale_column, inputs, raw, strict=True)])
     misses = y - inner(x.T, solve(inner(x, x), 1.0, inner(y, x))[0].T)
     return np.hstack([y, *(x * each[:, None] for each in misses.T)], dtype=np.float64)
 

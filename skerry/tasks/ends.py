@@ -61,7 +61,7 @@ def _ranges(end: str, given: Any) -> dict[str, Range]:
 def checked_range(name: str, bounds: Any) -> Range:
     try:
         low, high = map(float, bounds)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         low = high = math.nan
     if not 1e-300 < high / 2 - low / 2 < math.inf:
         raise UserError(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import update_wrapper
 from inspect import signature
 from numbers import Integral
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -19,14 +19,11 @@ from skerry_worker.tasks.function import FunctionTask
 from skerry_worker.tasks.game import GameTask
 from skerry_worker.together.function import TogetherTask
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
 _PATIENCE = 60_000  # Trials: enough for each of `auto`'s searches to have its turn.
 _PATIENCE_GAMES = 200_000
 
 
-def task(
+def task[**P, R](
     *misplaced: object,
     inputs: Ends | None = None,
     outputs: Ends | None = None,
@@ -43,7 +40,7 @@ def task(
     together: bool | int = False,
     players: int = 1,
     context: Callable[[Situation], object] | None = None,
-) -> Callable[[Callable[P, R]], "Fitness[P, R]"]:
+) -> Callable[[Callable[P, R]], Fitness[P, R]]:
     """Make a task of `fitness(net)` or `fitness(net, rng)`, which returns the network's score.
 
     `inputs` and `outputs` are each a count, a list of (low, high) ranges, or a dict of names to
@@ -130,7 +127,7 @@ def _checked_extras(function: Any, nets: list[str], moving: bool) -> tuple[str, 
     return extras
 
 
-class Fitness(Generic[P, R]):
+class Fitness[**P, R]:
     """The user's function, still callable, with what `skerry.task` was told of it."""
 
     __wrapped__: Callable[P, R]

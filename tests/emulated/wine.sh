@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Put a Windows Python with skerry's dependencies in the folder $1. It needs micromamba and binutils.
 set -euo pipefail
-CONDA_OVERRIDE_WIN=10 micromamba create -y -q -p "$1" --platform win-64 -c conda-forge python=3.11
+CONDA_OVERRIDE_WIN=10 micromamba create -y -q -p "$1" --platform win-64 -c conda-forge python=3.14
 rm -rf "$1/lib" # Windows would take it for Lib.
 .venv/bin/python - >"$1/requirements.txt" <<'PYTHON'
 import tomllib

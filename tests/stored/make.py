@@ -25,11 +25,33 @@ RUNS = {
     "tracker-gannag": ("tracker", SMALL | {"algorithm": "gannag"}),
     "double-pole": ("double-pole", {"generations": 2}),
     "gymnasium": ("gym:Pendulum-v1", {"population": 6, "generations": 2}),
+    "function": ("own.py:bowl", SMALL),
+    "simulation": ("own.py:drift", SMALL),
     "table": ("trees.csv", TRAINED | {"target": "tree"}),
     "table-gannag": ("trees.csv", TRAINED | {"target": "height", "algorithm": "gannag"}),
     "series": ("tide.csv", TRAINED | {"target": "level", "forecast": 1}),
     "sequences": ("tomita:4", TRAINED),
 }
+OWN = """import skerry
+
+
+@skerry.task(inputs=1, outputs=1, minimize=True, memory=False)
+def bowl(net):
+    return sum((net.step([x])[0] - x * x) ** 2 for x in (-1, -0.5, 0, 0.5, 1))
+
+
+def reset(state):
+    state.x = 1.0
+    return (state.x,)
+
+
+def step(state, action):
+    state.x += 0.1 * action[0]
+    return (state.x,), -abs(state.x), False
+
+
+drift = skerry.simulation(reset, step, state={"x": float}, inputs=1, outputs=1, steps=20)
+"""
 ROWS = {
     "table": "trees.csv",
     "table-gannag": "trees.csv",
@@ -87,6 +109,7 @@ def main(folder: str) -> None:
     os.mkdir(folder)
     os.chdir(folder)
     write_data()
+    Path("own.py").write_text(OWN)
     for name, (task, options) in RUNS.items():
         skerry.evolve(task, out=name, seed=1, workers=0, **options)
     skerry.grow("table", "yews.csv", out="grown", seed=1, workers=0, **TRAINED | {"max_links": 60})

@@ -50,12 +50,16 @@ def later_times(times: Doubles, spacing: float, dated: bool, count: int) -> Doub
 
 def _months_later(days: Doubles, months: Indices) -> Doubles:
     own = moments(days).astype("datetime64[M]")
-    into, future = days - _first_day(own), own[-1] + months
-    at_the_end = (into >= _first_day(own + 1) - _first_day(own) - 1).all()
-    ends = _first_day(future + 1) - _first_day(future) - 1 + into[-1] % 1
+    into, future = days - _first_day(own), own[-1] + months.astype("timedelta64[M]")
+    at_the_end = (into >= _length(own) - 1).all()
+    ends = _length(future) - 1 + into[-1] % 1
     later: Doubles = _first_day(future) + (ends if at_the_end else np.minimum(into[-1], ends))
     return later
 
 
 def _first_day(months: Column) -> Doubles:
     return months.astype("datetime64[D]").astype(np.float64)
+
+
+def _length(months: Column) -> Doubles:
+    return _first_day(months + np.timedelta64(1, "M")) - _first_day(months)

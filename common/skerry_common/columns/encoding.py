@@ -185,7 +185,7 @@ def _converted(name: str, column: Column, wanted: str, dtype: type | str) -> Col
                 values[row] = seconds
             else:
                 values[row] = text if isinstance(value, timedelta) else value
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise UserError(
                 f"Column {name!r}, row {row + 1}: {value!r:.60} is not {wanted}. "
                 "Correct it, or give None for a missing value."

@@ -66,7 +66,7 @@ class Genomes(NamedTuple):
     def hidden_counts(self) -> Indices:
         return self.neuron_start[1:] - self.neuron_start[:-1] - (self.inputs + self.outputs)
 
-    def part(self, first: int, last: int) -> "Genomes":
+    def part(self, first: int, last: int) -> Genomes:
         """Genomes first to last - 1, as views."""
         neuron_start = self.neuron_start[first : last + 1]
         link_start = self.link_start[first : last + 1]
@@ -80,10 +80,10 @@ class Genomes(NamedTuple):
             self.ancestry[first:last],
         )
 
-    def one(self, place: int) -> "Genomes":
+    def one(self, place: int) -> Genomes:
         return self.apart([place])[0]
 
-    def apart(self, chosen: list[int]) -> list["Genomes"]:
+    def apart(self, chosen: list[int]) -> list[Genomes]:
         """A copy of each on its own. Records are copied as words, which is several times faster."""
         ends = np.array(chosen, np.int64) + np.arange(2)[:, None]
         starts: dict[tuple[int, int], tuple[Indices, Indices]] = {}
@@ -99,7 +99,7 @@ class Genomes(NamedTuple):
             copies.append(Genomes(self.inputs, self.outputs, *starts[sizes], *own, ancestry))
         return copies
 
-    def take(self, chosen: Indices | Sequence[int]) -> "Genomes":
+    def take(self, chosen: Indices | Sequence[int]) -> Genomes:
         """Copies of the chosen genomes, in that order."""
         chosen = np.asarray(chosen, np.int64)
         neuron_start, neurons = _gather(self.neuron_start, self.neurons, chosen)

@@ -17,7 +17,7 @@ from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from time import perf_counter
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.compiler import CompileResult
@@ -28,8 +28,6 @@ from numba.types import unliteral
 
 from skerry_common.errors import UserError
 from skerry_common.folders import cache_folder, locked
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 log = logging.getLogger("skerry")
 
@@ -45,27 +43,27 @@ _LEAN: dict[str, Any] = {"_nrt": False}
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Callable from Python, and cached. It cannot allocate: the caller passes every array."""
     return cached(function, source_stamp(function.__module__), no_cfunc_wrapper=True, **_LEAN)
 
 
-def allocating(function: F) -> F:
+def allocating[F: Callable[..., Any]](function: F) -> F:
     """A kernel that may make arrays. Keep its hot loops in routines."""
     return cached(function, source_stamp(function.__module__), no_cfunc_wrapper=True)
 
 
-def routine(function: F) -> F:
+def routine[F: Callable[..., Any]](function: F) -> F:
     """Callable only from compiled code. It cannot allocate."""
     return _internal(function)
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """A routine that is always inlined."""
     return _internal(function, forceinline=True)
 
 
-def _internal(function: F, **options: Any) -> F:
+def _internal[F: Callable[..., Any]](function: F, **options: Any) -> F:
     dispatcher = numba.njit(**options, **_INTERNAL, **_LEAN)(function)
     # A counter that starts at 0 is first typed as that literal, and Numba would compile for both.
     template = dispatcher.get_call_template
@@ -73,12 +71,14 @@ def _internal(function: F, **options: Any) -> F:
     return cast(F, dispatcher)
 
 
-def expanded(function: F) -> F:
+def expanded[F: Callable[..., Any]](function: F) -> F:
     """Pasted into its caller before typing, which lets it return a view. Slow to compile."""
     return cast(F, numba.njit(inline="always")(function))
 
 
-def cached(function: F, stamp: str, notice: str = _FIRST_USE, **options: Any) -> F:
+def cached[F: Callable[..., Any]](
+    function: F, stamp: str, notice: str = _FIRST_USE, **options: Any
+) -> F:
     """Compile on first call; `stamp` must change whenever the compiled code could."""
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
     dispatcher._cache = _DiskCache(function.__name__, stamp, notice, dispatcher.compile)
@@ -86,7 +86,7 @@ def cached(function: F, stamp: str, notice: str = _FIRST_USE, **options: Any) ->
     return cast(F, dispatcher)
 
 
-def entry_point(function: F, *arguments: object) -> F:
+def entry_point[F: Callable[..., Any]](function: F, *arguments: object) -> F:
     """The kernel without its check of types: only for arguments of the very same types."""
     return cast(F, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
 

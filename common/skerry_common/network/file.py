@@ -76,8 +76,8 @@ def to_json(genome: Genomes, interface: Interface) -> bytes:
         "format": "skerry-network",
         "version": VERSION,
         "interface": interface,
-        "neurons": _in_lines([*map(_Neuron, *neurons.values())]),
-        "links": _in_lines([*map(_Link, *links)]),
+        "neurons": _in_lines([*map(_Neuron, *neurons.values(), strict=True)]),
+        "links": _in_lines([*map(_Link, *links, strict=True)]),
     }
     fields = [b'"%b": %b' % (key.encode(), msgspec.json.encode(content[key])) for key in content]
     return b"{\n%b\n}\n" % b",\n".join(fields)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,8 +22,6 @@ from skerry_common.network.spaces import flatten, to_action
 from skerry_common.network.stepping import VALUE, new_ends, steppers
 from skerry_common.network.wiring import ring_length_for
 from skerry_common.used_columns import unused_columns, without_unused
-
-T = TypeVar("T")
 
 
 class InputCountError(UserError):
@@ -93,7 +91,7 @@ class Network:
             if len(observation) != self._inputs:  # type: ignore[arg-type]
                 raise ValueError
             self._raw[...] = observation
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise InputCountError(
                 f"net.step takes a list or array of {self._inputs} numbers, one for each input, "
                 f"but got {observation!r:.80}."
@@ -109,7 +107,7 @@ class Network:
         interface = self.interface
         try:
             inputs = flatten(interface.observation, observation)
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             raise InputCountError(
                 "net.act takes an observation of the environment that the network was evolved "
                 f"in, but got {observation!r:.80}."
@@ -129,12 +127,12 @@ class Network:
         return kind(self.genome, self.interface)
 
     @cached_property
-    def lean(self) -> "Network":
+    def lean(self) -> Network:
         """The same network without inputs for the columns that it does not read."""
         unused = self.interface.columns and unused_columns(self.genome, self.interface)
         return Network(*without_unused(self.genome, self.interface)) if unused else self
 
-    def _ask(self, question: Callable[[Predictor], T]) -> T:
+    def _ask[T](self, question: Callable[[Predictor], T]) -> T:
         try:
             return question(self.predictor)
         except UserError:
@@ -164,7 +162,7 @@ class Network:
     def save(self, path: str | PathLike[str]) -> None:
         write_network(Path(path), self.genome, self.interface)
 
-    def __reduce__(self) -> tuple[type["Network"], tuple[Genomes, Interface]]:
+    def __reduce__(self) -> tuple[type[Network], tuple[Genomes, Interface]]:
         """Copies and pickles start with a clear memory."""
         return type(self), (self.genome, self.interface)
 

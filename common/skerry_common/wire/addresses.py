@@ -19,11 +19,11 @@ class Address(NamedTuple):
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
-    def from_outside(self) -> "Address":
+    def from_outside(self) -> Address:
         """What others would dial to reach a server that listens here."""
         return Address(socket.gethostname(), self.port) if self.host in ("0.0.0.0", "::") else self
 
-    def look_up(self) -> "Address":
+    def look_up(self) -> Address:
         return self
 
 

@@ -54,7 +54,7 @@ class TaskBundle:
         self._file.close()
 
 
-def pack_task(task: "Task") -> TaskBundle:
+def pack_task(task: Task) -> TaskBundle:
     import cloudpickle
 
     buffers: list[pickle.PickleBuffer] = []
@@ -73,7 +73,7 @@ def pack_task(task: "Task") -> TaskBundle:
     return bundle
 
 
-def unpack_task(descriptor: int) -> "Task":
+def unpack_task(descriptor: int) -> Task:
     """Runs the code in the bundle. Arrays share their memory until a process writes to them."""
     rest, sections = memoryview(mmap.mmap(descriptor, 0, access=mmap.ACCESS_COPY)), []
     while rest:

@@ -48,7 +48,7 @@ class Connection:
         self._context.destroy(linger=500 if self.admitted and not self.lost else 0)
 
 
-def new_dealer(context: "zmq.Context[Socket]", keys: Keys) -> Socket:
+def new_dealer(context: zmq.Context[Socket], keys: Keys) -> Socket:
     dealer = new_socket(context, zmq.DEALER)
     dealer.curve_serverkey = keys.server.public
     dealer.curve_publickey, dealer.curve_secretkey = keys.client

@@ -3,13 +3,12 @@
 Trials and outcomes travel as bytes inside a message, so a supervisor relays them unread.
 """
 
-import sys
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
-from skerry_common import __version__
+from skerry_common import PYTHON, __version__
 
 MAX_MESSAGE_BYTES = 64 * 2**20  # The largest genome takes 27 MB.
 MAX_JOB_BYTES = 4 * 2**20  # Unless the job is a single genome.
@@ -18,7 +17,7 @@ MAX_PROCESSES = 4096  # Under one supervisor.
 MAX_TEXT = 20_000
 
 # Shipped code is bytecode, and other versions of skerry may score differently.
-BUILD = f"skerry {__version__} on Python {sys.version_info.major}.{sys.version_info.minor}"
+BUILD = f"skerry {__version__} on Python {PYTHON}"
 
 Name = Annotated[str, Meta(max_length=255, pattern=r"\A[ -~]*\Z")]
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
@@ -166,7 +165,7 @@ def unpack(data: bytes | bytearray | memoryview) -> Message | None:
     """None for anything that is not a well-formed message."""
     try:
         message: Message = _DECODER.decode(data)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
         return None
     return message
 

@@ -1,7 +1,7 @@
 """The gate for what a worker says of its trials, and for a peer's migrants."""
 
 from itertools import groupby, islice
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -18,7 +18,6 @@ from skerry_common.wire.messages import as_text
 MAX_MIGRANTS = 1000
 MAX_ERRORS = 512  # Even the longest then fit in a message.
 
-T = TypeVar("T")
 
 _Array = tuple[str, Annotated[list[int], Meta(max_length=2)], memoryview]
 _Genomes = tuple[int, int, _Array, _Array, _Array, _Array, _Array]
@@ -37,7 +36,7 @@ class _Form(Struct):
     ] = {}
 
 
-def _decoded(data: bytes, form: Any, kind: type[T]) -> T:
+def _decoded[T](data: bytes, form: Any, kind: type[T]) -> T:
     try:
         msgspec.msgpack.decode(data, type=form)
         return decode(data, kind)

@@ -13,7 +13,7 @@ _READABLE, _EVENTS = int(zmq.POLLIN), int(zmq.EVENTS)
 Socket = zmq.Socket[bytes]
 
 
-def new_socket(context: "zmq.Context[Socket]", kind: int) -> Socket:
+def new_socket(context: zmq.Context[Socket], kind: int) -> Socket:
     socket = context.socket(kind)
     socket.linger = 500
     socket.maxmsgsize = MAX_MESSAGE_BYTES

@@ -47,7 +47,7 @@ class Search(Struct, kw_only=True, tag_field="search", tag=str.lower):
         """Raises UserError if its settings clash."""
 
     @classmethod
-    def begin(cls, **fields: Any) -> "Search":
+    def begin(cls, **fields: Any) -> Search:
         return cls(**fields)
 
     @property

@@ -43,7 +43,7 @@ class Custom(Search, kw_only=True):
             self.rows = np.array(rows, np.float64)
             if self.rows.shape[1:] != (size,) or not self.rows.size or np.isnan(self.rows).any():
                 raise ValueError
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise UserError(
                 f"{self.name}.ask returned {' '.join(f'{rows!r:.60}'.split())}. "
                 f"Return a row of {size} numbers for each network, and no NaN."

@@ -68,7 +68,7 @@ class Shape(Struct, frozen=True):
         numbers[len(own.links) + place[kept] - own.inputs] = other.neurons["bias"][kept]
         return numbers
 
-    def places_in(self, grown: "Shape") -> Indices:
+    def places_in(self, grown: Shape) -> Indices:
         """Where its numbers stand among those of a shape that `extended` made from it."""
         old, new = self.genome, grown.genome
         place = np.arange(len(old.neurons))

@@ -59,5 +59,6 @@ def candidates(trials: Trials, outcome: Outcome, chosen: list[int]) -> list[Cand
             outcome.scores[chosen].tolist(),
             map(trials.order, chosen),
             named_at(outcome.measures, chosen),
+            strict=True,
         )
     ]

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import chain, count
 from math import ceil
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from skerry_common.wire.messages import Cause
 from skerry_server.backends.work import Load, Sheet, Span, Work
@@ -25,16 +25,14 @@ BLAME: dict[Cause, float] = {"timeout": 1, "crash": 1 / 2, "kill": 1 / 8}
 MOST_OPINIONS = 3
 MOST_DOUBTS = 50  # Failures, and no success, before a host is given up.
 
-W = TypeVar("W", bound=Hashable)
 
-
-class Assignment(NamedTuple, Generic[W]):
+class Assignment[W: Hashable](NamedTuple):
     worker: W
     job: int
     span: Span | None  # None cancels the job. The worker answers it all the same.
 
 
-class Dispatcher(Generic[W]):
+class Dispatcher[W: Hashable]:
     def __init__(
         self, first_job: int = 0, job_seconds: float = JOB_SECONDS, lanes: int = 1
     ) -> None:

@@ -47,7 +47,7 @@ class ChampionSelector(Struct):
         self.noisy = self.noisy or bool(self.spec.noisy)
         self.race.riding = bool(self.spec.batch)
 
-    def afresh(self) -> "ChampionSelector":
+    def afresh(self) -> ChampionSelector:
         """With what it knows of the task, and nothing of any network."""
         self.former = self.champion.genome if self.champion else self.former
         race = replace(self.race, holders=[], challenger=None, sprinter=None, nominee=None)

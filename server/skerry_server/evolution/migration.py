@@ -54,7 +54,7 @@ class MigrationQueue(Struct):
         migrants = self.queued.get(generation)
         return list(self._bound_for(island, migrants).values()) if migrants else []
 
-    def only_for(self, island: int, first: int, horizon: int) -> "MigrationQueue":
+    def only_for(self, island: int, first: int, horizon: int) -> MigrationQueue:
         """With just the migrants that the island gets in those generations."""
         queued = {
             when: self._bound_for(island, migrants)

@@ -28,13 +28,13 @@ log = logging.getLogger("skerry")
 class Watcher:
     """The store, the progress display, a user's callback."""
 
-    def folded(self, run: "Run", report: Report) -> None:
+    def folded(self, run: Run, report: Report) -> None:
         """After each brood."""
 
-    def tick(self, run: "Run") -> None:
+    def tick(self, run: Run) -> None:
         """At least every few tenths of a second, unless a trial in this thread takes longer."""
 
-    def ended(self, run: "Run", finish: "Finish") -> None:
+    def ended(self, run: Run, finish: Finish) -> None:
         """After the search, before the task's last trials."""
 
     def checking(self, done: int, most: int) -> None:
@@ -72,7 +72,7 @@ class Run:
     def workers(self) -> list[WorkerStatus]:
         return (self._island_pool and self._island_pool.workers()) or self.backend.workers()
 
-    def save(self, write: Callable[["Run"], None]) -> None:
+    def save(self, write: Callable[[Run], None]) -> None:
         """From any thread. Nothing is written if the state is stuck half changed."""
         if self._whole.acquire(timeout=0.2):
             try:

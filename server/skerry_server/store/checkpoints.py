@@ -6,12 +6,12 @@ import secrets
 import sqlite3
 import struct
 from collections.abc import Iterator
+from compression import zstd
 from itertools import chain
 from pathlib import Path
 
 import msgspec
 import numpy as np
-import zstandard
 from msgspec import Raw, Struct
 
 from skerry_common.arrays import decode, from_array
@@ -38,16 +38,17 @@ def make_room(database: sqlite3.Connection) -> None:
 def write_checkpoint(database: sqlite3.Connection, state: RunState) -> None:
     # Siblings differ only in their weights, so a brood shrinks several times over.
     pieces, checksum = _pieces(state), hashlib.sha256()
-    chunker = zstandard.ZstdCompressor(level=1).chunker(sum(map(len, pieces)), _PART_BYTES)
+    compressor = zstd.ZstdCompressor(level=1)
 
     def parts() -> Iterator[bytes]:
         for piece in pieces:
-            yield from chunker.compress(piece)
-        yield from chunker.finish()  # type: ignore[no-untyped-call]
+            for start in range(0, len(piece), _PART_BYTES):
+                yield compressor.compress(piece[start : start + _PART_BYTES])
+        yield compressor.flush()
 
     ((last,),) = database.execute("SELECT coalesce(max(id), 0) FROM checkpoints")
     insert = "INSERT INTO checkpoints VALUES (?, ?, ?)"
-    for number, part in enumerate(parts()):
+    for number, part in enumerate(filter(None, parts())):
         checksum.update(part)
         database.execute(insert, (last + 1, number, part))
     database.execute(insert, (last + 1, _CHECKSUM, checksum.digest()))
@@ -86,11 +87,11 @@ def read_checkpoint(database: sqlite3.Connection, folder: Path) -> tuple[int, Ru
 
 def _decoded(content: bytes, folder: Path) -> RunState | None:
     try:
-        state = decode(zstandard.decompress(content), RunState)
+        state = decode(zstd.decompress(content), RunState)
         _check(state, state.totals.spec)
-    except (MalformedError, zstandard.ZstdError) as error:
+    except (MalformedError, zstd.ZstdError) as error:
         raise damaged(folder, error) from None
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return None
     return state
 

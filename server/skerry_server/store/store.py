@@ -158,7 +158,7 @@ class Store(History):
         self._lock.check()
         try:
             self._database.write(change)
-        except (RunError, UserError):
+        except RunError, UserError:
             self._lock.check()  # It may have moved just now.
             raise
 

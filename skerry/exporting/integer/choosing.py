@@ -44,7 +44,7 @@ class _Score(NamedTuple):
     doubt: float  # What chance explains of a difference.
     failures: int
 
-    def lost(self, other: "_Score") -> float:
+    def lost(self, other: _Score) -> float:
         worse = self.sign * (self.value - other.value)
         return math.inf if other.failures > self.failures else worse
 

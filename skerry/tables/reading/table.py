@@ -79,11 +79,11 @@ class Table:
             return f"Set {option} to a position from 1 to {len(names)}."
         return f"Set {option} to one of: {', '.join(names[:30])}{', ...' if names[30:] else '.'}"
 
-    def filter(self, keep: NDArray[np.bool_]) -> "Table":
+    def filter(self, keep: NDArray[np.bool_]) -> Table:
         spelled = {name: cells.filter(keep) for name, cells in self.spelled.items()}
         return replace(self, frame=self.frame.filter(keep), rows=self.rows[keep], spelled=spelled)
 
-    def without(self, codes: Collection[tuple[str, float]]) -> "Table":
+    def without(self, codes: Collection[tuple[str, float]]) -> Table:
         """With gaps where the columns have these numbers."""
         names, columns = self.frame.columns, dict[str, pl.Series]()
         places = find_names({name for name, _ in codes}, names)
@@ -93,7 +93,7 @@ class Table:
                 columns[own] = numbers.set(numbers.eq_missing(code), None)
         return replace(self, frame=self.frame.with_columns(*columns.values())) if columns else self
 
-    def with_empty_rows(self) -> "Table":
+    def with_empty_rows(self) -> Table:
         """The table with its empty rows put back, so that results line up with the file."""
         if not self.empty_rows:
             return self

@@ -63,7 +63,7 @@ def _rows(book: fastexcel.ExcelReader, sheet: str, most: int | None = None) -> l
     )
     if not texts.height:
         return []
-    columns = map(_spelled, texts.to_polars(), numbers.to_polars())
+    columns = map(_spelled, texts.to_polars(), numbers.to_polars(), strict=True)
     return [(at, list(row)) for at, row in enumerate(zip(*columns, strict=True), start=1)]
 
 

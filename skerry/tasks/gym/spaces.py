@@ -73,7 +73,7 @@ def action_outputs(space: Any, name: str) -> tuple[Space, tuple[Output, ...]]:
     if action.kind == "choices":
         return action, tuple(map(Output, names))
     lows, highs = (np.ravel(bound).astype(float).tolist() for bound in (space.low, space.high))
-    return action, tuple(map(_bounded_output, names, lows, highs))
+    return action, tuple(map(_bounded_output, names, lows, highs, strict=True))
 
 
 def _bounded_output(name: str, low: float, high: float) -> Output:

@@ -29,7 +29,7 @@ class _Process(Protocol):
 
 
 class Child:
-    def __init__(self, number: int, task: "TaskBundle | Task") -> None:
+    def __init__(self, number: int, task: TaskBundle | Task) -> None:
         self.number = number
         self.ready = False
         self.jobs: dict[int, bool] = {}  # Those not yet answered, and whether each is cancelled.

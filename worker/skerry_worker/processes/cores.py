@@ -2,7 +2,6 @@
 
 import math
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
@@ -11,9 +10,7 @@ from pathlib import Path
 
 def usable_cores(root: Path = Path("/")) -> int:
     """The least of the affinity mask and every cgroup quota above this process."""
-    cores = os.cpu_count() or 1
-    if sys.platform == "linux":
-        cores = len(os.sched_getaffinity(0))
+    cores = os.process_cpu_count() or 1
     return max(1, math.floor(min([cores, *_quotas(root)]) + 0.5))
 
 

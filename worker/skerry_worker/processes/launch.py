@@ -26,7 +26,7 @@ _THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
 
 def spawn(
     group: Group, number: int, bundle: TaskBundle, stream: socket.socket, status: int
-) -> "subprocess.Popen[bytes]":
+) -> subprocess.Popen[bytes]:
     limits = {f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS}
     limits["PYTHONHASHSEED"] = "0"  # So that all workers go through a set of strings alike.
     own = {name: value for name, value in os.environ.items() if name != TOKEN_VARIABLE}

@@ -44,7 +44,7 @@ class Pool:
     Raises UserError from `receive` if the task cannot run on this host.
     """
 
-    def __init__(self, task: "TaskBundle | Task", processes: int, timeout: float) -> None:
+    def __init__(self, task: TaskBundle | Task, processes: int, timeout: float) -> None:
         prepare_for_traffic()
         self._task, self._timeout = task, timeout
         self._selector = selectors.DefaultSelector()
@@ -86,7 +86,7 @@ class Pool:
     def has_idle(self) -> bool:
         return any(child.is_idle for child in self._children.values())
 
-    def call(self, function: "Callable[[Task], bytes]") -> None:
+    def call(self, function: Callable[[Task], bytes]) -> None:
         """Have an idle process apply the function to its task."""
         number = next(number for number, child in self._children.items() if child.is_idle)
         self._calls[number] = next(self._call_numbers)

@@ -22,7 +22,7 @@ class Group:
 
     def spawn(
         self, arguments: list[str], env: dict[str, str], stream: socket.socket, *files: int
-    ) -> "subprocess.Popen[bytes]":
+    ) -> subprocess.Popen[bytes]:
         """This Python, with more arguments for `inherited`. It reads nothing, and prints to
         standard error, so that a task cannot spoil --json."""
         return subprocess.Popen(

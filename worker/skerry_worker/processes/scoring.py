@@ -139,6 +139,8 @@ def serve(number: int, stream: int, status: int, load: Callable[[], Task]) -> No
     outlast_readers("stdout", "stderr")
     faulthandler.enable(status, all_threads=False)
     prepare_for_traffic()
+    if sys.platform == "linux":  # Any other kind of child could not import a task's functions.
+        multiprocessing.set_start_method("fork", force=True)
     try:
         _Scorer(number, Pipe(socket.socket(fileno=stream)), StatusFile(status)).run(load)
     except BaseException:
@@ -150,8 +152,6 @@ def main() -> None:
     number, *shared = map(int, sys.argv[1:])
     stream, status, bundle = inherited(shared)
     del sys.argv[1:]
-    if sys.platform == "linux":  # Any other kind of child could not import a task's functions.
-        multiprocessing.set_start_method("fork")
     gc.freeze()  # Collections, and the one at exit above all, need not visit Numba's objects.
     gc.enable()  # It was off for the imports.
     serve(number, stream, status, partial(unpack_task, bundle))

@@ -27,7 +27,7 @@ class Group:
 
     def spawn(
         self, arguments: list[str], env: dict[str, str], stream: socket.socket, *files: int
-    ) -> "subprocess.Popen[bytes]":
+    ) -> subprocess.Popen[bytes]:
         handles = [*map(msvcrt.get_osfhandle, files)]
         for handle in handles:
             os.set_handle_inheritable(handle, True)

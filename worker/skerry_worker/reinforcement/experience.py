@@ -24,12 +24,12 @@ class Experience(NamedTuple):
     rewards: Doubles
     kinds: NDArray[np.uint8]
 
-    def first(self, rows: int) -> "Experience":
+    def first(self, rows: int) -> Experience:
         return Experience(
             self.seen[:rows], self.notes[:rows], self.rewards[:rows], self.kinds[:rows]
         )
 
-    def then(self, later: "Experience") -> "Experience":
+    def then(self, later: Experience) -> Experience:
         pairs: list[Any] = [*zip(self, later, strict=True)]
         return Experience(*map(np.concatenate, pairs))
 

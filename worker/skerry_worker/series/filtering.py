@@ -117,7 +117,7 @@ class FilterFitter:
         pools = np.hstack([each.pools for each in readouts]) * scales[:, None] / self._usual_length
         sizes = 1, len(filters), len(chosen), pools.shape[1], 1
         functions = [Function.IDENTITY] * 2 + [Function.TANH] + [Function.IDENTITY] * 2
-        layers = [*map(layer, sizes, (0.1, 0.25, 0.5, 0.75, 0.75), functions)]
+        layers = [*map(layer, sizes, (0.1, 0.25, 0.5, 0.75, 0.75), functions, strict=True)]
         places = np.split(len(bare.neurons) + np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
         one, filtering, thresholds, totals, clock = places
         layers[0]["bias"], layers[1]["bias"] = 1, -SHUT * (bank.waits > 0)

@@ -64,7 +64,7 @@ class Simulation(Task):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments(self._user_code)
 
-    def afresh(self) -> "Simulation":
+    def afresh(self) -> Simulation:
         """With the code's globals as they are now, rather than as they were at its definition."""
         return Simulation(*self._arguments(self._user_code.afresh()))
 
@@ -72,7 +72,7 @@ class Simulation(Task):
         return self.spec, code, self.state, self.steps, self.discrete, self.measured
 
     @cached_property
-    def _player(self) -> "_Player":
+    def _player(self) -> _Player:
         reset, step, *_ = self._user_code.open()
         code = reset, step, self.state, self.spec.interface, self.discrete
         try:

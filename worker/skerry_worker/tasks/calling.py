@@ -17,7 +17,7 @@ def accepts(function: Callable[..., Any], count: int) -> bool:
     """Whether it can be called with that many arguments."""
     try:
         inspect.signature(function).bind(*range(count))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     return True
 

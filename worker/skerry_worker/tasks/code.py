@@ -32,7 +32,7 @@ class UserCode:
         self.fingerprint = fingerprint(self._survey.fingerprint, contents)
         self.travelled = False
 
-    def afresh(self) -> "UserCode":
+    def afresh(self) -> UserCode:
         return UserCode(*self.open(), files=[*self._data])
 
     def open(self) -> tuple[Any, ...]:

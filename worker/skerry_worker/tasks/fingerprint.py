@@ -203,7 +203,7 @@ class Survey:
 def _instructions(code: CodeType) -> Parts:
     if "__firstlineno__" not in code.co_names:
         return code.co_code, code.co_consts
-    # From Python 3.13, the body of a class begins by storing its line number.
+    # The body of a class begins by storing its line number.
     steps = [(step.opname, step.argval) for step in dis.get_instructions(code)]
     return tuple(steps[steps.index(("STORE_NAME", "__firstlineno__")) :])
 

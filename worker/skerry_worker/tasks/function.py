@@ -30,7 +30,7 @@ class FunctionTask(PythonTask):
         super().__init__(spec, user_code)
         self._calls: list[Call] = []
 
-    def __reduce__(self) -> tuple[type["FunctionTask"], tuple[TaskSpec, UserCode]]:
+    def __reduce__(self) -> tuple[type[FunctionTask], tuple[TaskSpec, UserCode]]:
         return type(self), (self.spec, self._user_code)
 
     def prepare(self) -> None:

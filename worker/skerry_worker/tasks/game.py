@@ -97,7 +97,7 @@ class GameTask(FunctionTask):
         if not isinstance(order, Play):
             order = against(novices(spec.inputs, spec.outputs, _NOVICES, seed >> 1), seed >> 1)
         rivals = networks(order.rivals, spec.interface, self.ends)
-        return [*map(_Game, rivals, order.seats.tolist(), order.seeds.tolist())]
+        return [*map(_Game, rivals, order.seats.tolist(), order.seeds.tolist(), strict=True)]
 
     def _match(
         self, network: Network, games: list[_Game], seed: int, rng: np.random.Generator

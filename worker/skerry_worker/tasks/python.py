@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cached_property
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 from msgspec.structs import replace
@@ -34,10 +34,6 @@ CONTEXT = ContextVar("context", default=b"")  # That of the trials which this th
 
 class Player(Protocol):
     def reset(self) -> None: ...
-
-
-N = TypeVar("N", bound=Player)
-T = TypeVar("T")
 
 
 class MisuseError(Exception):
@@ -86,7 +82,7 @@ class PythonTask(Task):
 
     def play_all(self, trials: Trials) -> Outcome:
         each = networks(trials.genomes, self.spec.interface, self.ends)
-        rows = [*map(self._attempts, each, trials.seeds.tolist(), trials.each_order())]
+        rows = [*map(self._attempts, each, trials.seeds.tolist(), trials.each_order(), strict=True)]
         return outcome_of(trials, rows)
 
     def _attempts(self, network: Network, seed: int, order: Order) -> Scored:
@@ -100,7 +96,7 @@ class PythonTask(Task):
             scored.measures, scored.error = replace(scored.measures, retried=1.0), error
         return scored
 
-    def retrying(
+    def retrying[N: Player, T](
         self, play: Callable[[N, int, Order], T], player: N, seed: int, order: Order
     ) -> tuple[T | None, str]:
         """What an attempt gave, if any got through, and the first exception."""

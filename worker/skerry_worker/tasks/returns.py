@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from skerry_worker.tasks.calling import as_number
 from skerry_worker.tasks.python import MisuseError
 
 _LONGEST_NAME = 100
-
-T = TypeVar("T")
 
 
 class Returns:
@@ -69,7 +67,7 @@ class Returns:
         try:
             # A tensor may be on another device.
             array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             array = np.array(None)
         remedy = f"Return {count:,}, one for each of the networks that it was given."
         if array.dtype.kind not in "biuf":
@@ -80,7 +78,7 @@ class Returns:
             raise MisuseError(f"{self._name} returned {shape}{_under(key)}. {remedy}")
         return array.astype(np.float64).ravel()
 
-    def _split(self, value: Any, read: Callable[[Any, str], T]) -> tuple[T, dict[str, T]]:
+    def _split[T](self, value: Any, read: Callable[[Any, str], T]) -> tuple[T, dict[str, T]]:
         if not isinstance(value, dict | Mapping):
             keys = ", ".join(map(repr, self._needed))
             raise self._wrong(value, "", f"which is not a dict. Return one with the keys {keys}.")

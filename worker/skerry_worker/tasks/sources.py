@@ -132,5 +132,5 @@ def compiled(source: bytes) -> CodeType | None:
     """None for a broken file, which is reported if and when it is imported."""
     try:
         return compile(source, "", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return None

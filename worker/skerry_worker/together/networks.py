@@ -116,7 +116,7 @@ class Networks:
                 raw[...] = rows
                 return raw
             got = f"an array of shape {rows.shape}"
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             got = f"{rows!r:.80}"
         raise InputCountError(
             f"nets.step takes an array of shape {raw.shape}, a row for each network and a column "

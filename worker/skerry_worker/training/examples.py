@@ -91,7 +91,7 @@ class Examples:
         steps = np.arange(1, len(self.weights) + 1) - self.start[self.owners]
         return np.maximum.reduceat(self.weights.any(axis=1) * steps[:, None], self.start[:-1])
 
-    def only(self, rows: Flags) -> "Examples":
+    def only(self, rows: Flags) -> Examples:
         """With targets in only those rows, which are given by tile and lane."""
         return replace(self, weights=self.weights * rows[self.owners, None])
 
@@ -112,7 +112,7 @@ class Examples:
         """Multiply the weights of all targets at those places."""
         self.weights[places // WIDTH, :, places % WIDTH] *= weights[:, None].astype(np.float32)
 
-    def with_folds(self, places: Indices, folds: Folds | None) -> "Examples":
+    def with_folds(self, places: Indices, folds: Folds | None) -> Examples:
         """`folds` has one for each of `places`."""
         if folds is None:
             return self

@@ -45,7 +45,7 @@ class Answers(NamedTuple):
     def mean(self, values: Doubles) -> float:
         return float((values * self.weights).sum() / max(self.weights.sum(), 1e-300))
 
-    def of_guessing(self, usual: Doubles) -> "Answers":
+    def of_guessing(self, usual: Doubles) -> Answers:
         if self.shares is None:
             return self._replace(guesses=np.full(len(self.truth), usual[0]))
         guesses = np.full(len(self.truth), float(usual.argmax()))
@@ -124,7 +124,7 @@ class Metric(Enum):
     def key(self) -> str:
         return self.name.lower()
 
-    def or_usual(self, answers: Answers) -> "Metric":
+    def or_usual(self, answers: Answers) -> Metric:
         """For one target, which may be of the other kind."""
         classifies = answers.shares is not None
         return self if self.classes == classifies else usual_metric(classifies)

@@ -131,7 +131,7 @@ class Gaussian(Struct):
             np.vstack([self.steps, path_step]),
         )
 
-    def widened(self, mean: Doubles, spread: Doubles, places: Indices, least: float) -> "Gaussian":
+    def widened(self, mean: Doubles, spread: Doubles, places: Indices, least: float) -> Gaussian:
         """Over more numbers, of which its own take those places and keep what it has learned.
 
         Its steps are at least `least` times the spread.
