@@ -17,7 +17,7 @@ TASKS = {
     "niches": ("map_of", 100, 2500, 40_000),
     "networks in a batch": ("batches_of", 16, 128, 1280),
     "inputs of a game": ("game_of", 2, 30, 300),
-    "numbers in a context": ("context_of", 1, 100_000),
+    "numbers in a context": ("context_of", 10, 100_000),
     "outputs": ("outputs_of", 10, 1000, 10_000),
     "senses of an environment": ("environment_of", 3, 100, 1000),
 }

@@ -58,11 +58,12 @@ def predict_table(network: Network, table: Table, probabilities: bool = False) -
 
 
 def predict_rows(network: Network, rows: object, probabilities: bool) -> dict[str, Column]:
-    results = network.predictor.predict(rows)
-    if probabilities:
-        for name, shares in network.predictor.probabilities(rows).items():
-            for label, column in zip(network.interface.labels(name), shares.T, strict=True):
-                results[f"p({name}={label})"] = column
+    if not probabilities:
+        return network.predictor.predict(rows)
+    results, classes = network.predictor.predict_with_probabilities(rows)
+    for name, shares in classes.items():
+        for label, column in zip(network.interface.labels(name), shares.T, strict=True):
+            results[f"p({name}={label})"] = column
     return results
 
 

@@ -42,8 +42,21 @@ class Predictor:
 
     def predict(self, rows: Any) -> dict[str, Column]:
         """Each target's labels or numbers."""
+        return self._predictions(self.winners(rows))
+
+    def probabilities(self, rows: Any) -> dict[str, Doubles]:
+        """For each target that has classes, a row for each row and a column for each class."""
+        return self._probabilities(self._results(rows, self._each_class()))
+
+    def predict_with_probabilities(self, rows: Any) -> tuple[dict[str, Column], dict[str, Doubles]]:
+        """Both from one pass over the rows."""
+        results = self._results(rows, [*self._targets.values(), *self._each_class()])
+        winners, sums = np.split(results, [len(self._targets)])
+        return self._predictions(winners), self._probabilities(sums)
+
+    def _predictions(self, winners: Floats) -> dict[str, Column]:
         predictions = {}
-        for (name, places), values in zip(self._targets.items(), self.winners(rows), strict=True):
+        for (name, places), values in zip(self._targets.items(), winners, strict=True):
             if name in self._classes:
                 predictions[name] = self._classes[name].take(values.astype(np.intp), mode="clip")
             else:
@@ -52,13 +65,14 @@ class Predictor:
                 predictions[name] += output.center
         return predictions
 
-    def probabilities(self, rows: Any) -> dict[str, Doubles]:
-        """For each target that has classes, a row for each row and a column for each class."""
+    def _each_class(self) -> list[list[int]]:
         if not self._classes:
             raise UserError("This network predicts numbers, so it has no probabilities to give.")
-        places = [[place] for name in self._classes for place in self._targets[name]]
+        return [[place] for name in self._classes for place in self._targets[name]]
+
+    def _probabilities(self, outputs: Floats) -> dict[str, Doubles]:
         ends = np.cumsum([*map(len, self._classes.values())])[:-1]
-        parts, shares = np.split(self._results(rows, places), ends), {}
+        parts, shares = np.split(outputs, ends), {}
         for name, sums in zip(self._classes, parts, strict=True):
             odds = np.exp(sums - sums.max(axis=0)).astype(np.float64)
             odds /= odds.sum(axis=0)

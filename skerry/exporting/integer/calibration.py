@@ -8,11 +8,12 @@ from skerry.exporting.columns import columns_of, made_up_rows
 from skerry.exporting.integer.networks import IntegerNetwork
 from skerry_common.arrays import Doubles, Indices
 from skerry_common.genome.checking import has_memory
+from skerry_common.kernels.lanes import WIDTH
 from skerry_common.network.network import Network
+from skerry_common.network.panels import Panel
 from skerry_common.network.predict import Predictor
-from skerry_common.network.stepping import stream
 
-_MOST_VALUES = 2**26  # Watched at once.
+_BLOCK_VALUES, _MOST_VALUES = 2**20, 2**26  # Watched at once: usually, and at most.
 _COMPARED_STEPS = 50_000
 _SEQUENCES, _STEPS = 24, 400
 
@@ -35,12 +36,15 @@ def made_up(network: Network) -> Inputs:
 
 def peaks_of(network: Network, inputs: Inputs) -> Doubles:
     """The largest size of each neuron's value."""
-    count = len(network.genome.neurons)
-    parts = np.array_split(
-        np.arange(count), min(count * len(inputs.raw) // _MOST_VALUES + 1, count)
-    )
-    values = (stream(network.genome, network.interface, *inputs, part) for part in parts)
-    return np.concatenate([abs(each).max(axis=1) for each in values], dtype=float)
+    genome, peaks = network.genome, np.zeros(len(network.genome.neurons))
+    lanes = max(_BLOCK_VALUES // (len(peaks) * int(np.diff(inputs.start).max(initial=1))), WIDTH)
+    for first in range(0, len(inputs.start) - 1, lanes):
+        start = inputs.start[first : first + lanes + 1]
+        panel = Panel(network.interface, inputs.raw[start[0] : start[-1]], start - start[0])
+        passes = min(len(peaks) * len(panel.raw) // _MOST_VALUES + 1, len(peaks))
+        for part in np.array_split(np.arange(len(peaks)), passes):
+            peaks[part] = np.maximum(peaks[part], abs(panel.values(genome, part)).max(axis=1))
+    return peaks
 
 
 def deviation(integer: IntegerNetwork, inputs: Inputs) -> float:

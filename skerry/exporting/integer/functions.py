@@ -18,6 +18,7 @@ from skerry_common.functions import MAX_VALUE, SUM, WIDE, Function
 ONE = 2**16
 MOST = 2**30 - 1  # Numbers stay between -MOST - 1 and this, so two can be added in 32 bits.
 MOST_VALUE = 2**15 - 1  # Of a neuron's value, and of an entry in a table.
+FULL = MOST_VALUE + 1
 SQUASH = len(Function)  # An input's, numbered after the threshold functions.
 FORMULAS = {int(each): each.formula for each in Function if each not in WIDE}
 FORMULAS[SQUASH] = SUM / (1.0 + abs(SUM))

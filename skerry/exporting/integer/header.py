@@ -10,10 +10,10 @@ import numpy as np
 
 from skerry.exporting.c_source import TEST_STEPS, Footprint, Tables, filled, listed, string
 from skerry.exporting.columns import VALUE, Columns, columns_of, made_up_rows
+from skerry.exporting.integer.ends import YES
 from skerry.exporting.integer.functions import MOST, MOST_VALUE, ONE, SQUASH, TRANSLATIONS
 from skerry.exporting.integer.networks import IntegerNetwork
 from skerry.exporting.integer.program import Program
-from skerry.exporting.integer.quantising import YES
 from skerry_common.arrays import Records
 from skerry_common.columns.rows import spell
 from skerry_common.functions import Function
@@ -189,7 +189,7 @@ def _test(network: IntegerNetwork, columns: Columns, scales: list[Scale]) -> Tab
     given = (np.rint(rows * units) - offsets).clip(-MOST, MOST)
     rows, tables = (given + offsets) / units, Tables()
     tables.array("test_inputs", given.astype(np.int64))
-    tables.array("test_outputs", network.integers(columns.raw(rows), np.zeros(1, np.int64)))
+    tables.array("test_outputs", network.integers(columns.raw(rows), np.array([0, len(rows)])))
     return tables
 
 

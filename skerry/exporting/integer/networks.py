@@ -16,6 +16,7 @@ from skerry_common.kernels.compiling import entry_point
 from skerry_common.network.network import Network
 from skerry_common.network.predict import Predictor, SeriesPredictor, picks
 
+_LANES = 128  # Sequences stepped side by side.
 _MOST_KEPT = 2**24  # Values. The headroom must cover what the rows beyond would have shown.
 
 
@@ -93,9 +94,13 @@ class IntegerNetwork(_StandIn):
 
     def integers(self, raw: Doubles, start: Indices) -> Indices:
         """What the header gives at each step."""
-        fresh = np.isin(np.arange(len(raw)), start)
+        raw, spans = np.array(raw, float, order="C"), np.column_stack([start[:-1], start[1:]])
         outputs = np.zeros((len(raw), self.genome.outputs), np.int64)
-        run(self.program, new_state(self.program), np.array(raw, float, order="C"), fresh, outputs)
+        spans = spans[np.argsort(np.diff(start), kind="stable")][(np.diff(start) == 0).sum() :]
+        for first in range(0, len(spans), _LANES):
+            part = spans[first : first + _LANES]
+            state, totals = new_state(self.program, len(part)), np.zeros(len(part), np.int32)
+            run(self.program, state, totals, raw, part, outputs)
         return outputs
 
     def outputs(self, raw: Doubles, start: Indices) -> Floats:
@@ -106,8 +111,9 @@ class IntegerNetwork(_StandIn):
 
     def _start(self, neurons: Records, links: Records, ends: Doubles) -> None:
         super()._start(neurons, links, ends)
-        state, outputs = new_state(self.program), np.zeros((1, self.genome.outputs), np.int64)
-        arguments = self.program, state, self._raw[None], np.zeros(1, np.bool_), outputs
+        state, outputs = new_state(self.program, 1), np.zeros((1, self.genome.outputs), np.int64)
+        totals, spans = np.zeros(1, np.int32), np.array([[0, 1]])
+        arguments = self.program, state, totals, self._raw[None], spans, outputs
         step = entry_point(run, *arguments)
 
         def advance(_: Ints, __: Doubles) -> None:

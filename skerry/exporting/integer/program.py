@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skerry.exporting.integer.functions import MOST, MOST_VALUE, TRANSLATIONS
-from skerry_common.arrays import Doubles, Flags, Indices, Records
+from skerry_common.arrays import Doubles, Indices, Ints, Records
 from skerry_common.kernels.compiling import inline, kernel, routine
 
 
@@ -67,24 +67,28 @@ def _narrowed(x: int, places: int) -> int:
     return min(max(shifted(x, places), -MOST_VALUE - 1), MOST_VALUE)
 
 
-@routine
-def look_up(program: Program, number: int, x: int) -> int:
-    curve, rest = program.curves[number], 16 - program.table_bits
+@inline
+def look_up(curves: Records, entries: Indices, bits: int, number: int, x: int) -> int:
+    curve, rest = curves[number], 16 - bits
     if abs(x) >= curve.reach:
         return int(curve.top if x > 0 else curve.bottom)
     size, at = abs(x), curve.first + curve.length * (x < 0)
     while size >> 16:
-        size, at = size >> 1, at + (1 << program.table_bits >> 1)
-    low, high = program.entries[at + (size >> rest)], program.entries[at + (size >> rest) + 1]
+        size, at = size >> 1, at + (1 << bits >> 1)
+    low, high = entries[at + (size >> rest)], entries[at + (size >> rest) + 1]
     return shifted((low << rest) + (high - low) * (size & ((1 << rest) - 1)), curve.shift)
 
 
 def _activation() -> Any:
-    text = "def activate(program, function, total, before):\n"
+    """Turns each lane's sum into its result."""
+    text = "def activate(program, function, totals, state, last):\n"
+    text += "    curves, entries, bits = program.curves, program.entries, program.table_bits\n"
     for number, (steps, result, _) in TRANSLATIONS.items():
-        lines = [*(f"t{k} = {step}" for k, step in enumerate(steps)), f"return {result}"]
-        text += f"    if function == {number}:\n" + "".join(f"        {each}\n" for each in lines)
-    source = Template(text + "    return 0").substitute(ours="", look_up="look_up(program, ")
+        lines = ["total, before = totals[lane], state[last, lane]"]
+        lines += [*(f"t{k} = {step}" for k, step in enumerate(steps)), f"totals[lane] = {result}"]
+        text += f"    if function == {number}:\n        for lane in range(len(totals)):\n"
+        text += "".join(f"            {each}\n" for each in lines)
+    source = Template(text).substitute(ours="", look_up="look_up(curves, entries, bits, ")
     exec(source, scope := {**globals()})
     return routine(scope["activate"])
 
@@ -92,52 +96,82 @@ def _activation() -> Any:
 _activate = _activation()
 
 
-def new_state(program: Program) -> Indices:
+def new_state(program: Program, lanes: int) -> Ints:
     """A ring of the slots, each neuron's last result, the ring's place, and whether it has run."""
-    return np.zeros(program.slots + len(program.neurons) + 2, np.int64)
+    return np.zeros((program.slots + len(program.neurons) + 2, lanes), np.int32)
 
 
 @inline
-def _at(state: Indices, slots: int, slot: int) -> int:
-    place: int = state[-2] + slot
+def _at(state: Ints, slots: int, slot: int) -> int:
+    place: int = state[-2, 0] + slot
     return place - slots if place >= slots else place
 
 
 @kernel
-def run(program: Program, state: Indices, raw: Doubles, fresh: Flags, outputs: Indices) -> None:
-    """A step for each row of `raw`, which has a column for each input neuron of the genome."""
-    slots, dropped = program.slots, program.bits - 8
-    for row in range(len(raw)):
-        for k in range(len(state) if fresh[row] else 0):
-            state[k] = 0
-        state[-2] = (state[-2] or slots) - 1
+def run(
+    program: Program, state: Ints, totals: Ints, raw: Doubles, spans: Indices, outputs: Indices
+) -> None:
+    """Steps each lane through its span of the rows of `raw`, a column for each input neuron."""
+    steps = 0
+    for lane in range(len(totals)):
+        steps = max(steps, spans[lane, 1] - spans[lane, 0])
+    for step in range(steps):
+        state[-2, 0] = (state[-2, 0] or program.slots) - 1
         for k in range(len(program.inputs)):
-            _take(program, state, program.inputs[k], raw[row, program.inputs[k].neuron])
-        state[-1], link = 1, 0
-        for k in range(len(program.neurons)):
-            neuron = program.neurons[k]
-            total, before = neuron.bias, state[slots + k]
-            for source in range(neuron.first, neuron.first + neuron.links):
-                value = state[_at(state, slots, program.sources[source])]
-                total, link = total + (program.weights[link] * value >> dropped), link + 1
-            total = limit(shifted(total, neuron.widen) + times(before, neuron.keep))
-            state[slots + k] = result = _activate(program, neuron.function, total, before)
-            state[_at(state, slots, neuron.slot)] = _narrowed(result, neuron.narrow)
+            _take(program, state, totals, program.inputs[k], raw, spans, step)
+        state[-1, 0] = 1
+        _compute(program, state, totals)
         for k in range(len(program.outputs)):
             output = program.outputs[k]
-            outputs[row, k] = output.center + times(
-                state[_at(state, slots, output.slot)], output.gain
-            )
+            at = _at(state, program.slots, output.slot)
+            for lane in range(len(totals)):
+                row = spans[lane, 0] + step
+                if row < spans[lane, 1]:
+                    outputs[row, k] = output.center + times(state[at, lane], output.gain)
 
 
 @inline
-def _take(program: Program, state: Indices, neuron: Any, raw: float) -> None:
-    slots, value = program.slots, 0
-    if program.bridges and not abs(raw) < np.inf:
-        value = state[_at(state, slots, neuron.slot + 1)]
-    elif raw == raw:
-        cell = int(min(max(np.rint(raw * neuron.unit) - neuron.offset, -MOST - 1), MOST))
-        total = times(limit(cell - neuron.center), neuron.gain)
-        value = _narrowed(_activate(program, neuron.function, total, 0), neuron.narrow)
-    for slot in range(1 + neuron.past * (program.bridges and not state[-1])):
-        state[_at(state, slots, neuron.slot + slot)] = value
+def _take(
+    program: Program,
+    state: Ints,
+    totals: Ints,
+    neuron: Any,
+    raw: Doubles,
+    spans: Indices,
+    step: int,
+) -> None:
+    slots = program.slots
+    for lane in range(len(totals)):
+        x = raw[min(spans[lane, 0] + step, spans[lane, 1] - 1), neuron.neuron]
+        cell = min(max(np.rint(x * neuron.unit) - neuron.offset, -MOST - 1), MOST) if x == x else 0
+        totals[lane] = times(limit(int(cell) - neuron.center), neuron.gain)
+    _activate(program, neuron.function, totals, state, 0)
+    for lane in range(len(totals)):
+        x = raw[min(spans[lane, 0] + step, spans[lane, 1] - 1), neuron.neuron]
+        value = _narrowed(totals[lane], neuron.narrow) if x == x else 0
+        if program.bridges and not abs(x) < np.inf:
+            value = state[_at(state, slots, neuron.slot + 1), lane]
+        for slot in range(1 + neuron.past * (program.bridges and not state[-1, 0])):
+            state[_at(state, slots, neuron.slot + slot), lane] = value
+
+
+@inline
+def _compute(program: Program, state: Ints, totals: Ints) -> None:
+    slots, lanes, link = program.slots, len(totals), 0
+    dropped = (program.bits - 8) & 8  # The mask lets the sums stay in 32 bits.
+    for k in range(len(program.neurons)):
+        neuron, last = program.neurons[k], slots + k
+        bias, widen, keep, narrow = neuron.bias, neuron.widen, neuron.keep, neuron.narrow
+        for lane in range(lanes):
+            totals[lane] = bias
+        for source in range(neuron.first, neuron.first + neuron.links):
+            weight, at = program.weights[link], _at(state, slots, program.sources[source])
+            for lane in range(lanes):
+                totals[lane] += np.int32(weight * state[at, lane]) >> dropped
+            link += 1
+        for lane in range(lanes):
+            totals[lane] = limit(shifted(totals[lane], widen) + times(state[last, lane], keep))
+        _activate(program, neuron.function, totals, state, last)
+        at = _at(state, slots, neuron.slot)
+        for lane in range(lanes):
+            state[last, lane], state[at, lane] = totals[lane], _narrowed(totals[lane], narrow)
