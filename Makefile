@@ -11,7 +11,7 @@ test: .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 3 --dist worksteal  # Many tests wait.
 
 # Later releases of Playwright send Firefox ESR a command that it does not know.
 test-firefox: .venv/installed-test
