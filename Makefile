@@ -1,5 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests start hundreds of processes, so what they import is compiled once, when first needed.
+unexport PYTHONDONTWRITEBYTECODE
+INSTALL := $(BIN)/pip install --quiet --no-compile --prefer-binary --editable
 
 .PHONY: run test test-firefox fuzz chaos chips bench windows
 
@@ -9,9 +12,9 @@ run: .venv/installed
 test: .venv/installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers 2
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 3 --dist worksteal  # Many tests wait.
+	$(BIN)/pytest -q -n 3 --dist worksteal
 
 # Later releases of Playwright send Firefox ESR a command that it does not know.
 test-firefox: .venv/installed-test
@@ -42,9 +45,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --prefer-binary --editable .
+	$(INSTALL) .
 	touch $@
 
 .venv/installed-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --prefer-binary --editable ".[$*]"
+	$(INSTALL) ".[$*]"
 	touch $@

@@ -2,10 +2,14 @@
 
 import os
 import shutil
+import signal
 from contextlib import ExitStack
 from functools import cache
 
 import pytest
+
+# A shell's background job ignores Ctrl-C, and so would every process that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 FIREFOX = os.environ.get("TEST_BROWSER") == "firefox"
 CHROMIUM_FLAGS = [

@@ -57,7 +57,10 @@ def test_an_exception_fails_only_its_episode_and_is_shown_with_its_line():
         return (0,), BONUSES[place], False
 
     outcome = played(defined(step), episodes=40)
-    assert 0 < np.isnan(outcome.scores).sum() < 40
+    task, trials = resolve_task(defined(step), {}), repeats(random_genome(0, 1, 1), 0, 40)
+    alone = [task.evaluate(trials.part(k, k + 1)).scores[0] for k in range(40)]
+    np.testing.assert_equal(outcome.scores, alone)
+    assert 10 < np.isnan(outcome.scores).sum() < 35  # 58% of episodes draw a 3.
     assert "BONUSES[place]" in outcome.error and "IndexError" in outcome.error
 
 

@@ -73,16 +73,32 @@ def _loops(
         for k in range(inputs):
             observations[k, lane] = numbers[k]
 
+    # A try has a function to itself, or Numba may fail to catch a second exception in the loop.
+    @compile_checked  # type: ignore[untyped-decorator]
+    def begin_one(state: Any, observations: Doubles, rng: Any, lane: int) -> bool:
+        try:
+            observe(observations, lane, do_reset(state, rng))
+            return True
+        except Exception:
+            return False
+
+    @compile_checked  # type: ignore[untyped-decorator]
+    def advance_one(state: Any, observations: Doubles, action: Any, rng: Any, lane: int) -> Any:
+        try:
+            result = do_step(state, action, rng)
+            _check(result)
+            values, reward, done = result
+            observe(observations, lane, values)
+            return np.float64(reward), bool(done)
+        except Exception:
+            return np.nan, True
+
     def begin(own: Any, seen: Any, _: Any, sums: Any, streams: Any, lanes: LaneSet) -> LaneSet:
         states, observations = carray(own, WIDTH, state), carray(seen, (inputs, WIDTH), np.float64)
         scores, rngs = carray(sums, WIDTH, np.float64), carray(streams, WIDTH, np.uint64)
         while lanes:
             lane, lanes = take_lowest(lanes)
-            try:
-                observe(
-                    observations, lane, do_reset(states[lane], Random(rows(rngs, lane, lane + 1)))
-                )
-            except Exception:
+            if not begin_one(states[lane], observations, Random(rows(rngs, lane, lane + 1)), lane):
                 scores[lane] = np.nan
         return lanes
 
@@ -92,15 +108,9 @@ def _loops(
         actions, ended = carray(acts, (outputs, WIDTH), action_type), LaneSet(0)
         while lanes:
             lane, lanes = take_lowest(lanes)
-            try:
-                rng = Random(rows(rngs, lane, lane + 1))
-                result = do_step(states[lane], action_of(actions, lane), rng)
-                _check(result)
-                values, reward, done = result
-                observe(observations, lane, values)
-                scores[lane] += reward
-            except Exception:
-                scores[lane], done = np.nan, True
+            action, rng = action_of(actions, lane), Random(rows(rngs, lane, lane + 1))
+            reward, done = advance_one(states[lane], observations, action, rng, lane)
+            scores[lane] += reward
             if done:
                 ended |= only(lane)
         return ended
