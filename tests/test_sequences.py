@@ -186,3 +186,12 @@ def test_the_papers_algorithms_fit_a_language_whatever_the_held_out_strings_say(
 def test_mistakes_are_named(task, words):
     with pytest.raises(UserError, match=words):
         skerry.evolve(task, evaluations=2, **QUICK)
+
+
+def test_a_time_limit_too_short_for_one_network_still_gives_one(tmp_path):
+    as_table(*spikes(200, 0)).write_csv(tmp_path / "trips.csv")
+    roles = {"target": "first", "sequence": "trip"}
+
+    result = skerry.evolve(str(tmp_path / "trips.csv"), time=1e-6, workers=1, seed=1, **roles)
+
+    assert result.ending == "time" and result.evaluations >= 1 and result.network.links

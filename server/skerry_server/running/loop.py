@@ -142,14 +142,15 @@ class Run:
         return bool(outcome)
 
     def _ending(self) -> Ending | None:
-        ending, state = self._reached(), self.state
-        if self._steer and ending in (None, "solved", "target"):
-            # A goal counts only under a context that the task has chosen to keep.
-            if state.steered < min(state.due):
-                self._follow_context(self._steer)
-                return self._reached()
-            return ending if min(state.due) == max(state.due) else None
-        return ending
+        ending, due = self._reached(), self.state.due
+        if not self._steer or ending not in (None, "solved", "target"):
+            return ending
+        # A goal counts only under a context that the task has chosen to keep. So the task is asked
+        # first, and all islands must have finished the generation.
+        if self.state.steered < min(due):
+            self._follow_context(self._steer)
+            return self._reached()
+        return ending if min(due) == max(due) else None
 
     def _follow_context(self, steer: Steer) -> None:
         context = next_context(steer, self.state)
@@ -158,11 +159,18 @@ class Run:
 
     def _reached(self) -> Ending | None:
         self._read_clock()
-        if ending := self.state.totals.ending(self.limits):
+        ending = self.state.totals.ending(self.limits)
+        if ending and not (ending == "time" and self._trains_its_first()):
             return ending
         if self.limits.generations and min(self.state.due) >= self.limits.generations:
             return "generations"
         return "interrupted" if self.interrupted else "stopped" if self.stopped else None
+
+    def _trains_its_first(self) -> bool:
+        """On much data that can outlast a short limit, which should still give a network."""
+        totals, broods = self.state.totals, self.state.next_island.broods
+        begun = totals.evaluations or (broods and broods[0].back)
+        return bool(totals.spec.training and not begun)
 
     def _turn(self, island: Island) -> Ending | None:
         state, island_pool = self.state, self._island_pool
