@@ -125,7 +125,8 @@ def test_the_readmes_example_gives_the_same_digest_on_two_workers_in_a_virtual_e
     here = subprocess.check_output([sys.executable, "example.py"], cwd=wine.folder, text=True)
 
     assert wine.said(wine.python("example.py")) == here
-    wine.said(wine.python("-m", "venv", "--without-pip", "--system-site-packages", "env"))
+    make = "import _winapi, venv; del _winapi.CopyFile2"  # Wine 8 lacks it.
+    wine.said(wine.python("-c", f"{make}; venv.create('env', system_site_packages=True)"))
     assert wine.said(wine.python("example.py", exe=wine.folder / "env/Scripts/python.exe")) == here
 
 
