@@ -34,6 +34,7 @@ from skerry_common.wire.sockets import waiting_frames
 from skerry_common.wire.system import prepare_for_traffic
 
 WINDOW_SECONDS = 25
+WIDTHS = 512, 2048
 
 
 class Window(NamedTuple):
@@ -98,14 +99,18 @@ def show(name: str, window: Window, ideal: float) -> None:
 
 
 def even() -> None:
-    with cluster((32, 1)) as address:
-        show("32 workers, 50 ms", steady(sleeper(0.05, 0.05), address, 15, parallel=512), 32 / 0.05)
+    for width in WIDTHS:
+        with cluster((32, 1)) as address:
+            window = steady(sleeper(0.05, 0.05), address, 15, parallel=width)
+        show(f"32 workers, 50 ms, width {width}", window, 32 / 0.05)
 
 
 def uneven() -> None:
-    with cluster((24, 1), (8, 5)) as address:
-        window = steady(sleeper(0.009, 0.09), address, 15, parallel=512)
-    show("32 workers, 9 to 90 ms, 8 five times slower", window, (24 + 8 / 5) / 0.0495)
+    for width in WIDTHS:
+        with cluster((24, 1), (8, 5)) as address:
+            window = steady(sleeper(0.009, 0.09), address, 15, parallel=width)
+        name = f"32 workers, 9 to 90 ms, 8 five times slower, width {width}"
+        show(name, window, (24 + 8 / 5) / 0.0495)
 
 
 def impersonate(address: str, count: int) -> None:

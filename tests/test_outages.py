@@ -8,8 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from clusters import Commands, eventually, finished, free_address, result_of
+from support import random_genome
 
 import skerry
+from skerry_common.trials import repeats
+from skerry_server.backends.health import Audit
 from skerry_server.store.reader import RunFolder
 
 XOR = [([0, 0], 0), ([0, 1], 1), ([1, 0], 1), ([1, 1], 0)]
@@ -175,6 +178,22 @@ def test_a_host_whose_scores_differ_is_named(cluster):
     server, _, odd = serve("--time", 200, "--set", "verify=false"), work(), work(OFFSET="0.001")
     eventually(lambda: "Hosts disagree" in server.log.read_text(), 60)
     assert f"(worker {odd.pid})" in server.log.read_text()
+
+
+def test_comparing_many_noisy_hosts_takes_a_small_share_of_their_time():
+    audit, rng, asked = Audit(), np.random.default_rng(0), 0
+    hosts = [(f"host{k}", "1") for k in range(300)]
+    brood = repeats(random_genome(0, 1, 1), 0, len(hosts))
+    brood.control = brood.part(0, 1)
+
+    for _ in range(500):
+        audit.note(brood)
+        while audit.due:
+            for host, job, _ in [*audit.jobs(hosts)]:
+                asked += 1
+                audit.hear(host, job, rng.normal())
+
+    assert len(hosts) < asked < 0.05 * 500 * len(hosts)
 
 
 def test_the_command_ends_with_status_1_and_keeps_the_folder(tmp_path):

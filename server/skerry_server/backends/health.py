@@ -1,6 +1,7 @@
 """Faults of a whole host: an outage, and scores that differ from those of other hosts."""
 
 import logging
+import math
 import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -15,6 +16,7 @@ log = logging.getLogger("skerry")
 
 Host = tuple[str, str]  # Its name, and the process id of its `skerry worker`.
 _SAMPLE = 8  # Repeats on each host, once their first scores differ.
+_RARITY = 50  # At least this many trials of the search for each one of an audit.
 
 
 class Outages:
@@ -40,7 +42,7 @@ class Outages:
 
 
 class Audit:
-    """Each time the run doubles, every host scores one and the same trial."""
+    """Each time that a long run doubles, every host scores one and the same trial."""
 
     def __init__(self) -> None:
         self.due = False  # Whether hosts may owe scores.
@@ -48,7 +50,9 @@ class Audit:
         self._out: dict[int, Trials] = {}  # By job.
         self._scores: dict[Host, list[float]] = defaultdict(list)
         self._asked: dict[Host, int] = defaultdict(int)
-        self._wanted, self._trials, self._renew_at = 1, 0, 0
+        self._means: dict[Host, float] = {}  # Of those whose sample is whole.
+        self._first, self._noise = math.nan, 0.0
+        self._wanted, self._trials, self._began_at = 1, 0, 0
         self._named: set[Host] = set()
 
     def __contains__(self, job: int) -> bool:
@@ -57,10 +61,12 @@ class Audit:
     def note(self, trials: Trials) -> None:
         """Of each brood."""
         self._trials += len(trials)
-        if trials.control and self._trials >= self._renew_at:
-            self._trial, self._renew_at, self._wanted = trials.control, 2 * self._trials, 1
-            self._scores.clear()
-            self._asked.clear()
+        gap = max(self._began_at, _RARITY * sum(self._asked.values()))
+        if trials.control and self._trials >= self._began_at + gap:
+            self._trial, self._began_at, self._wanted = trials.control, self._trials, 1
+            self._first, self._noise = math.nan, 0.0
+            for record in self._scores, self._asked, self._means:
+                record.clear()
             self.due = True
 
     def jobs(self, hosts: Collection[Host]) -> Iterator[tuple[Host, int, Trials]]:
@@ -74,18 +80,19 @@ class Audit:
                     yield host, job, self._trial
 
     def hear(self, host: Host, job: int, score: float) -> None:
-        if self._out.pop(job) is not self._trial:
+        if self._out.pop(job) is not self._trial or math.isnan(score):
             return
-        self._scores[host].append(score)
-        scores = {host: each for host, each in self._scores.items() if not np.isnan(each).any()}
-        if self._wanted == 1 and len({each[0] for each in scores.values()}) > 1:
+        (scores := self._scores[host]).append(score)
+        self._first = score if math.isnan(self._first) else self._first
+        if self._wanted == 1 and score != self._first:
             self._wanted, self.due = _SAMPLE, True
-        elif len(full := {h: each for h, each in scores.items() if len(each) >= _SAMPLE}) > 1:
-            self._compare(full)
+        if len(scores) == _SAMPLE:
+            self._means[host] = float(np.mean(scores))
+            self._noise = max(self._noise, max(scores) - min(scores))
+            self._compare()
 
-    def _compare(self, full: dict[Host, list[float]]) -> None:
-        means = {host: float(np.mean(each)) for host, each in full.items()}
-        noise = max(np.ptp(each) for each in full.values())
+    def _compare(self) -> None:
+        means, noise = self._means, self._noise
         usual = sorted(means, key=means.__getitem__)[len(means) // 2]
         for odd in means.keys() - self._named:
             if abs(means[odd] - means[usual]) > 10 * noise + 1e-12 * abs(means[usual]):
