@@ -4,7 +4,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/pip install --quiet --no-compile --prefer-binary --editable
 
-.PHONY: run test test-firefox fuzz chaos chips bench windows
+.PHONY: run test test-long test-firefox fuzz chaos chips bench windows
 
 run: .venv/installed
 	$(BIN)/skerry run tracker
@@ -14,7 +14,10 @@ test: .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --num-workers 2
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 3 --dist worksteal
+	$(BIN)/pytest -q -n 3 --dist worksteal -m 'not long'
+
+test-long: .venv/installed-test
+	$(BIN)/pytest -q -n 3 --dist worksteal -m long
 
 # Later releases of Playwright send Firefox ESR a command that it does not know.
 test-firefox: .venv/installed-test

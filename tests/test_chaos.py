@@ -55,7 +55,8 @@ CASES = {
     for algorithm in ("auto", "gnarl", "gannag")
     for kind, task in TASKS.items()
 }
-SHORT = ["auto-table", "gnarl-simulation", "gannag-function", "auto-gymnasium"]
+SHORT = ["gnarl-simulation", "gannag-function"]
+SHORT += [pytest.param(case, marks=pytest.mark.long) for case in ("auto-table", "auto-gymnasium")]
 
 
 class Chaos:

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.datasets import make_moons
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -14,6 +15,7 @@ BRIEFLY = {"generations": 1, "random_state": 0}
 
 
 @parametrize_with_checks([skerry.Classifier(**BRIEFLY), skerry.Regressor(**BRIEFLY)])
+@pytest.mark.long
 def test_the_estimators_follow_the_conventions_of_scikit_learn(estimator, check):
     check(estimator)
 

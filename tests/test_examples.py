@@ -22,6 +22,7 @@ def test_the_cruise_example_beats_the_pedal_that_holds_the_speed_on_the_flat():
     assert task(network, np.random.default_rng(0)) < task(Steady(), np.random.default_rng(0)) / 2
 
 
+@pytest.mark.long
 def test_the_battery_example_saves_money_and_scores_alike_compiled_and_in_python():
     example = runpy.run_path(str(ROOT / "examples/battery.py"))
     result = skerry.evolve(example["bill"], seed=1, evaluations=20_000)

@@ -109,6 +109,7 @@ def test_a_job_in_which_thousands_fail_is_no_bar():
     assert result.failures > 2000 and result.score > 0
 
 
+@pytest.mark.long
 def test_a_dask_cluster_that_loses_a_worker_gives_it_too(cluster, alone, bundles):
     with Client(cluster) as client:
         doomed = [*client.run(os.getpid).values()][:1]

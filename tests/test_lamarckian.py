@@ -136,6 +136,7 @@ def test_a_search_follows_its_width_up_and_down(source, settings):
             search.tell(trials, failed(len(trials), "no"))
 
 
+@pytest.mark.long
 def test_a_wide_table_soon_comes_down_to_the_few_columns_that_matter():
     rows = np.random.default_rng(0).normal(size=(200, 120))
 

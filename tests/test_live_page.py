@@ -116,6 +116,7 @@ def test_a_server_says_how_to_join_and_neither_it_nor_a_worker_looks_busy_once_d
     assert too_faint(page) == cut_off_on_a_phone(page) == []
 
 
+@pytest.mark.long
 def test_watch_follows_through_sigterm_and_a_resume_and_keeps_the_failures(
     visit, commands, tmp_path
 ):

@@ -41,7 +41,12 @@ def licensed(switch, noisy, fault):
 
 @pytest.mark.parametrize(
     ("noisy", "workers", "fault"),
-    [(False, 0, "raise"), (True, 0, "nan"), (True, 2, "raise"), (False, 1, "crash")],
+    [
+        (False, 1, "crash"),
+        pytest.param(False, 0, "raise", marks=pytest.mark.long),
+        pytest.param(True, 0, "nan", marks=pytest.mark.long),
+        pytest.param(True, 2, "raise", marks=pytest.mark.long),
+    ],
 )
 def test_an_outage_stops_the_run_and_resuming_gives_the_undisturbed_result(
     tmp_path, noisy, workers, fault
@@ -65,6 +70,7 @@ def test_an_outage_stops_the_run_and_resuming_gives_the_undisturbed_result(
     assert (resumed.digest, resumed.score) == (whole.digest, whole.score)
 
 
+@pytest.mark.long
 def test_a_worker_that_has_gone_bad_is_replaced():
     def leaking(net):
         os.environ["LEAKED"] = os.environ.get("LEAKED", "") + "."
@@ -150,6 +156,7 @@ def progress(tmp_path):
     return RunFolder(tmp_path / "run").facts()["progress"]
 
 
+@pytest.mark.long
 def test_the_clock_stands_still_while_there_is_no_worker(tmp_path, cluster):
     serve, work = cluster
     server, worker = serve("--time", 6), work()

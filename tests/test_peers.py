@@ -91,6 +91,7 @@ def three_servers_in_a_chain(commands, addresses, prefixes):
     assert sum(event.details["count"] for event in arrivals) == result["immigrants"]
 
 
+@pytest.mark.long
 def test_peers_start_in_any_order_die_return_and_share_a_solution(commands):
     three_servers_in_a_chain(commands, [free_address() for _ in "abc"], [()] * 3)
 

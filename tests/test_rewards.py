@@ -184,6 +184,7 @@ def test_a_run_ends_with_the_best_of_each_size_and_counts_its_steps(tmp_path):
     assert mean_return(task_of(Copy), small.genome) > 0.9 * result.score
 
 
+@pytest.mark.long
 def test_workers_and_resuming_change_nothing(tmp_path):
     options = {"seed": 1, "parallel": 2, "set": {"task.steps": 20}}
     whole = skerry.evolve("gym:Pendulum-v1", generations=60, workers=0, **options)

@@ -35,6 +35,7 @@ def rare(tmp_path_factory):
     return skerry.evolve(events(1500, bias=-4)[0], out=folder, **QUICK)
 
 
+@pytest.mark.long
 def test_a_wide_table_gets_about_the_loss_of_its_true_chances():
     later, truth = events(3000, 1, idle=100)
 

@@ -101,6 +101,7 @@ def test_solved_parity_keeps_few_links(bits, most):
     assert result.links <= most
 
 
+@pytest.mark.long
 def test_a_count_of_mistakes_on_a_multiplexer_comes_down_to_none():
     rows = [[(case >> bit & 1) * 2 - 1 for bit in range(6)] for case in range(64)]
 

@@ -80,6 +80,7 @@ def test_rows_of_the_wrong_shape_are_named():
         skerry.evolve(task, workers=0)
 
 
+@pytest.mark.long
 def test_self_play_finds_the_perfect_player_of_nim():
     result = skerry.evolve(nim, seed=1, evaluations=1500, workers=0)
     assert nim_faults(result.network) == 0 and result.archive

@@ -215,6 +215,7 @@ def fingerprint():
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="needs an x86 processor")
+@pytest.mark.long
 def test_avx2_gives_the_same_bits():
     other = {
         "NUMBA_CPU_NAME": "haswell",

@@ -116,6 +116,7 @@ def test_a_truth_table_is_never_learned_by_its_order(seed, algorithm):
     assert parity(result.network, random.Random(0).sample(cases, 8)) == pytest.approx(result.score)
 
 
+@pytest.mark.long
 def test_a_fixed_sequence_gets_memory_once_it_needs_it_and_the_summary_says_so():
     values = np.random.default_rng(0).uniform(-0.5, 0.5, 40)
 
@@ -139,6 +140,7 @@ def digest(function, **options):
     return skerry.evolve(task(function, memory=False), **options).digest
 
 
+@pytest.mark.long
 def test_threads_that_share_the_global_generators_still_repeat():
     alone = digest(drawing, workers=0)
     with ThreadPoolExecutor(2) as threads:
@@ -163,6 +165,7 @@ def test_a_strangers_draws_do_not_make_an_exact_task_noisy():
     assert shared == digest(exact, workers=0)
 
 
+@pytest.mark.long
 def test_a_run_without_limits_gives_every_search_its_turn():
     needle = task(lambda net: round(abs(net.step([0, 1])[0]), 3), memory=False)
     result = skerry.evolve(needle, seed=1, workers=0)
