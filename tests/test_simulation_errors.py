@@ -11,6 +11,9 @@ import skerry
 from skerry.tasks.catalog import resolve_task
 from skerry_common.trials import repeats
 
+# An exception that leaves a compiled loop shows only as this warning.
+pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+
 SETTINGS = {"gravity": 9.8}
 BONUSES = [1.0, 2.0, 3.0]
 REWARD = 1.0
